@@ -1,0 +1,35 @@
+"""The server's way to the service."""
+
+import threading
+from contextlib import suppress
+from typing import Any
+
+from vault_sync.errors import VaultSyncError
+from vault_sync.service.client import Client
+from vault_sync.settings import find_place
+
+
+class ServiceLink:
+    """Looks for the vault at each call until there is one, so that a later `init` needs no restart of Claude."""
+
+    def __init__(self, vault: str | None) -> None:
+        self._vault = vault
+        self._client: Client | None = None
+        self._lock = threading.Lock()
+
+    def warm_up(self) -> None:
+        def connect() -> None:
+            with suppress(VaultSyncError, OSError):  # The first tool call meets the same fault, and reports it.
+                self._connected().connect()
+
+        threading.Thread(target=connect, daemon=True).start()
+
+    def call(self, name: str, arguments: dict[str, Any]) -> str:
+        return self._connected().call(name, arguments).text
+
+    def _connected(self) -> Client:
+        with self._lock:
+            # Once found, the vault stays: a conversation's memory must not change under it.
+            place = find_place(str(self._client.place.vault) if self._client else self._vault)
+            self._client = self._client or Client(place)
+            return self._client

@@ -1,0 +1,3 @@
+from vault_sync.cli.main import main
+
+raise SystemExit(main())

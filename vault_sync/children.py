@@ -1,0 +1,74 @@
+"""Child processes that die with their parent, also when it is killed outright.
+
+The child runs under a guard: this file, as a script. The guard waits on a pipe from the parent, and every
+system closes that pipe when the parent ends, however it ends.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from typing import IO
+
+NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_PR_SET_PDEATHSIG = 1
+
+
+def start_child(
+    command: Sequence[str], output: IO[bytes] | None = None, env: Mapping[str, str] | None = None
+) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", __file__, *command],
+        stdin=subprocess.PIPE,
+        stdout=output or subprocess.DEVNULL,
+        stderr=subprocess.STDOUT,
+        env=env,
+        creationflags=NO_WINDOW,
+    )
+
+
+def stop_child(guard: subprocess.Popen[bytes]) -> None:
+    if guard.stdin:
+        guard.stdin.close()
+    try:
+        guard.wait(10)
+    except subprocess.TimeoutExpired:
+        guard.kill()
+        guard.wait()
+
+
+def _die_with_guard() -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _guard(command: Sequence[str]) -> int:
+    try:
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            creationflags=NO_WINDOW,
+            preexec_fn=_die_with_guard if sys.platform == "linux" else None,
+        )
+    except OSError as error:
+        print(f"error: {error}")
+        return 127
+
+    def wait_for_parent() -> None:
+        with contextlib.suppress(OSError):
+            os.read(0, 1)
+        child.kill()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: child.kill())
+    threading.Thread(target=wait_for_parent, daemon=True).start()
+    return child.wait()
+
+
+if __name__ == "__main__":
+    sys.exit(_guard(sys.argv[1:]))

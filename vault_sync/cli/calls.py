@@ -1,0 +1,44 @@
+"""Commands that are one operation of the service."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import closing
+
+from vault_sync.cli.output import report
+from vault_sync.encoding import decode
+from vault_sync.errors import InputError, NoteError
+from vault_sync.operations import Json, check_arguments
+from vault_sync.service.client import Client
+from vault_sync.settings import find_place
+
+
+def call(options: Namespace) -> None:
+    arguments = arguments_of(options)
+    with closing(Client(find_place(options.vault))) as client:
+        report(options, client.call(options.operation.name, arguments))
+
+
+def write(options: Namespace) -> None:
+    if options.content == "-":
+        try:
+            options.content = decode(sys.stdin.buffer.read()).text
+        except NoteError as error:
+            raise InputError(f"Cannot use standard input: {error}.") from None
+    call(options)
+
+
+def arguments_of(options: Namespace) -> Json:
+    given = {argument.name: getattr(options, argument.name) for argument in options.operation.arguments}
+    if "query" in given:
+        given["query"] = " ".join(given["query"])
+    return check_arguments(options.operation, {name: _as_utf8(value) for name, value in given.items()})
+
+
+def _as_utf8(value: object) -> object:
+    """Under an ASCII locale, Python hands over the bytes of other text undecoded."""
+    if isinstance(value, list):
+        return [_as_utf8(item) for item in value]
+    if isinstance(value, str) and any("\udc80" <= character <= "\udcff" for character in value):
+        return os.fsencode(value).decode(errors="surrogateescape")
+    return value

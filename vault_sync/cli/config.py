@@ -1,0 +1,37 @@
+"""`vault-sync config`."""
+
+import os
+from argparse import Namespace
+from dataclasses import asdict
+
+from vault_sync import settings
+from vault_sync.cli.output import report
+from vault_sync.errors import InputError
+from vault_sync.locations import absolute, settings_file
+from vault_sync.operations import Outcome
+
+
+def config(options: Namespace) -> None:
+    vault = settings.find_place(options.vault, must_exist=False).vault
+    key = options.key
+    if options.unset and (not key or options.value is not None):
+        raise InputError("--unset takes a key and no value, as in `vault-sync config qdrant_url --unset`.")
+    if key:
+        value = settings.checked(key, settings.DEFAULTS.get(key) if options.value is None else options.value)
+        if key == "model" and options.value is not None:
+            raise InputError(f"Run `vault-sync models use {options.value}`, which also fetches and tests the model.")
+        if key == "llama_server" and value:
+            if not absolute(value).is_file():
+                raise InputError(f"There is no file {value}. Give the path of the llama-server program.")
+            value = os.path.abspath(os.path.expanduser(value))
+        if options.unset or options.value is not None:
+            settings.save(vault, **{key: None if options.unset else value})
+    shown = {name: _masked(name, value) for name, value in asdict(settings.load(vault)).items() if key in (None, name)}
+    lines = [f"{name} = {value}" for name, value in shown.items()]
+    report(options, Outcome("\n".join(lines if key else [f"# {settings_file()}", *lines]), shown))
+
+
+def _masked(name: str, value: settings.Value) -> settings.Value:
+    if name.endswith("_key") and value:
+        return "***"
+    return settings.without_password(value) if isinstance(value, str) else value

@@ -1,0 +1,54 @@
+"""`vault-sync index`, and waiting for the service with progress bars."""
+
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import closing
+
+from tqdm import tqdm
+
+from vault_sync.cli.calls import arguments_of
+from vault_sync.cli.output import report
+from vault_sync.errors import VaultSyncError
+from vault_sync.operations import Json, Outcome
+from vault_sync.service.client import Client
+from vault_sync.settings import find_place
+
+_FAULT_SECONDS = 5.0  # long enough for the service to restart a model that died once
+
+
+def index(options: Namespace) -> None:
+    with closing(Client(find_place(options.vault))) as client:
+        client.call("reindex", arguments_of(options))
+        status = wait_for_keywords(client)
+        report(options, status if options.keywords_only else _wait_for_vectors(client))
+
+
+def wait_for_keywords(client: Client) -> Outcome:
+    def progress(data: Json) -> tuple[int, int]:
+        return data["notes"], data["notes"] + data["notes_pending"]
+
+    return _wait(client, "Indexing", " notes", "keywords_current", progress)
+
+
+def _wait_for_vectors(client: Client) -> Outcome:
+    return _wait(client, "Embedding", " chunks", "vectors_current", lambda d: (d["chunks_embedded"], d["chunks"]))
+
+
+def _wait(client: Client, label: str, unit: str, goal: str, progress: Callable[[Json], tuple[int, int]]) -> Outcome:
+    healthy_at = time.monotonic()
+    with tqdm(desc=label, unit=unit, disable=None, delay=0.5, leave=False) as bar:
+        while not (status := client.call("index_status")).data[goal]:
+            faults = status.data["faults"]
+            if "index" in faults:
+                raise VaultSyncError(faults["index"])
+            if goal == "keywords_current" or "vectors" not in faults:
+                healthy_at = time.monotonic()
+            elif time.monotonic() > healthy_at + _FAULT_SECONDS:
+                raise VaultSyncError(f"Keyword search works, but the notes cannot be embedded. {faults['vectors']}")
+            if status.data["vectors_paused"] and goal == "vectors_current":
+                raise VaultSyncError("The model was stopped meanwhile. Run `vault-sync index` to go on.")
+            done, bar.total = progress(status.data)
+            bar.update(done - bar.n)
+            time.sleep(0.15)
+    return status

@@ -1,0 +1,97 @@
+"""`vault-sync init`: from a folder to a vault that Claude can search."""
+
+import os
+import sys
+import sysconfig
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from vault_sync import settings
+from vault_sync.cli.index import wait_for_keywords
+from vault_sync.cli.models import adopt_model
+from vault_sync.cli.output import command_line, report, tell
+from vault_sync.encoding import decode
+from vault_sync.errors import ModelError, NoteError, VaultSyncError
+from vault_sync.index.languages import is_mostly_english
+from vault_sync.locations import Place, absolute
+from vault_sync.models.choice import Choice, rank_models
+from vault_sync.models.llama_server import best_gpu, find_program
+from vault_sync.models.spec import parse_model
+from vault_sync.operations import Outcome
+from vault_sync.service.client import Client
+from vault_sync.vault.note import name_of, read_bytes
+from vault_sync.vault.scan import scan
+from vault_sync.vault.template import create_or_adopt
+from vault_sync.vault.visibility import load_visibility
+
+DEFAULT_VAULT = "~/Vault"
+_SAMPLED_NOTES = 200
+
+
+def init(options: Namespace) -> None:
+    asked_for = parse_model(options.model) if options.model else None
+    known = None if options.path else settings.chosen_vault(options.vault)
+    # The remembered vault may be on a disk that is not mounted: do not put a new one in its place.
+    is_remembered = bool(known and not options.vault and not os.environ.get("VAULT_SYNC_VAULT"))
+    place = settings.find_place(str(options.path or known or DEFAULT_VAULT), must_exist=is_remembered)
+    created = create_or_adopt(place.vault)
+    notes = scan(place.vault, load_visibility(place.vault)).notes
+    tell(f"Created a vault at {place.vault}." if created else f"Adopted {place.vault}; no note is changed.")
+    settings.save(None, vault=str(place.vault))
+    choice = Choice(adopt_model(place, asked_for), "") if options.model else _choose_model(place, sorted(notes))
+    with closing(Client(place)) as client:
+        client.call("reindex")
+        status = wait_for_keywords(client)
+        query = "How do I keep a note private?" if created else _sample_query(client, notes)
+        found = client.call("retrieve", {"query": query, "max_tokens": 150}).text if query else ""
+    connect = command_line(["claude", "mcp", "add", "--scope", "user", *_mcp_words(place)])
+    blocks = [
+        status.text,
+        f"The model is {choice.model}. {choice.reason}".strip(),
+        f"$ {command_line(['vault-sync', 'search', query])}\n{found}" if query else "",
+        f"Connect Claude Code with:\n\n  {connect}",
+    ]
+    data = status.data | {"created": created, "model_reason": choice.reason, "connect": connect}
+    report(options, Outcome("\n\n".join(filter(None, blocks)), data))
+
+
+def _choose_model(place: Place, notes: list[str]) -> Choice:
+    chosen = settings.load(place.vault)
+    if settings.has_model(place.vault):
+        return Choice(settings.without_password(chosen.model), "`vault-sync models list` shows the others.")
+    program = find_program(chosen.llama_server)
+    is_english = is_mostly_english(_sample_texts(place.vault, notes))
+    for choice in rank_models(bool(program), best_gpu(program) if program else None, is_english):
+        try:
+            adopt_model(place, parse_model(choice.model))
+            return choice
+        except ModelError as error:
+            tell(f"Cannot use {choice.model}: {error}")
+    return Choice(chosen.model, "It could not be fetched; until the service manages to, search is by keywords only.")
+
+
+def _sample_texts(vault: Path, notes: list[str]) -> Iterator[str]:
+    for path in notes[:: len(notes) // _SAMPLED_NOTES + 1]:
+        with suppress(OSError, NoteError):
+            text = decode(read_bytes(vault / path)).text
+            yield text[max(0, len(text) // 2 - 1000) :][:2000]  # the middle, past any frontmatter
+
+
+def _sample_query(client: Client, notes: dict[str, os.stat_result]) -> str:
+    """The name of a recent note with something in it."""
+    for path in sorted(notes, key=lambda path: (notes[path].st_size < 200, -notes[path].st_mtime))[:20]:
+        with suppress(VaultSyncError):
+            client.call("read_note", {"path": path, "lines": "1"})  # It refuses a private one.
+            return name_of(path)
+    return ""
+
+
+def _mcp_words(place: Place) -> list[str]:
+    """By absolute paths, since Claude starts the server with another PATH and from another folder."""
+    script = Path(sysconfig.get_path("scripts")) / ("vault-sync.exe" if os.name == "nt" else "vault-sync")
+    program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vault_sync"]
+    home = os.environ.get("VAULT_SYNC_HOME")
+    env = ["--env", f"VAULT_SYNC_HOME={absolute(home)}"] if home else []
+    return ["vault", *env, "--", *program, "mcp", "--vault", str(place.vault)]

@@ -1,0 +1,40 @@
+"""The entry point: parse, run one command, and turn every failure into a message."""
+
+import importlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from vault_sync.cli.output import tell, use_utf8
+from vault_sync.cli.parser import build_parser
+from vault_sync.errors import VaultSyncError, describe
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    use_utf8()
+    parser = build_parser()
+    options = parser.parse_args(arguments)
+    if not options.run:
+        parser.print_help()
+        return 0
+    module, function = options.run.split(":")
+    try:
+        getattr(importlib.import_module(f"vault_sync.cli.{module}"), function)(options)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # so that the flush at exit is quiet too
+    except Exception as error:
+        if os.environ.get("VAULT_SYNC_DEBUG"):
+            raise
+        message = describe(error)
+        if isinstance(error, OSError):
+            message += ". Check that the path exists, is writable and has room."
+        elif not isinstance(error, VaultSyncError):
+            message = f"Unexpected {type(error).__name__}: {message}. Set VAULT_SYNC_DEBUG=1 to see where."
+        if options.json:
+            print(json.dumps({"error": message}, ensure_ascii=False))
+        tell(f"vault-sync: {message}")
+        return 1
+    return 0

@@ -1,0 +1,77 @@
+"""`vault-sync models`."""
+
+import shutil
+from argparse import Namespace
+from contextlib import closing
+
+from vault_sync import settings
+from vault_sync.cli.output import report, tell
+from vault_sync.errors import ModelError
+from vault_sync.locations import Place
+from vault_sync.models.llama_server import HOW_TO_INSTALL, find_program
+from vault_sync.models.loading import is_on_disk, load_model
+from vault_sync.models.spec import NO_MODEL, PRESETS, ModelSpec, parse_model
+from vault_sync.operations import Outcome
+from vault_sync.service.client import Client
+from vault_sync.service.connection import Connection
+from vault_sync.settings import Settings, find_place, without_password
+
+
+def list_models(options: Namespace) -> None:
+    vault = settings.chosen_vault(options.vault)
+    chosen = settings.load(vault) if vault else Settings()
+    current, program = without_password(chosen.model), find_program(chosen.llama_server)
+    presets = [{"name": s.name, "about": s.about, "downloaded": is_on_disk(s)} for s in PRESETS.values()]
+    lines = [
+        f"{'*' if p['name'] == current else ' '} {p['name']:<13} {p['about']}" + " (downloaded)" * bool(p["downloaded"])
+        for p in presets
+    ]
+    lines += [
+        *([] if current in PRESETS else [f"* {current}"]),
+        "",
+        f"Also: llama:OWNER/NAME (sentence-transformers), llama:FILE.gguf, a llama-server's URL, or {NO_MODEL}.",
+        f"llama-server: {program or 'not found; install it with ' + HOW_TO_INSTALL}",
+    ]
+    report(options, Outcome("\n".join(lines), {"model": current, "llama_server": program, "presets": presets}))
+
+
+def use(options: Namespace) -> None:
+    place = find_place(options.vault)
+    try:
+        name = adopt_model(place, parse_model(options.name))
+    except ModelError as error:
+        raise ModelError(f"{error} The model in use is unchanged.") from None
+    with closing(Client(place)) as client:
+        client.call("reindex")
+    text = f"Using {name}. The notes are embedded in the background; `vault-sync index` waits for that."
+    report(options, Outcome("Search is by keywords only." if name == NO_MODEL else text, {"model": name}))
+
+
+def stop(options: Namespace) -> None:
+    place = find_place(options.vault, must_exist=False)
+    if connection := Connection.open(place):
+        with closing(connection):
+            report(options, connection.call("shutdown_models", {}, 30))
+    else:
+        report(options, Outcome("No model was loaded.", {"stopped": False}))
+
+
+def adopt_model(place: Place, spec: ModelSpec | None) -> str:
+    """Fetch the model and prove that it works before it becomes the vault's."""
+    if spec is None:
+        settings.save(place.vault, model=NO_MODEL)
+        return NO_MODEL
+    chosen = settings.load(place.vault)
+    if not is_on_disk(spec):
+        tell(f"Fetching {spec.repository}{'' if spec.file else ' and converting it for llama.cpp'}...")
+    # Apart from the service's own llama-server files. After a failure the folder stays, for the log in it.
+    trial = place.state / "trial"
+    backend = load_model(spec, chosen, trial).backend
+    backend.close()
+    shutil.rmtree(trial, ignore_errors=True)
+    changes: dict[str, settings.Value] = {"chunk_tokens": max(min(backend.usage.max_tokens, Settings.chunk_tokens), 64)}
+    if spec.backend == "llama":
+        # Remembered, since whatever starts the service may have another PATH.
+        changes["llama_server"] = find_program(chosen.llama_server) or ""
+    settings.save(place.vault, model=spec.name, **changes)
+    return without_password(spec.name)

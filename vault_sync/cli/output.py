@@ -1,0 +1,47 @@
+"""Printing for people, or as JSON."""
+
+import io
+import json
+import os
+import re
+import shlex
+import sys
+from argparse import Namespace
+
+from vault_sync.operations import Outcome
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def use_utf8() -> None:
+    """Notes hold every script, whatever the locale or the console's code page says."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+def report(options: Namespace, outcome: Outcome) -> None:
+    if options.json:
+        print(json.dumps(outcome.data, ensure_ascii=False, indent=2))
+    else:
+        say(outcome.text)
+
+
+def say(text: str) -> None:
+    print(_harmless(text), flush=True)
+
+
+def tell(text: str) -> None:
+    """Progress and errors, kept apart from the result."""
+    print(_harmless(text), file=sys.stderr, flush=True)
+
+
+def command_line(words: list[str]) -> str:
+    if os.name == "nt":
+        return " ".join(f'"{word}"' if re.search(r"[\s&()^;]", word) else word for word in words)
+    return shlex.join(words)
+
+
+def _harmless(text: str) -> str:
+    """A note's escape sequences must not steer the terminal."""
+    return _CONTROL.sub("\ufffd", text)

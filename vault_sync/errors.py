@@ -1,0 +1,42 @@
+"""Every error that we expect. Its message is for the user, and says what to do."""
+
+
+class VaultSyncError(Exception):
+    """The root of the tree; also what a client raises for an error that the service reports."""
+
+
+class InputError(VaultSyncError):
+    """An argument or a setting is wrong."""
+
+
+class NoteError(VaultSyncError):
+    """A note cannot be found, read or written."""
+
+
+class FormatError(VaultSyncError):
+    """Stored state comes from a newer release."""
+
+
+class ModelError(VaultSyncError):
+    """The embedding model cannot be fetched or does not answer."""
+
+
+class StoreError(VaultSyncError):
+    """Qdrant cannot be reached or used."""
+
+
+class ServiceError(VaultSyncError):
+    """The service cannot be started, reached or stopped."""
+
+
+def missing_vault(vault: object) -> InputError:
+    return InputError(f"The vault {vault} is missing. Reconnect its disk, or run `vault-sync init PATH`.")
+
+
+def describe(error: BaseException) -> str:
+    """One line about any error, for a message that goes on to say what to do."""
+    if isinstance(error, VaultSyncError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:300]

@@ -1,0 +1,62 @@
+"""What the index keeps of a note, worked out before any lock is taken."""
+
+import hashlib
+from dataclasses import dataclass
+
+from vault_sync.index import terms
+from vault_sync.index.postings import pack_terms
+from vault_sync.vault.chunks import Chunk, chunk_note
+from vault_sync.vault.inline import plain_text
+from vault_sync.vault.note import Note, name_of
+
+_MAX_CONTEXT = 160
+_MAX_NAME_TOKENS = 60
+
+
+@dataclass(frozen=True)
+class ChunkEntry:
+    chunk: Chunk
+    length: int
+    terms: bytes
+    vector_key: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`note` is None for a file that is private or unreadable: only its stamp is kept, to know when to look again."""
+
+    path: str
+    stamp: str
+    digest: str
+    modified: float
+    note: Note | None = None
+    chunks: tuple[ChunkEntry, ...] = ()
+    warning: str = ""
+
+
+def chunk_entries(note: Note, max_tokens: int) -> tuple[ChunkEntry, ...]:
+    chunks = chunk_note(note, max_tokens)
+    bodies = [terms.tokenize(chunk.text) for chunk in chunks]
+    names = terms.tokenize("\n".join(dict.fromkeys([name_of(note.path), note.title, *note.aliases])))[:_MAX_NAME_TOKENS]
+    folders = terms.tokenize(note.path.rpartition("/")[0].replace("/", " "))
+    headings = terms.tokenize(" ".join(section.path[-1] for section in note.document.sections if section.path))
+    of_note = terms.languages_of([*names, *headings, *(token for body in bodies for token in body)])
+    entries = []
+    for chunk, body in zip(chunks, bodies, strict=True):
+        # A heading that repeats the title must not count twice.
+        tokens = [*dict.fromkeys([*names, *folders, *terms.tokenize(" ".join(chunk.headings))]), *body]
+        packed = pack_terms(terms.index_terms(tokens, terms.languages_of(body, of_note)))
+        key = vector_key(note.title, chunk.headings, chunk.text)
+        entries.append(ChunkEntry(chunk, terms.length_of(tokens), packed, key))
+    return tuple(entries)
+
+
+def embedding_text(title: str, headings: tuple[str, ...], text: str) -> str:
+    context = plain_text(": ".join(dict.fromkeys([title, *headings])))[:_MAX_CONTEXT]
+    return f"{context}\n{plain_text(text)}"
+
+
+def vector_key(title: str, headings: tuple[str, ...], text: str) -> int:
+    """Names a vector by its text. It has 63 bits, to suit both SQLite and Qdrant."""
+    digest = hashlib.blake2b("\0".join([title, *headings, text]).encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1

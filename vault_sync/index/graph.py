@@ -1,0 +1,27 @@
+"""Names and links across the vault."""
+
+from vault_sync.index.catalog import Catalog
+from vault_sync.vault.links import link_name, resolve_link
+from vault_sync.vault.visibility import fold_name
+
+
+def namesakes(catalog: Catalog, target: str) -> list[str]:
+    return [path for (path,) in catalog.rows("SELECT path FROM notes WHERE name = ? ORDER BY path", link_name(target))]
+
+
+def notes_called(catalog: Catalog, name: str) -> list[str]:
+    """The notes whose path ends in `name`, or else that have it as an alias."""
+    ending = "/" + fold_name(name).removesuffix(".md") + ".md"
+    by_path = [path for path in namesakes(catalog, name) if ("/" + fold_name(path)).endswith(ending)]
+    sql = "SELECT path FROM labels JOIN notes ON id = note WHERE kind = 'alias' AND value = ? ORDER BY path"
+    return by_path or [path for (path,) in catalog.rows(sql, fold_name(name))]
+
+
+def target_of(catalog: Catalog, source: str, target: str) -> str | None:
+    return resolve_link(source, target, namesakes(catalog, target))
+
+
+def backlinks(catalog: Catalog, path: str) -> list[str]:
+    candidates = namesakes(catalog, path)
+    links = catalog.rows("SELECT path, target FROM links JOIN notes ON id = note WHERE links.name = ?", link_name(path))
+    return sorted({source for source, target in links if resolve_link(source, target, candidates) == path} - {path})

@@ -1,0 +1,117 @@
+"""Qdrant Edge: Qdrant's engine inside our process. Run as a module, this file builds a shard's graph index."""
+
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import qdrant_edge as edge
+
+from vault_sync.children import start_child, stop_child
+from vault_sync.errors import StoreError
+from vault_sync.files import make_private_folder
+from vault_sync.index.store import PAGE, translated
+from vault_sync.models.backend import Vectors
+
+# Below this, comparing with every point takes a few milliseconds and is exact.
+GRAPH_FROM = 15_000
+
+
+class EdgeStore:
+    def __init__(self, folder: Path, dimensions: int) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._graph_failed = False
+        with self._using():
+            for other in make_private_folder(folder.parent).iterdir():
+                if other != folder:
+                    shutil.rmtree(other, ignore_errors=True)  # An earlier model's; its cache can refill it.
+        try:
+            with self._using():
+                self._shard = edge.EdgeShard.load(str(folder))
+        except StoreError:
+            with self._using():
+                shutil.rmtree(folder, ignore_errors=True)
+                config = edge.EdgeConfig(vectors=edge.EdgeVectorParams(dimensions, edge.Distance.Cosine))
+                self._shard = edge.EdgeShard.create(str(make_private_folder(folder)), config)
+
+    def keys(self) -> set[int]:
+        keys: set[int] = set()
+        offset = None
+        while True:
+            with self._using():
+                page, offset = self._shard.scroll(edge.ScrollRequest(offset, PAGE, with_payload=False))
+            keys.update(int(record.id) for record in page)
+            if offset is None:
+                return keys
+
+    def add(self, vectors: Mapping[int, Vectors]) -> None:
+        points = [edge.Point(key, vector.tolist()) for key, vector in vectors.items()]
+        with self._using():
+            self._shard.update(edge.UpdateOperation.upsert_points(points))
+
+    def remove(self, keys: Sequence[int]) -> None:
+        with self._using():
+            self._shard.update(edge.UpdateOperation.delete_points(list(keys)))
+
+    def nearest(self, query: Vectors, limit: int, among: Sequence[int] | None = None) -> dict[int, float]:
+        only = None if among is None else edge.Filter(must=[edge.HasIdCondition(set(among))])
+        request = edge.QueryRequest(limit, query=edge.Query.Nearest(query.tolist()), filter=only, with_payload=False)
+        with self._using():
+            return {int(point.id): point.score for point in self._shard.query(request)}
+
+    def tidy(self, is_wanted: Callable[[], bool]) -> None:
+        with self._using():
+            info = self._shard.info()
+            if info.points_count - info.indexed_vectors_count < GRAPH_FROM or self._graph_failed:
+                return
+            self._shard.flush()
+        # `optimize` holds the interpreter's lock for as long as it runs, so a child does it, on a copy.
+        copy = self._folder.with_name("optimising")
+        try:
+            self._graph_failed = True
+            with suppress(OSError):
+                shutil.copytree(self._folder, copy)
+                if _optimised_in_child(copy, is_wanted):
+                    self._replace_with(copy)
+                    self._graph_failed = False
+        finally:
+            shutil.rmtree(copy, ignore_errors=True)
+
+    def close(self) -> None:
+        with suppress(StoreError), self._using():
+            self._shard.close()
+
+    def _replace_with(self, copy: Path) -> None:
+        with self._using():
+            self._shard.close()
+            shutil.rmtree(self._folder)
+            copy.rename(self._folder)
+            self._shard = edge.EdgeShard.load(str(self._folder))
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        with (
+            self._lock,
+            translated("The embedded Qdrant", f"Check that {self._folder.parent} is writable and has room."),
+        ):
+            yield
+
+
+def _optimised_in_child(folder: Path, is_wanted: Callable[[], bool]) -> bool:
+    child = start_child([sys.executable, "-P", "-m", __name__, str(folder)])
+    try:
+        while child.poll() is None and is_wanted():
+            time.sleep(0.1)
+        return child.poll() == 0
+    finally:
+        stop_child(child)
+
+
+if __name__ == "__main__":
+    shard = edge.EdgeShard.load(sys.argv[1])
+    shard.optimize()
+    shard.close()

@@ -1,0 +1,75 @@
+"""A Qdrant server or cluster, through qdrant-client. Importing that takes seconds, so only a URL brings us here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from urllib.parse import urlsplit
+
+from qdrant_client import QdrantClient, models
+
+from vault_sync.errors import StoreError
+from vault_sync.index.store import PAGE, translated
+from vault_sync.models.backend import Vectors
+from vault_sync.settings import without_password
+
+_TIMEOUT_SECONDS = 5
+
+
+def connect(url: str, api_key: str) -> QdrantClient:
+    is_local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+    return QdrantClient(
+        url=url, api_key=api_key or None, timeout=_TIMEOUT_SECONDS, check_compatibility=False, trust_env=not is_local
+    )
+
+
+class ServerStore:
+    def __init__(self, client: QdrantClient, prefix: str, generation: str, dimensions: int, url: str) -> None:
+        self._client, self._name, self._url = client, prefix + generation, without_password(url)
+        try:
+            with self._using():
+                if not client.collection_exists(self._name):
+                    shape = models.VectorParams(size=dimensions, distance=models.Distance.COSINE)
+                    client.create_collection(self._name, vectors_config=shape)
+                for collection in client.get_collections().collections:
+                    if collection.name.startswith(prefix) and collection.name != self._name:
+                        client.delete_collection(collection.name)  # An earlier generation of this vault and model.
+        except StoreError:
+            client.close()
+            raise
+
+    def keys(self) -> set[int]:
+        keys: set[int] = set()
+        offset = None
+        while True:
+            with self._using():
+                page, offset = self._client.scroll(self._name, limit=PAGE, offset=offset, with_payload=False)
+            keys.update(int(record.id) for record in page)
+            if offset is None:
+                return keys
+
+    def add(self, vectors: Mapping[int, Vectors]) -> None:
+        batch = models.Batch(ids=list(vectors), vectors=[vector.tolist() for vector in vectors.values()])
+        with self._using():
+            self._client.upsert(self._name, batch)
+
+    def remove(self, keys: Sequence[int]) -> None:
+        with self._using():
+            self._client.delete(self._name, models.PointIdsList(points=list(keys)))
+
+    def nearest(self, query: Vectors, limit: int, among: Sequence[int] | None = None) -> dict[int, float]:
+        only = None if among is None else models.Filter(must=[models.HasIdCondition(has_id=list(among))])
+        with self._using():
+            found = self._client.query_points(
+                self._name, query.tolist(), query_filter=only, limit=limit, with_payload=False
+            )
+        return {int(point.id): point.score for point in found.points}
+
+    def tidy(self, is_wanted: Callable[[], bool]) -> None:
+        """A server builds its own indexes."""
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _using(self) -> AbstractContextManager[None]:
+        return translated(
+            f"Qdrant at {self._url}", "Check that it runs, and the settings qdrant_url and qdrant_api_key."
+        )

@@ -1,0 +1,139 @@
+"""Text into index terms. Nothing in a query is syntax: it goes the same way as a note.
+
+A term is the hash of a stem with its language, of a whole identifier, or of one or two characters of a script
+that has no spaces. A change to what this file produces needs a new `catalog.RECIPE`.
+"""
+
+import hashlib
+import re
+import threading
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, pairwise
+
+import Stemmer
+
+from vault_sync.index import languages
+
+TERM_BITS = 36
+_MAX_WORD = 64
+_STOP_WORD_WEIGHT = 0.1
+_CHARACTER_WEIGHT = 0.5
+
+# Python's \w leaves out combining marks, which Indic, Thai, Arabic and Hebrew words are full of.
+_MARKS = "".join(chr(code) for code in range(0x300, 0x1B00) if unicodedata.category(chr(code))[0] == "M")
+_UNSPACED = (
+    "\u0e01-\u0e4e\u0e81-\u0ecf\u1000-\u103f\u1780-\u17d3"  # Thai, Lao, Burmese, Khmer
+    "\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"  # Japanese, Chinese, Korean
+)
+_LETTERS = rf"[^\W_{_UNSPACED}]"
+_WORD = rf"{_LETTERS}++(?:(?![{_UNSPACED}])[{_MARKS}]++{_LETTERS}*+)*+"
+_TOKEN = re.compile(
+    rf"[{_UNSPACED}]+|(?:(?<![\w.-])(?:--?|\.|_+))?{_WORD}(?:(?:[./-]|_+|::){_WORD})*+(?:\+\+|#(?!\w))?"
+    r"|[\u2600-\u27bf\U0001f300-\U0001faff]"
+)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_CLUSTER = re.compile(f".[{_MARKS}]*")
+_WORDS = re.compile(_WORD)
+_CAMEL_PARTS = re.compile(r"[A-Z]{2,}(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u0640]")
+_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_per_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class QueryTerm:
+    """One word of a query, as every term that could stand for it."""
+
+    forms: tuple[int, ...]
+    weight: float
+
+
+def tokenize(text: str) -> list[str]:
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).replace("\u00ad", ""))
+
+
+def languages_of(tokens: list[str], fallback: tuple[str, ...] | None = None) -> tuple[str, ...]:
+    """The stemmers for a note or, given the note's as `fallback`, for one of its chunks."""
+    found = languages.detect(map(str.lower, tokens), at_least=4 if fallback else 3)
+    if found:
+        return (found,)
+    if fallback:
+        return fallback
+    hint = languages.detect(map(str.lower, tokens), at_least=1) or "english"
+    return tuple(dict.fromkeys((hint, *languages.MAIN_LANGUAGES))) if len(tokens) < 60 else (hint,)
+
+
+def index_terms(tokens: list[str], stemmers: tuple[str, ...]) -> list[int]:
+    return list(chain.from_iterable([_token_terms(token, stemmers) for token in tokens]))
+
+
+def length_of(tokens: list[str]) -> int:
+    return sum(len(token) if _IS_UNSPACED.match(token) else 1 for token in tokens)
+
+
+def query_terms(query: str) -> list[QueryTerm]:
+    """A query is too short to tell its language by, so each word is stemmed in all of them."""
+    tokens = tokenize(query)
+    stop_words = languages.stop_words_of([token.lower() for token in tokens])
+    terms: dict[tuple[int, ...], float] = {}
+    for token in tokens:
+        for forms, weight in _token_units(token, languages.LATIN_LANGUAGES):
+            terms.setdefault(forms, _STOP_WORD_WEIGHT if token.lower() in stop_words else weight)
+    return [QueryTerm(forms, weight) for forms, weight in terms.items()]
+
+
+@lru_cache(maxsize=1 << 16)
+def _token_terms(token: str, stemmers: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple(form for forms, _ in _token_units(token, stemmers) for form in forms)
+
+
+def _token_units(token: str, stemmers: tuple[str, ...]) -> list[tuple[tuple[int, ...], float]]:
+    if _IS_UNSPACED.match(token):
+        return [((_hash(gram),), weight) for gram, weight in _grams(token)]
+    words = _WORDS.findall(token)
+    units: list[tuple[tuple[int, ...], float]] = [((_hash(token.casefold()),), 1.0)] if words != [token] else []
+    for word in words:
+        if len(word) <= _MAX_WORD:
+            units.append((_stems(word.casefold(), stemmers), 1.0))
+            parts = _CAMEL_PARTS.findall(word) if word.isascii() else []
+            if 1 < len(parts) <= 6:
+                units += [(_stems(part.lower(), stemmers), 1 / len(parts)) for part in parts]
+    return units
+
+
+def _grams(run: str) -> list[tuple[str, float]]:
+    characters = _CLUSTER.findall(run)
+    pairs = [(first + second, 1.0) for first, second in pairwise(characters)]
+    # Korean has spaces, but glues particles to the end of a word, so only its first syllable can be a word alone.
+    singles = characters[:1] if "\uac00" <= run[0] <= "\ud7a3" else characters
+    return pairs + [(single, _CHARACTER_WEIGHT if pairs else 1.0) for single in singles]
+
+
+@lru_cache(maxsize=1 << 14)
+def _stems(word: str, latin: tuple[str, ...]) -> tuple[int, ...]:
+    plain = _without_accents(word) or word
+    stemmers = () if word[0].isdigit() else languages.stemmers_for(word, latin)
+    # Stemmers want the accents, and people leave them out: both spellings have to meet.
+    stems = {f"{name} {_without_accents(_stem(name, form))}" for name in stemmers for form in {word, plain}}
+    return tuple(sorted(map(_hash, stems or {plain})))
+
+
+def _stem(language: str, word: str) -> str:
+    stemmers = vars(_per_thread)  # A stemmer keeps state while it works.
+    if language not in stemmers:
+        stemmers[language] = Stemmer.Stemmer(language, 0)
+    return str(stemmers[language].stemWord(word))
+
+
+def _without_accents(word: str) -> str:
+    if word.isascii():
+        return word
+    if languages.script_of(word) == "CYRILLIC":
+        return _ACCENTS.sub("", word).replace("ё", "е")  # й is a letter of its own, not an accented и.
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word))).translate(_UNDECOMPOSED)
+
+
+def _hash(term: str) -> int:
+    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest()) >> (64 - TERM_BITS)

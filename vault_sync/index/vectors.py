@@ -1,0 +1,272 @@
+"""The vector index of one model: a thread keeps it equal to the catalog, and searches ask it."""
+
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from vault_sync import database
+from vault_sync.errors import ModelError, StoreError, VaultSyncError, describe
+from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
+from vault_sync.index.entries import embedding_text
+from vault_sync.index.store import VectorStore, open_store
+from vault_sync.index.vector_cache import VectorCache
+from vault_sync.locations import Place, slug
+from vault_sync.models.backend import Vectors
+from vault_sync.models.embedder import Embedder
+from vault_sync.models.supervisor import Supervisor
+from vault_sync.settings import Settings
+
+_log = logging.getLogger(__name__)
+_START_PATIENCE = 4.0  # how long a search waits for a model or a store that is starting
+_REFILL_BATCH = 128
+_ATTEMPTS_PER_CHUNK = 3
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """A query's vector, and the means to compare chunks with it. Scores are about 0 for unrelated text, 1 at most."""
+
+    vector: Vectors
+    unrelated: float
+    store: VectorStore
+    cache: VectorCache
+
+    def nearest(self, limit: int, among: Sequence[int] | None) -> dict[int, float]:
+        return {key: self._scaled(cosine) for key, cosine in self.store.nearest(self.vector, limit, among).items()}
+
+    def scores(self, keys: Sequence[int]) -> dict[int, float]:
+        return {key: self._scaled(float(vector @ self.vector)) for key, vector in self.cache.get(keys).items()}
+
+    def _scaled(self, cosine: float) -> float:
+        return (cosine - self.unrelated) / (1 - self.unrelated)
+
+
+class VectorIndex:
+    def __init__(
+        self, place: Place, settings: Settings, catalog: Catalog, model: Supervisor, may_work: Callable[[], bool]
+    ) -> None:
+        self.model = model
+        self.fault = ""
+        self.paused = False
+        self.embedded = 0  # texts that the model was given since the start
+        self._place, self._settings, self._catalog, self._may_work = place, settings, catalog, may_work
+        self._name = slug(settings.model.rpartition("/")[2], settings.model)
+        self._cache_file = place.state / "vectors" / f"{self._name}.sqlite"
+        self._cache = VectorCache(self._cache_file)
+        self._store: VectorStore | None = None
+        self._stored: set[int] = set()
+        self._failures: Counter[int] = Counter()
+        self._loaded_probes: Vectors | None = None
+        self._distrusted: VectorStore | None = None
+        self._searches: set[int] = set()
+        self._wake, self._store_tried = threading.Event(), threading.Event()
+        self._asked, self._answered = 1, 0
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="vectors", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_current(self) -> bool:
+        return self._answered == self._asked
+
+    @property
+    def skipped(self) -> int:
+        return sum(count >= _ATTEMPTS_PER_CHUNK for count in list(self._failures.values()))
+
+    def done(self) -> int:
+        """How many chunks have a vector in Qdrant."""
+        postings = self._catalog.postings
+        return sum(map(self._stored.__contains__, postings.vector_keys[postings.alive].tolist()))
+
+    def notes_changed(self) -> None:
+        self._asked += 1
+        self._wake.set()
+
+    def resume(self) -> None:
+        """Try again at once, whatever went wrong before."""
+        self.paused, self.fault = False, ""
+        self._failures.clear()
+        self._distrusted = self._store  # Ask it again what it holds: someone may have emptied it.
+        self.model.retry_now()
+        self.notes_changed()
+
+    def pause(self) -> bool:
+        """Unload the model, and leave it so until the next search. Says whether it was running."""
+        self.paused = True
+        return self.model.unload()
+
+    @contextmanager
+    def searching(self, query: str) -> Iterator[Meaning]:
+        """Embedding gives way while this is open. Raises ModelError or StoreError."""
+        self._searches.add(threading.get_ident())
+        if self.paused:
+            self.paused = False
+            self._wake.set()
+        store = None
+        try:
+            embedder = self._usable_model(_START_PATIENCE)
+            try:
+                vector = embedder.embed_query(query)
+            except ModelError as error:
+                self.model.doubt(embedder, error)
+                raise
+            if not self._store_tried.wait(_START_PATIENCE if self._may_work() else 0.2):
+                raise StoreError("The vectors are not ready yet.")
+            store = self._store
+            if store is None or (store is self._distrusted and self.fault):
+                raise StoreError(self.fault or "The vectors are not ready yet.")
+            yield Meaning(vector, embedder.unrelated, store, self._cache)
+        except StoreError as error:
+            if store and store is not self._distrusted:
+                self._distrusted, self.fault = store, str(error)
+                self.notes_changed()
+            raise
+        finally:
+            self._searches.discard(threading.get_ident())
+
+    def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        self.model.unload()
+        self._thread.join(10)
+        self.model.unload()
+
+    def _usable_model(self, patience: float | None) -> Embedder:
+        embedder = self.model.get(patience)
+        self._loaded_probes = embedder.probes
+        if not self._cache.belongs_to(embedder.probes):
+            self.notes_changed()
+            raise ModelError("The model is new, and the notes are being embedded with it.")
+        return embedder
+
+    def _run(self) -> None:
+        pause = 0.0
+        while not self._closing:
+            self._wake.clear()
+            asked = self._asked
+            try:
+                if self._catch_up(asked):
+                    self._answered, self.fault, pause = asked, "", 0.0
+                    if self._store:
+                        self._store.tidy(lambda: not self._closing)
+                    self._wake.wait()
+                elif asked == self._asked:
+                    self._wake.wait(None if self.paused else 0.05)
+            except Exception as error:
+                if self._closing or self.paused:
+                    continue
+                if asked != self._asked and isinstance(error, ModelError) and self.model.state == "ready":
+                    continue
+                self._note_fault(error)
+                pause = min(pause * 2 + 0.25, 60.0)
+                self._wake.wait(pause)
+        self._close_store()
+        self._cache.close()
+
+    def _note_fault(self, error: Exception) -> None:
+        if describe(error) != self.fault:
+            _log.warning("vectors: %s", describe(error), exc_info=None if isinstance(error, VaultSyncError) else error)
+        self.fault = describe(error)
+        if isinstance(error, StoreError):
+            self._close_store()
+        elif database.is_damage(error):
+            with suppress(Exception):
+                self._cache.close()
+                database.delete(self._cache_file)
+                self._cache = VectorCache(self._cache_file)
+        self._store_tried.set()
+
+    def _catch_up(self, asked: int) -> bool:
+        """False when it gave way to other work, and has to be called again."""
+        if self._cache.probes is not None and self._loaded_probes is None:
+            probes = self._cache.probes  # So the model need not start until there is work for it.
+        elif self._loaded_probes is not None:
+            probes = self._loaded_probes
+        elif self.paused:
+            return False
+        else:
+            probes = self.model.get(None).probes
+        store = self._open(probes)
+        if not self._may_work():
+            return False
+        postings = self._catalog.postings
+        wanted = set(postings.vector_keys[postings.alive].tolist())
+        if stale := list(self._stored - wanted):
+            store.remove(stale)
+            self._stored.difference_update(stale)
+            self._cache.prune(wanted)
+        missing = self._refill(store, list(wanted - self._stored))
+        return self._embed(store, missing, asked)
+
+    def _open(self, probes: Vectors) -> VectorStore:
+        if not self._cache.belongs_to(probes):
+            self._close_store()
+            self._cache.start_for(probes)
+        if self._store is None:
+            self._store = open_store(self._place, self._settings, self._name, self._cache.generation, probes.shape[1])
+            self._distrusted = self._store
+        if self._store is self._distrusted:
+            self._stored = self._store.keys()
+            self._distrusted, self.fault = None, ""
+        self._store_tried.set()
+        return self._store
+
+    def _close_store(self) -> None:
+        store, self._store, self._stored = self._store, None, set()
+        if store:
+            store.close()
+
+    def _refill(self, store: VectorStore, keys: list[int]) -> list[int]:
+        """Give the store what the cache has, and return the rest."""
+        for start in range(0, len(keys), _REFILL_BATCH):
+            if not self._closing and (cached := self._cache.get(keys[start : start + _REFILL_BATCH])):
+                store.add(cached)
+                self._stored.update(cached)
+        return [key for key in keys if key not in self._stored and self._failures[key] < _ATTEMPTS_PER_CHUNK]
+
+    def _embed(self, store: VectorStore, keys: list[int], asked: int) -> bool:
+        newest_last = self._catalog.rows(
+            f"SELECT vector FROM chunks JOIN notes ON notes.id = note WHERE vector {IN_LIST} "
+            "GROUP BY vector ORDER BY max(modified), min(chunks.id) DESC",
+            keys,
+        )
+        queue = [key for (key,) in newest_last]
+        planned_at = time.monotonic()
+        while queue:
+            # Planning has a cost too, so a stream of saves does not get a new plan for each.
+            is_outdated = asked != self._asked and time.monotonic() > planned_at + 0.5
+            if self._closing or self.paused or is_outdated:
+                return False
+            if self._searches or not self._may_work():
+                time.sleep(0.004)
+                continue
+            embedder = self._usable_model(None)
+            size = 1 if self._failures[queue[-1]] else embedder.backend.batch_size
+            self._embed_batch(embedder, store, queue[-size:])
+            del queue[-size:]
+        return True
+
+    def _embed_batch(self, embedder: Embedder, store: VectorStore, keys: list[int]) -> None:
+        rows = self._catalog.rows(
+            f"SELECT vector, title, headings, text FROM chunks JOIN notes ON notes.id = note WHERE vector {IN_LIST}",
+            keys,
+        )
+        texts = {key: embedding_text(title, split_headings(headings), text) for key, title, headings, text in rows}
+        if not texts:
+            return
+        try:
+            vectors = embedder.embed_documents(list(texts.values()))
+        except ModelError as error:
+            # A model that is down fails at its start, not here. So what fails here time and again is the text.
+            self._failures.update(() if self.paused else texts.keys())
+            self.model.doubt(embedder, error)
+            raise
+        self.embedded += len(texts)
+        self._cache.put(list(texts), vectors)
+        store.add(dict(zip(texts, vectors, strict=True)))
+        self._stored.update(texts)
+        self.fault = ""

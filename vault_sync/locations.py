@@ -1,0 +1,62 @@
+"""Where settings and state live. Every command imports this, so it stays light."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def absolute(path: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def _home(kind: str) -> Path:
+    if moved := os.environ.get("VAULT_SYNC_HOME"):
+        return absolute(moved)
+    import platformdirs
+
+    find = platformdirs.user_config_path if kind == "settings" else platformdirs.user_data_path
+    return find("vault-sync", appauthor=False)
+
+
+def settings_file() -> Path:
+    return _home("settings") / "settings.toml"
+
+
+def slug(name: str, identity: str) -> str:
+    """A name that is safe for a file, a unit or a collection: readable by `name`, unique by `identity`."""
+    readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[-32:].strip("-") or "x"
+    return f"{readable}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A vault and this machine's state folder for it."""
+
+    vault: Path
+    state: Path
+
+    @classmethod
+    def of(cls, vault: Path) -> "Place":
+        return cls(vault, _home("state") / "vaults" / slug(vault.name, os.path.normcase(vault)))
+
+    @property
+    def events(self) -> Path:
+        return self.state / "events.sqlite"
+
+    @property
+    def index(self) -> Path:
+        return self.state / "index.sqlite"
+
+    @property
+    def endpoint(self) -> Path:
+        return self.state / "service.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.state / "service.lock"
+
+    @property
+    def log(self) -> Path:
+        return self.state / "service.log"

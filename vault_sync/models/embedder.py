@@ -1,0 +1,71 @@
+"""A loaded model, made safe to use: no input is cut short, and no bad vector gets through."""
+
+import numpy as np
+
+from vault_sync.errors import ModelError
+from vault_sync.models.backend import Backend, Vectors
+
+DOCUMENT_SECONDS = 120.0
+QUERY_SECONDS = 2.0
+# Unrelated texts. Their vectors tell one model from another, and show what "unrelated" scores with this one.
+# Stored vectors are checked against them: to change them is to make every user embed again.
+_PROBES = (
+    "The ferry leaves the harbour at dawn.",
+    "How do I rotate database credentials?",
+    "Add two eggs and whisk until smooth.",
+    "Quarterly revenue fell short of the forecast.",
+)
+
+
+class Embedder:
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._dimensions: int | None = None
+        self.probes = self._embed(list(_PROBES), "", DOCUMENT_SECONDS)
+        self._dimensions = self.probes.shape[1]
+        self.unrelated = float((self.probes @ self.probes.T)[np.triu_indices(len(_PROBES), 1)].mean())
+        if self.unrelated > 0.995:
+            raise ModelError("The model gives every text the same vector. Choose one that is made for embedding.")
+
+    def embed_documents(self, texts: list[str]) -> Vectors:
+        return self._embed(texts, self.backend.usage.document_prefix, DOCUMENT_SECONDS)
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self._embed([text], self.backend.usage.query_prefix, QUERY_SECONDS)[0]
+        return vector
+
+    def check(self) -> None:
+        if not same_model(self._embed([_PROBES[0]], "", DOCUMENT_SECONDS / 4), self.probes[:1]):
+            raise ModelError("The model no longer gives the vectors that it gave at its start.")
+
+    def _embed(self, texts: list[str], prefix: str, timeout: float) -> Vectors:
+        """A text over the model's limit is embedded in parts, and gets their mean."""
+        parts = [self._fit(text, prefix, timeout) for text in texts]
+        flat = [prefix + part for pieces in parts for part in pieces]
+        vectors = self.backend.embed(flat, timeout)
+        if vectors.ndim != 2 or len(vectors) != len(flat) or self._dimensions not in (None, vectors.shape[1]):
+            raise ModelError("The model answered with vectors of the wrong size.")
+        if not np.isfinite(vectors).all() or not vectors.any(axis=1).all():
+            raise ModelError("The model answered with vectors that are zero or not numbers.")
+        starts = np.cumsum([0, *map(len, parts[:-1])])
+        return _unit(np.add.reduceat(_unit(vectors), starts))
+
+    def _fit(self, text: str, prefix: str, timeout: float) -> list[str]:
+        limit = self.backend.usage.max_tokens
+        surely_fits = text.isascii() and len(prefix + text) + 4 <= limit
+        if surely_fits or len(text) < 2 or self.backend.count_tokens(prefix + text, timeout) <= limit:
+            return [text]
+        middle = len(text) // 2
+        space = text.find(" ", middle, middle + len(text) // 4)
+        cut = space if space > 0 else middle
+        return self._fit(text[:cut], prefix, timeout) + self._fit(text[cut:], prefix, timeout)
+
+
+def same_model(probes: Vectors, others: Vectors) -> bool:
+    """Another processor or build moves a vector a little; another model moves it far."""
+    return probes.shape == others.shape and bool((probes * others).sum(axis=1).min() > 0.98)
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return unit

@@ -1,0 +1,116 @@
+"""The llama.cpp back end: one kept-alive connection to a server, ours or the user's."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import httpx
+import numpy as np
+
+from vault_sync.errors import ModelError, describe
+from vault_sync.models.backend import Vectors
+from vault_sync.models.llama_server import LlamaServer
+from vault_sync.models.spec import Usage, usage_by_name
+from vault_sync.settings import without_password
+
+START_SECONDS = 180
+_ASK_SECONDS = 5
+_FOREIGN_TOKENS = 500  # under the default micro-batch of 512, which a server does not report
+
+
+class LlamaBackend:
+    def __init__(self, url: str, key: str, usage: Usage | None = None, server: LlamaServer | None = None) -> None:
+        self.usage = usage or Usage()
+        self.batch_size = server.slots * 2 if server and server.slots > 1 else 1
+        self._server = server
+        self._name = "llama-server" if server else f"The llama-server at {without_password(url)}"
+        self._remedy = f"See {server.log}." if server else "Check that it runs, with --embedding."
+        self._served_model: str | None = None
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        try:
+            # A proxy from the environment must not see the notes.
+            self._http = httpx.Client(base_url=url, headers=headers, trust_env=False)
+        except httpx.InvalidURL as error:
+            raise ModelError(f"{without_password(url)} is not a valid URL ({error}).") from None
+
+    def connect(self, is_wanted: Callable[[], bool]) -> None:
+        """Wait until the model is loaded, then learn its limits."""
+        deadline = time.monotonic() + START_SECONDS
+        while not self._is_healthy():
+            if self._server and not self._server.is_alive():
+                raise ModelError(f"llama-server ended at start: {self._server.last_words()}. {self._remedy}")
+            if time.monotonic() > deadline or not is_wanted():
+                raise ModelError(f"{self._name} did not finish loading. {self._remedy}")
+            time.sleep(0.03)
+        try:
+            model = self._call("/v1/models", None, _ASK_SECONDS)["data"][0]
+            limits = [(model.get("meta") or {}).get("n_ctx_train") or self.usage.max_tokens]
+            if not self._server:
+                self.usage = usage_by_name(model["id"])
+                context = self._call("/props", None, _ASK_SECONDS)["default_generation_settings"]["n_ctx"]
+                limits += [_FOREIGN_TOKENS, context - 1]
+            self.usage = replace(self.usage, max_tokens=min(self.usage.max_tokens, *limits))
+        except (LookupError, TypeError, AttributeError):
+            raise self._nonsense() from None
+
+    def count_tokens(self, text: str, timeout: float) -> int:
+        try:
+            return len(self._call("/tokenize", {"content": text, "add_special": True}, timeout)["tokens"])
+        except (LookupError, TypeError):
+            raise self._nonsense() from None
+
+    def embed(self, texts: list[str], timeout: float) -> Vectors:
+        reply = self._call("/v1/embeddings", {"input": texts}, timeout)
+        try:
+            rows = sorted(reply["data"], key=lambda row: row["index"])
+            vectors = np.array([row["embedding"] for row in rows], dtype=np.float32)
+        except (LookupError, TypeError, ValueError):
+            raise self._nonsense() from None
+        if self._served_model not in (None, reply.get("model")):
+            raise ModelError(f"{self._name} now serves another model, so the notes will be embedded again.")
+        self._served_model = reply.get("model")
+        return vectors
+
+    def is_alive(self) -> bool:
+        return self._server is None or self._server.is_alive()
+
+    def close(self) -> None:
+        if self._server:
+            self._server.stop()
+        self._http.close()
+
+    def _is_healthy(self) -> bool:
+        try:
+            return self._http.get("/health", timeout=_ASK_SECONDS).status_code != httpx.codes.SERVICE_UNAVAILABLE
+        except httpx.HTTPError as error:
+            if self._server:
+                return False
+            raise self._silence(error) from None
+
+    def _call(self, path: str, body: dict[str, Any] | None, timeout: float) -> Any:
+        def send() -> httpx.Response:
+            return self._http.request("POST" if body else "GET", path, json=body, timeout=timeout)
+
+        try:
+            try:
+                response = send()
+            except (httpx.RemoteProtocolError, httpx.ReadError):
+                response = send()  # The server drops idle connections, and one may have been on its way out.
+        except (httpx.HTTPError, RuntimeError) as error:  # RuntimeError: another thread closed the client.
+            raise self._silence(error) from None
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            raise ModelError(f"{self._name} wants a key. Set it with `vault-sync config llama_api_key KEY`.")
+        if not response.is_success:
+            said = " ".join(response.text.split())[:200]
+            raise ModelError(f"{self._name} answered {response.status_code}: {said}. {self._remedy}")
+        try:
+            return response.json()
+        except ValueError:
+            raise self._nonsense() from None
+
+    def _silence(self, error: Exception) -> ModelError:
+        return ModelError(f"{self._name} does not answer ({describe(error)}). {self._remedy}")
+
+    def _nonsense(self) -> ModelError:
+        return ModelError(f"{self._name} gave an answer that is not llama.cpp's. {self._remedy}")

@@ -1,0 +1,96 @@
+"""The llama-server program: finding it, and running one of our own."""
+
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_sync.children import NO_WINDOW, start_child, stop_child
+from vault_sync.errors import ModelError
+from vault_sync.files import make_private_folder, write_private
+from vault_sync.models.spec import Usage
+
+HOW_TO_INSTALL = "`brew install llama.cpp`, `winget install llama.cpp` or `conda install -c conda-forge llama.cpp`"
+# Claude Desktop and log-in services start us with a bare PATH.
+_USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin", "~/.local/bin")
+_DEVICE = re.compile(r"^\s*(\w+): (.+) \((\d+) MiB, (\d+) MiB free\)", re.MULTILINE)
+_GPU_SLOTS = 8
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    free_mib: int
+
+
+def find_program(configured: str) -> str | None:
+    folders = os.pathsep.join([os.environ.get("PATH", os.defpath), *map(os.path.expanduser, _USUAL_FOLDERS)])
+    # An upgrade may have moved the program from where we once saw it.
+    found = shutil.which(os.path.expanduser(configured)) if configured else None
+    found = found or shutil.which("llama-server", path=folders)
+    return os.path.abspath(found) if found else None
+
+
+def require_program(configured: str) -> str:
+    if program := find_program(configured):
+        return program
+    raise ModelError(
+        f"This model needs llama-server, which was not found. Install it with {HOW_TO_INSTALL}; "
+        "or name it with `vault-sync config llama_server PATH`; or run `vault-sync models use built-in`."
+    )
+
+
+def best_gpu(program: str) -> Gpu | None:
+    try:
+        listing = subprocess.run(
+            [program, "--list-devices"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=30,
+            creationflags=NO_WINDOW,
+        ).stdout.decode(errors="replace")
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    # BLAS is listed as a device too, with no memory.
+    gpus = [Gpu(name, int(free)) for kind, name, _, free in _DEVICE.findall(listing) if kind not in ("BLAS", "CPU")]
+    return max((gpu for gpu in gpus if gpu.free_mib), key=lambda gpu: gpu.free_mib, default=None)
+
+
+class LlamaServer:
+    """A child on a free loopback port, with a key that keeps this machine's other users out."""
+
+    def __init__(self, program: str, model: Path, usage: Usage, folder: Path) -> None:
+        self.key = secrets.token_hex(16)
+        self.slots = _GPU_SLOTS if best_gpu(program) else 1
+        self.log = make_private_folder(folder) / "llama-server.log"
+        self._key_file = folder / "llama-server.key"
+        write_private(self._key_file, self.key + "\n")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        # An input has to fit one micro-batch and one slot's share of the context, with a token to spare.
+        tokens = str((usage.max_tokens // 256 + 1) * 256 * self.slots)
+        command = [program, "--model", str(model), "--embedding", "--host", "127.0.0.1", "--port", str(port)]
+        command += ["--api-key-file", str(self._key_file), "--no-webui", "--cache-ram", "0"]
+        command += ["-c", tokens, "-b", tokens, "-ub", tokens, "-np", str(self.slots)]
+        command += ["-ngl", "999"] if self.slots > 1 else []
+        command += ["--pooling", usage.pooling] if usage.pooling else []
+        # LLAMA_* variables are meant for the user's own server, and would change ours.
+        env = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
+        write_private(self.log, "")
+        with self.log.open("ab") as output:
+            self._guard = start_child(command, output, env)
+
+    def is_alive(self) -> bool:
+        return self._guard.poll() is None
+
+    def last_words(self) -> str:
+        lines = self.log.read_text("utf-8", "replace").strip().splitlines() or ["no output"]
+        return next((line for line in lines if "error" in line.lower()), lines[-1]).strip()[:200]
+
+    def stop(self) -> None:
+        stop_child(self._guard)

@@ -1,0 +1,113 @@
+"""What a model's name means."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from vault_sync.errors import InputError
+from vault_sync.locations import absolute
+
+NO_MODEL = "none"
+_QWEN_QUERY = "Instruct: Given a question, retrieve passages from personal notes that answer it\nQuery: "
+_BGE_QUERY = "Represent this sentence for searching relevant passages: "
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(\w[\w./-]*\.gguf))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """With a `repository` and no `file`, the model is converted; with a `file` alone, that is a local path."""
+
+    name: str
+    backend: Literal["onnx", "llama", "url"]
+    repository: str = ""
+    file: str = ""
+    about: str = ""
+
+
+PRESETS = {
+    spec.name: spec
+    for spec in (
+        ModelSpec(
+            "built-in",
+            "onnx",
+            "Xenova/all-MiniLM-L6-v2",
+            "onnx/model_quantized.onnx",
+            "all-MiniLM-L6-v2 on ONNX Runtime: English, 23 MB, needs no other program",
+        ),
+        ModelSpec(
+            "english",
+            "llama",
+            "sentence-transformers/all-MiniLM-L6-v2",
+            about="all-MiniLM-L6-v2 on llama.cpp: English, 90 MB",
+        ),
+        ModelSpec(
+            "multilingual",
+            "llama",
+            "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+            about="paraphrase-multilingual-MiniLM-L12-v2 on llama.cpp: about 50 languages, 470 MB",
+        ),
+        ModelSpec(
+            "qwen3-0.6b",
+            "llama",
+            "Qwen/Qwen3-Embedding-0.6B-GGUF",
+            "Qwen3-Embedding-0.6B-Q8_0.gguf",
+            "Qwen3-Embedding 0.6B on llama.cpp: multilingual, 0.6 GB, slow without a GPU",
+        ),
+        ModelSpec(
+            "qwen3-4b",
+            "llama",
+            "Qwen/Qwen3-Embedding-4B-GGUF",
+            "Qwen3-Embedding-4B-Q4_K_M.gguf",
+            "Qwen3-Embedding 4B on llama.cpp: multilingual, 2.5 GB, wants a GPU",
+        ),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How a model wants to be called."""
+
+    max_tokens: int = 512
+    pooling: str = ""  # "" leaves it to the GGUF file
+    query_prefix: str = ""
+    document_prefix: str = ""
+
+
+def parse_model(name: str) -> ModelSpec | None:
+    """None for keywords alone. The spec's name is the form to store: a file's path is made absolute."""
+    name = name.strip()
+    if name.lower() == NO_MODEL:
+        return None
+    if name.lower() in PRESETS:
+        return PRESETS[name.lower()]
+    source = name.removeprefix("llama:")
+    if re.match(r"https?://[^/\s]", source):
+        url = re.sub(r"(/v1(/embeddings)?)?/*$", "", source)
+        # Resolving "localhost" tries IPv6 first, which costs seconds on Windows.
+        return ModelSpec(re.sub(r"//localhost(?=[:/]|$)", "//127.0.0.1", url), "url")
+    hub = _HUB_NAME.fullmatch(source)
+    if source.lower().endswith(".gguf") and (absolute(source).is_file() or not (hub and hub[2])):
+        return ModelSpec(f"llama:{absolute(source)}", "llama", file=str(absolute(source)))
+    if hub:
+        spec = ModelSpec(f"llama:{source}", "llama", hub[1], hub[2] or "")
+        same = (preset for preset in PRESETS.values() if replace(preset, name=spec.name, about="") == spec)
+        return next(same, spec)
+    raise InputError(
+        f"There is no model {name!r}. Give one of {', '.join(PRESETS)} or {NO_MODEL}; llama:OWNER/NAME for a "
+        "sentence-transformers model; llama:FILE.gguf; or the URL of a llama-server."
+    )
+
+
+def usage_by_name(name: str) -> Usage:
+    """What well-known families need, and their files do not say."""
+    name = name.replace("\\", "/").rpartition("/")[2].lower()
+    if re.search(r"qwen3.?embedding", name):
+        return Usage(pooling="last", query_prefix=_QWEN_QUERY)
+    if re.search(r"(^|-)e5-(small|base|large)", name):
+        return Usage(query_prefix="query: ", document_prefix="passage: ")
+    if "nomic-embed-text" in name:
+        return Usage(query_prefix="search_query: ", document_prefix="search_document: ")
+    if re.search(r"bge-\w+-en|mxbai-embed", name):
+        return Usage(query_prefix=_BGE_QUERY)
+    return Usage()

@@ -1,0 +1,134 @@
+"""A model's life: loaded when first needed, restarted when it fails, unloaded when idle."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from vault_sync.errors import ModelError, describe
+from vault_sync.models.embedder import Embedder
+
+_log = logging.getLogger(__name__)
+_LONGEST_PAUSE = 60.0
+
+Load = Callable[[Callable[[], bool]], Embedder]
+
+
+class Supervisor:
+    """Slow work happens on threads of its own, so that each caller chooses how long to wait."""
+
+    def __init__(self, load: Load, is_on_disk: Callable[[], bool]) -> None:
+        self.state = "unloaded"  # or downloading, loading, ready, checking, failed
+        self.fault = ""
+        self._load, self._is_on_disk = load, is_on_disk
+        self._embedder: Embedder | None = None
+        self._changed = threading.Condition()
+        self._epoch = 0  # counts unloads, so that work begun before one can tell
+        self._failures = 0
+        self._retry_at = self._used_at = self._loading_since = 0.0
+        self._loader: threading.Thread | None = None
+
+    def get(self, patience: float | None) -> Embedder:
+        """Wait until a start is `patience` seconds old; with None, as long as it takes."""
+        with self._changed:
+            self._used_at = time.monotonic()
+            if self._embedder and not self._embedder.backend.is_alive():
+                self._drop("unloaded")
+            if self.state == "unloaded" or (self.state == "failed" and time.monotonic() >= self._retry_at):
+                self._start()
+            if patience is None:
+                self._changed.wait_for(lambda: self.state in ("ready", "failed", "unloaded"))
+            elif not self.fault:
+                left = self._loading_since + patience - time.monotonic()
+                self._changed.wait_for(lambda: self.state != "loading", left)
+            if self.state == "ready" and self._embedder:
+                return self._embedder
+            raise ModelError(self.fault or f"The model is {self.state}.")
+
+    def warm_up(self) -> None:
+        with self._changed:
+            if self.state == "unloaded":
+                self._start()
+
+    def doubt(self, embedder: Embedder, error: ModelError) -> None:
+        """A call failed. The model may be only slow, so it is tested at leisure before it is given up."""
+        with self._changed:
+            if embedder is self._embedder and self.state == "ready":
+                self.state, self.fault = "checking", str(error)
+                threading.Thread(target=self._check, args=(embedder,), name="model check", daemon=True).start()
+
+    def retry_now(self) -> None:
+        with self._changed:
+            self._retry_at = 0.0
+            if self.state == "failed":
+                self.fault = ""
+
+    def unload_if_idle(self, seconds: float) -> bool:
+        with self._changed:
+            return self.state == "ready" and time.monotonic() - self._used_at > seconds and self.unload()
+
+    def unload(self) -> bool:
+        """Says whether there was anything to stop."""
+        with self._changed:
+            was_running = self.state not in ("unloaded", "failed")
+            was_starting = self.state == "loading"
+            self.fault = ""
+            self._drop("unloaded")
+        if was_starting and self._loader:
+            self._loader.join(5)
+        return was_running
+
+    def _start(self) -> None:
+        self.state, self._loading_since = "loading", time.monotonic()
+        self._loader = threading.Thread(target=self._run_load, args=(self._epoch,), name="model load", daemon=True)
+        self._loader.start()
+
+    def _run_load(self, epoch: int) -> None:
+        try:
+            if not self._is_on_disk():
+                with self._changed:
+                    if epoch == self._epoch:
+                        self.state = "downloading"
+                        self._changed.notify_all()
+            embedder = self._load(lambda: epoch == self._epoch)
+        except Exception as error:
+            with self._changed:
+                if epoch == self._epoch:
+                    self._fail(error)
+            return
+        with self._changed:
+            if epoch != self._epoch:
+                embedder.backend.close()
+                return
+            self._embedder, self.state, self.fault, self._failures = embedder, "ready", "", 0
+            self._used_at = time.monotonic()
+            self._changed.notify_all()
+
+    def _check(self, embedder: Embedder) -> None:
+        try:
+            embedder.check()
+            failure = None
+        except Exception as error:
+            failure = error
+        with self._changed:
+            if embedder is not self._embedder:
+                return
+            if failure:
+                self._fail(failure)
+            else:
+                self.state, self.fault = "ready", ""
+                self._changed.notify_all()
+
+    def _fail(self, error: Exception) -> None:
+        _log.warning("model: %s", describe(error), exc_info=None if isinstance(error, ModelError) else error)
+        self.fault = describe(error)
+        self._retry_at = time.monotonic() + min(2.0**self._failures - 1, _LONGEST_PAUSE)
+        self._failures = min(self._failures + 1, 10)
+        self._drop("failed")
+
+    def _drop(self, state: str) -> None:
+        embedder, self._embedder, self.state = self._embedder, None, state
+        self._epoch += 1
+        if embedder:
+            embedder.backend.close()
+        self._changed.notify_all()

@@ -1,0 +1,86 @@
+"""Narrowing a search by project, layer, tags and date."""
+
+import calendar
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+
+from vault_sync.errors import InputError
+from vault_sync.index.catalog import Catalog
+from vault_sync.index.postings import Mask
+from vault_sync.vault.note import fold_tag
+from vault_sync.vault.visibility import fold_name
+
+
+@dataclass(frozen=True)
+class Filters:
+    project: str = ""
+    layer: str = ""
+    tags: tuple[str, ...] = ()
+    since: str = ""
+    until: str = ""
+    include_archive: bool = False
+
+    @property
+    def narrows(self) -> bool:
+        return any((self.project, self.layer, self.tags, self.since, self.until))
+
+
+def parse_filters(
+    project: str = "",
+    layer: str = "",
+    tags: Sequence[str] = (),
+    since: str = "",
+    until: str = "",
+    include_archive: bool = False,
+) -> Filters:
+    first = _period("since", since)[0].isoformat() if since else ""
+    last = _period("until", until)[1].isoformat() if until else ""
+    if first and last and first > last:
+        raise InputError(f"since ({first}) is after until ({last}). Swap them.")
+    folded = tuple(filter(None, map(fold_tag, tags)))
+    return Filters(fold_name(project.strip()), layer, folded, first, last, include_archive)
+
+
+def allowed_slots(catalog: Catalog, filters: Filters) -> Mask:
+    """Call with the catalog's lock held."""
+    postings = catalog.postings
+    conditions = [("project = ?", filters.project), ("layer = ?", filters.layer)]
+    conditions += [("date >= ?", filters.since), ("date <= ?", filters.until)]
+    # A tag also stands for the tags nested under it.
+    has_tag = "id IN (SELECT note FROM labels WHERE kind = 'tag' AND instr(value || '/', ? || '/') = 1)"
+    conditions += [(has_tag, tag) for tag in filters.tags]
+    allowed = postings.alive
+    if used := [(sql, value) for sql, value in conditions if value]:
+        where = " AND ".join(sql for sql, _ in used)
+        allowed = allowed & _is_in(catalog, where, *(value for _, value in used))
+    return allowed if filters.include_archive else allowed & ~_is_in(catalog, "archived")
+
+
+def known_projects(catalog: Catalog) -> list[str]:
+    return [name for (name,) in catalog.rows("SELECT DISTINCT project FROM notes WHERE project != '' ORDER BY 1")]
+
+
+def _is_in(catalog: Catalog, where: str, *values: str) -> Mask:
+    ids = [note_id for (note_id,) in catalog.rows(f"SELECT id FROM notes WHERE {where}", *values)]
+    return np.isin(catalog.postings.note_ids, np.array(ids, np.int64), kind="table")
+
+
+def _period(name: str, text: str) -> tuple[date, date]:
+    """The first and last day that the text stands for."""
+    text = text.strip().lower()
+    text = {"today": "0d", "yesterday": "1d"}.get(text, text)
+    try:
+        if ago := re.fullmatch(r"(\d{1,5}) ?([dw])", text):
+            day = date.today() - timedelta(days=int(ago[1]) * (7 if ago[2] == "w" else 1))
+            return day, day
+        if stated := re.fullmatch(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[t ].*)?)?)?", text):
+            year, first_month, last_month = int(stated[1]), int(stated[2] or 1), int(stated[2] or 12)
+            last_day = int(stated[3] or calendar.monthrange(year, last_month)[1])
+            return date(year, first_month, int(stated[3] or 1)), date(year, last_month, last_day)
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f"{name} is {text!r}, which is not a date. Write 2026-05-17, 2026-05, 2026, or 7d for a week ago.")

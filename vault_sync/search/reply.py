@@ -1,0 +1,47 @@
+"""What a search returns, and its form as plain text."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Passage:
+    heading: str
+    first_line: int
+    last_line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Result:
+    path: str
+    date: str
+    score: float
+    passages: tuple[Passage, ...]
+
+
+@dataclass(frozen=True)
+class Reply:
+    results: tuple[Result, ...]
+    notices: tuple[str, ...]
+    used_vectors: bool
+
+
+def render(reply: Reply) -> str:
+    blocks = [render_result(result) for result in reply.results] or ["No note answers this."]
+    return "\n\n".join([*blocks, *map(render_notice, reply.notices)])
+
+
+def render_notice(notice: str) -> str:
+    return f"({notice})"
+
+
+def render_result(result: Result) -> str:
+    lines = [f"## {result.path} ({result.date})"]
+    heading = ""
+    for passage in result.passages:
+        first, last = passage.first_line, passage.last_line
+        place = f"line {first}" if first == last else f"lines {first}-{last}"
+        lines.append(f"[{place}]" if passage.heading in ("", heading) else f"[{passage.heading}, {place}]")
+        lines += [passage.text] if passage.text else []
+        heading = passage.heading
+    return "\n".join(lines)

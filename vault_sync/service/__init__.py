@@ -1,0 +1,1 @@
+"""The one process per vault that owns the index and the model, and the client that reaches it."""

@@ -1,0 +1,17 @@
+"""What a client launches: `python -m vault_sync.service VAULT [--stay]`."""
+
+import sqlite3
+import sys
+from pathlib import Path
+
+from vault_sync.errors import VaultSyncError, describe
+from vault_sync.locations import Place
+from vault_sync.service.protocol import ANOTHER_SERVICE_RUNS
+from vault_sync.service.run import exit_now, serve
+
+try:
+    served = serve(Place.of(Path(sys.argv[1])), stays="--stay" in sys.argv[2:])
+except (VaultSyncError, OSError, sqlite3.Error) as error:
+    print(describe(error), file=sys.stderr)
+    exit_now(1)
+exit_now(0 if served else ANOTHER_SERVICE_RUNS)

@@ -1,0 +1,70 @@
+"""One connection to a running service."""
+
+import json
+import socket
+from typing import Any
+
+from vault_sync.errors import ServiceError, VaultSyncError
+from vault_sync.locations import Place
+from vault_sync.operations import Outcome
+from vault_sync.service.protocol import MAX_REQUEST_BYTES, Endpoint, encode, find_endpoint
+
+_GREETING_SECONDS = 5.0
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint, channel: socket.socket) -> None:
+        self.endpoint = endpoint
+        self._socket = channel
+        self._lines = channel.makefile("rb")
+
+    @classmethod
+    def open(cls, place: Place) -> "Connection | None":
+        """None if no service of ours answers."""
+        endpoint = find_endpoint(place)
+        if not endpoint:
+            return None
+        try:
+            connection = cls(endpoint, socket.create_connection(("127.0.0.1", endpoint.port), _GREETING_SECONDS))
+        except OSError:
+            return None
+        try:
+            connection._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if connection._lines.readline(200).strip() == endpoint.greeting.encode():
+                return connection
+        except OSError:
+            pass
+        connection.close()
+        return None
+
+    def is_open(self) -> bool:
+        """Between calls the service sends nothing, so anything to read is the end of the stream."""
+        self._socket.settimeout(0)
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def call(self, name: str, arguments: dict[str, Any], timeout: float) -> Outcome:
+        """Raises OSError if the connection fails, and VaultSyncError if the service refuses."""
+        request = encode({"token": self.endpoint.token, "name": name, "arguments": arguments})
+        if len(request) > MAX_REQUEST_BYTES:
+            raise ServiceError(f"The request is larger than {MAX_REQUEST_BYTES // 1_000_000} MB. Send less.")
+        self._socket.settimeout(timeout)
+        self._socket.sendall(request)
+        line = self._lines.readline()
+        if not line.endswith(b"\n"):
+            raise ConnectionError("the service closed the connection")
+        reply = json.loads(line)
+        if "error" in reply:
+            raise VaultSyncError(reply["error"])
+        return Outcome(reply["text"], reply["data"])
+
+    def wait_until_closed(self, timeout: float) -> None:
+        self._socket.settimeout(timeout)
+        self._lines.read()
+
+    def close(self) -> None:
+        self._lines.close()
+        self._socket.close()

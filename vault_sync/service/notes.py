@@ -1,0 +1,141 @@
+"""The operations that read and write one note."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from vault_sync.encoding import decode
+from vault_sync.errors import InputError, NoteError, missing_vault
+from vault_sync.index import graph
+from vault_sync.operations import Outcome
+from vault_sync.service.engine import Engine
+from vault_sync.vault import edit, paths
+from vault_sync.vault.note import Note, digest
+from vault_sync.vault.sections import find_section
+from vault_sync.vault.visibility import load_visibility
+
+MAX_READ_CHARACTERS = 40_000  # Claude Code turns a result of over 50,000 into a short preview
+_LINKS_SHOWN = 30
+_INDEX_SECONDS = 5.0
+
+
+def read_note(engine: Engine, path: str, section: str = "", lines: str = "") -> Outcome:
+    if section and lines:
+        raise InputError("Give either section or lines, not both.")
+    if not engine.has_caught_up:
+        engine.wait_for_keywords(_INDEX_SECONDS)
+    path, heading = _find(engine, path)
+    with _about("read", path):
+        note, data = edit.open_note(engine.place.vault / path)
+        every_line = decode(data).text.removesuffix("\n").split("\n")
+        first, last = _range(note, len(every_line), section or ("" if lines else heading), lines)
+    text = "\n".join(every_line[first - 1 : last])
+    more = ""
+    if len(text) > MAX_READ_CHARACTERS:
+        whole_lines = text.rfind("\n", 0, MAX_READ_CHARACTERS)
+        text = text[: whole_lines if whole_lines >= 0 else MAX_READ_CHARACTERS]
+        wanted, last = last, first + text.count("\n")
+        more = f"Line {last} is cut short. " if whole_lines < 0 else ""
+        more += f"There is more: read lines {last + 1}-{wanted}." if last < wanted else ""
+    targets = dict.fromkeys(link.target for link in note.links if link.target)
+    resolved = {target: graph.target_of(engine.catalog, path, target) for target in targets}
+    links = list(dict.fromkeys(filter(None, resolved.values())))
+    backlinks = graph.backlinks(engine.catalog, path)
+    header = f"## {path} (lines {first}-{last} of {len(every_line)}, version {digest(data)})"
+    footer = "\n".join(filter(None, [more.strip(), _listed("Links", links), _listed("Backlinks", backlinks)]))
+    return Outcome(
+        f"{header}\n{text}" + (f"\n\n{footer}" if footer else ""),
+        {
+            "path": path,
+            "version": digest(data),
+            "first_line": first,
+            "last_line": last,
+            "total_lines": len(every_line),
+            "truncated": bool(more),
+            "text": text,
+            "links": links,
+            "unresolved_links": [target for target, found in resolved.items() if not found],
+            "backlinks": backlinks,
+        },
+    )
+
+
+def write_note(
+    engine: Engine, path: str, content: str, mode: str = "create", section: str = "", version: str = ""
+) -> Outcome:
+    if mode == "replace_section" and not section:
+        raise InputError("replace_section needs the argument section: the heading whose text is to be replaced.")
+    if mode == "create" and (section or version):
+        raise InputError("section and version go with mode append or replace_section.")
+    path = _resolve(engine, path)
+    file = engine.place.vault / path
+    with _about("write", path):
+        if mode == "create" or (mode == "append" and not (section or version or file.exists())):
+            paths.check_portable(engine.place.vault, path)
+            mode, version = "create", edit.create(file, content)
+        elif mode == "append":
+            version = edit.append(file, content, section, version)
+        else:
+            version = edit.replace_section(file, content, section, version)
+    engine.look_at([path])
+    engine.wait_for_keywords(_INDEX_SECONDS, path)
+    # The note is written. If the journal fails now, an error would only make the caller write it twice.
+    with suppress(sqlite3.Error):
+        engine.journal.record("note.written", path, mode=mode, version=version)
+    done = {"create": "Created", "append": "Appended to", "replace_section": f"Replaced {section!r} in"}[mode]
+    return Outcome(f"{done} {path} (version {version}).", {"path": path, "mode": mode, "version": version})
+
+
+def _resolve(engine: Engine, given: str) -> str:
+    vault = engine.place.vault
+    if not vault.is_dir():
+        raise missing_vault(vault)
+    return paths.resolve(vault, load_visibility(vault), given)
+
+
+def _find(engine: Engine, given: str) -> tuple[str, str]:
+    """The path of an existing note, and the heading if `given` was a link to one."""
+    link = re.fullmatch(r"!?\[\[([^|]*)(?:\|.*)?\]\]", given.strip())
+    whole = link[1] if link else given.strip()
+    name, _, heading = whole.partition("#")
+    for candidate, section in ((whole, ""), (name or whole, heading)):
+        path = _resolve(engine, candidate)
+        if os.path.exists(engine.place.vault / path):
+            return path, section
+        called = graph.notes_called(engine.catalog, candidate)
+        if len(called) > 1:
+            raise NoteError(f"Several notes are called {candidate!r}. Choose one: {', '.join(called[:10])}")
+        if called:
+            return _resolve(engine, called[0]), section
+    raise NoteError(f"There is no note {given}. Search for it to find its path.")
+
+
+def _range(note: Note, total: int, section: str, lines: str) -> tuple[int, int]:
+    if section:
+        found = find_section(note.document, section)
+        return found.start + 1, min(found.end, total)
+    match = re.fullmatch(r"(\d{1,9})(?: *([-–:]) *(\d{1,9})?)?", lines.strip() or "1-")
+    if not match:
+        raise InputError(f"lines is {lines!r}. Write '12', '12-40' or '12-'.")
+    first, last = int(match[1]), int(match[3] or (total if match[2] else match[1]))
+    if not 1 <= first <= min(last, total):
+        raise NoteError(f"it has lines 1-{total}, so {lines} is out of range")
+    return first, min(last, total)
+
+
+def _listed(label: str, notes: list[str]) -> str:
+    more = f"; and {len(notes) - _LINKS_SHOWN} more" if len(notes) > _LINKS_SHOWN else ""
+    return f"{label}: {'; '.join(notes[:_LINKS_SHOWN])}{more}" if notes else ""
+
+
+@contextmanager
+def _about(verb: str, path: str) -> Iterator[None]:
+    """The vault's modules give the cause alone; the caller also needs the note's name."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise NoteError(f"Cannot {verb} {path}: there is no such note.") from None
+    except (NoteError, OSError) as error:
+        raise NoteError(f"Cannot {verb} {path}: {getattr(error, 'strerror', None) or error}.") from None

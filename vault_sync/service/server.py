@@ -1,0 +1,100 @@
+"""The listening side of the protocol."""
+
+import hmac
+import json
+import logging
+import secrets
+import socket
+import socketserver
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict
+
+from vault_sync.errors import VaultSyncError, describe
+from vault_sync.operations import Json, Outcome
+from vault_sync.service.protocol import MAX_REQUEST_BYTES, encode
+
+_log = logging.getLogger(__name__)
+
+Perform = Callable[[str, Mapping[str, object]], Outcome]
+
+
+class Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    block_on_close = False
+    request_queue_size = 64
+
+    def __init__(self, perform: Perform) -> None:
+        super().__init__(("127.0.0.1", 0), _Session)
+        self.token, self.greeting = secrets.token_hex(24), secrets.token_hex(16)
+        self.perform = perform
+        self.stop_requested = threading.Event()
+        self.sessions: set[_Session] = set()
+        self.calls: set[_Session] = set()
+        self.last_seen = time.monotonic()
+        self.stoppers: list[socket.socket] = []
+
+    def idle_seconds(self) -> float:
+        return 0.0 if self.sessions else time.monotonic() - self.last_seen
+
+    def finish_calls(self, timeout: float) -> None:
+        """Let calls under way send their replies, and send every client off to find the next service."""
+        self.stop_requested.set()
+        deadline = time.monotonic() + timeout
+        while self.calls and time.monotonic() < deadline:
+            time.sleep(0.01)
+        for session in list(self.sessions):
+            if session.connection not in self.stoppers:
+                with suppress(OSError):
+                    session.connection.shutdown(socket.SHUT_RDWR)
+
+    def handle_error(self, request: object, client_address: object) -> None:
+        """A client that went away is no news."""
+
+
+class _Session(socketserver.StreamRequestHandler):
+    server: Server
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        server = self.server
+        server.sessions.add(self)
+        try:
+            self.wfile.write(server.greeting.encode() + b"\n")
+            while request := self._next_request():
+                if request["name"] == "stop":
+                    # This connection stays open until the process ends, which is how the caller knows.
+                    server.stoppers.append(self.connection)
+                    server.stop_requested.set()
+                    self.wfile.write(encode(asdict(Outcome("Stopping.", {}))))
+                    continue
+                server.calls.add(self)
+                if server.stop_requested.is_set():
+                    return
+                self.wfile.write(encode(self._answer(request)))
+                server.calls.discard(self)
+        finally:
+            server.last_seen = time.monotonic()
+            server.calls.discard(self)
+            server.sessions.discard(self)
+
+    def _next_request(self) -> Json | None:
+        """None ends the connection: at its end, and for anything without the token, such as a web page's HTTP."""
+        try:
+            request = json.loads(self.rfile.readline(MAX_REQUEST_BYTES))
+            is_ours = hmac.compare_digest(request["token"].encode(), self.server.token.encode())
+            return {"name": str(request["name"]), "arguments": dict(request["arguments"])} if is_ours else None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return None
+
+    def _answer(self, request: Json) -> Json:
+        try:
+            outcome = self.server.perform(request["name"], request["arguments"])
+        except VaultSyncError as error:
+            return {"error": str(error)}
+        except Exception as error:
+            _log.exception("%s failed", request["name"])
+            return {"error": f"{request['name']} failed: {describe(error)}. The state folder's service.log has more."}
+        return {"text": outcome.text, "data": outcome.data}

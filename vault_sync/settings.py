@@ -1,0 +1,139 @@
+"""This machine's settings: one TOML file, with a table of overrides for each vault."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from vault_sync.encoding import decode
+from vault_sync.errors import FormatError, InputError, NoteError, describe, missing_vault
+from vault_sync.files import make_private_folder, write_private
+from vault_sync.locations import Place, absolute, settings_file
+
+VERSION = 1
+Value = str | int | float
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = "built-in"
+    chunk_tokens: int = 256
+    reply_tokens: int = 500
+    llama_server: str = ""
+    llama_api_key: str = ""
+    qdrant_url: str = ""
+    qdrant_api_key: str = ""
+    idle_minutes: float = 30.0
+    model_idle_minutes: float = 15.0
+
+
+DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Settings)}
+_RANGES = {"chunk_tokens": (64, 512), "reply_tokens": (50, 10_000)}
+
+
+def load(vault: Path) -> Settings:
+    stored = _read()
+    merged = stored | stored.get("vaults", {}).get(str(vault), {})
+    try:
+        return Settings(**{key: checked(key, value) for key, value in merged.items() if key in DEFAULTS})
+    except InputError as error:
+        raise InputError(f"{error} Correct it in {settings_file()}.") from None
+
+
+def unknown_keys(vault: Path) -> list[str]:
+    """Likely typing slips. They are reported, not refused, since a later release may know them."""
+    stored = _read()
+    keys = {*stored, *stored.get("vaults", {}).get(str(vault), {})}
+    return sorted(keys - {*DEFAULTS, "version", "vault", "vaults"})
+
+
+def has_model(vault: Path) -> bool:
+    stored = _read()
+    return "model" in stored or "model" in stored.get("vaults", {}).get(str(vault), {})
+
+
+def checked(key: str, value: object) -> Any:
+    """The value as the setting's own type. Numbers may come as text, as they do from the command line."""
+    if key not in DEFAULTS:
+        raise InputError(f"There is no setting {key!r}. The settings are: {', '.join(DEFAULTS)}.")
+    kind = type(DEFAULTS[key])
+    if kind is str:
+        if not isinstance(value, str):
+            raise InputError(f"The setting {key} must be text in quotes.")
+        if key == "qdrant_url" and value and not re.match(r"https?://[^/\s]", value):
+            raise InputError("The setting qdrant_url must look like http://127.0.0.1:6333.")
+        return value
+    low, high = _RANGES.get(key, (0, 1_000_000))
+    try:
+        if low <= (number := kind(str(value))) <= high:
+            return number
+    except ValueError:
+        pass
+    raise InputError(f"The setting {key} must be a number from {low} to {high}, not {value!r}.")
+
+
+def save(vault: Path | None, /, **changes: Value | None) -> None:
+    """Change one vault's settings, or with no vault the machine's. None removes a key. Comments survive."""
+    import tomlkit
+    from filelock import FileLock
+
+    file = settings_file()
+    with FileLock(make_private_folder(file.parent) / "settings.lock"):
+        _read()  # A file that we cannot understand is not ours to rewrite.
+        document = tomlkit.parse(_text())
+        document.setdefault("version", VERSION)
+        table: Any = document
+        if vault:
+            table = document.setdefault("vaults", tomlkit.table(True)).setdefault(str(vault), tomlkit.table())
+        for key, value in changes.items():
+            if value is None:
+                table.pop(key, None)
+            else:
+                table[key] = value
+        write_private(absolute(file), tomlkit.dumps(document))
+
+
+def chosen_vault(given: str | None) -> Path | None:
+    path = given or os.environ.get("VAULT_SYNC_VAULT") or _read().get("vault")
+    return absolute(path) if path else None
+
+
+def find_place(given: str | None, *, must_exist: bool = True) -> Place:
+    vault = chosen_vault(given)
+    if vault is None:
+        raise InputError("No vault is set up yet. Run `vault-sync init PATH`.")
+    if must_exist and not vault.is_dir():
+        raise missing_vault(vault)
+    place = Place.of(vault)
+    if place.state.is_relative_to(vault) and not any(p.startswith(".") for p in place.state.relative_to(vault).parts):
+        raise InputError(f"The state folder {place.state} would be inside the vault. Set VAULT_SYNC_HOME outside it.")
+    return place
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]+@", "***@", text)
+
+
+def _text() -> str:
+    try:
+        return decode(settings_file().read_bytes()).text
+    except FileNotFoundError:
+        return ""
+
+
+def _read() -> dict[str, Any]:
+    try:
+        stored = tomllib.loads(_text())
+    except (tomllib.TOMLDecodeError, NoteError, OSError) as error:
+        raise InputError(f"Cannot read {settings_file()}: {describe(error)}. Correct the file or delete it.") from None
+    version, vaults = stored.get("version", VERSION), stored.get("vaults", {})
+    if isinstance(version, int) and version > VERSION:
+        raise FormatError(f"{settings_file()} was written by a newer vault-sync. Upgrade this one.")
+    tables = isinstance(vaults, dict) and all(isinstance(table, dict) for table in vaults.values())
+    if not (tables and isinstance(version, int) and isinstance(stored.get("vault", ""), str)):
+        raise InputError(
+            f'In {settings_file()}, `version` must be a number, `vault` a path and each [vaults."PATH"] a table.'
+        )
+    return stored

@@ -1,0 +1,25 @@
+"""Which note a link means, by Obsidian's rules."""
+
+import posixpath
+from collections.abc import Iterable
+
+from vault_sync.vault.visibility import fold_name
+
+
+def link_name(target: str) -> str:
+    """What a link and the path of its note have in common."""
+    return _bare(target).rpartition("/")[2]
+
+
+def resolve_link(source: str, target: str, namesakes: Iterable[str]) -> str | None:
+    """Choose among the notes of that name: beside the source, from the root, then by the shortest path."""
+    paths = {_bare(path): path for path in namesakes}
+    wanted = _bare(target)
+    beside = posixpath.normpath(posixpath.join(posixpath.dirname(fold_name(source)), wanted))
+    exact = (wanted.lstrip("/"), beside) if "/" in wanted else (beside, wanted)
+    by_ending = sorted((p for p in paths if p.endswith("/" + wanted)), key=lambda path: (path.count("/"), path))
+    return next((paths[path] for path in (*exact, *by_ending) if path in paths), None)
+
+
+def _bare(path: str) -> str:
+    return fold_name(path).removesuffix(".md")

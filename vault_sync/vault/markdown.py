@@ -1,0 +1,93 @@
+"""A note's block structure, as Obsidian reads it."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+# Inline parsing is two thirds of the cost, so `inline.py` does it only where a link or a tag can be.
+_BLOCKS = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "text_join"])
+_COMMENT_OR_CODE = re.compile(r"%%|(?<!`)(`{1,8})(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
+
+
+@dataclass(frozen=True)
+class Section:
+    """Lines count from 0 and ends are exclusive. The text before the first heading has level 0."""
+
+    path: tuple[str, ...]
+    level: int
+    start: int
+    body: int  # the line after the heading
+    end: int  # the next heading of any level
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str  # comments removed, line numbers unchanged
+    offsets: tuple[int, ...]  # where each line starts, and one past the end
+    sections: tuple[Section, ...]
+    block_starts: frozenset[int]  # the lines on which top-level blocks start
+    inner_starts: frozenset[int]  # the same for list items, table rows and a callout's paragraphs
+    prose: tuple[str, ...]  # inline source outside code
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self.offsets, offset) - 1
+
+
+def parse_document(text: str, frontmatter_lines: int) -> Document:
+    head = _line_offsets(text)[frontmatter_lines]
+    body = "\n" * frontmatter_lines + text[head:]
+    tokens = _BLOCKS.parse(body)
+    if "%%" in body and (bare := _without_comments(body, tokens)) != body:
+        text, tokens = text[:head] + bare[frontmatter_lines:], _BLOCKS.parse(bare)
+    offsets = _line_offsets(text)
+    starts = [(token.level, token.map[0]) for token in tokens if token.map and token.type != "inline"]
+    return Document(
+        text,
+        offsets,
+        _sections(tokens, frontmatter_lines, len(offsets) - 1),
+        frozenset(line for level, line in starts if level == 0),
+        frozenset(line for level, line in starts if level > 0),
+        tuple(token.content for token in tokens if token.type == "inline"),
+    )
+
+
+def _line_offsets(text: str) -> tuple[int, ...]:
+    return (0, *accumulate(len(line) + 1 for line in text.split("\n")))
+
+
+def _sections(tokens: list[Token], first: int, last: int) -> tuple[Section, ...]:
+    sections = []
+    trail: list[tuple[int, str]] = []
+    level, start, body = 0, first, first
+    for position, token in enumerate(tokens):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            sections.append(Section(tuple(title for _, title in trail), level, start, body, token.map[0]))
+            level, (start, body) = int(token.tag[1]), token.map
+            title = " ".join(tokens[position + 1].content.split())
+            trail = [*(entry for entry in trail if entry[0] < level), (level, title)]
+    sections.append(Section(tuple(title for _, title in trail), level, start, body, last))
+    return tuple(sections)
+
+
+def _without_comments(body: str, tokens: list[Token]) -> str:
+    """Drop `%%comments%%` but keep their line ends. In code, `%%` is text."""
+    offsets = _line_offsets(body)
+    code = [(offsets[t.map[0]], offsets[t.map[1]]) for t in tokens if t.type in ("fence", "code_block") and t.map]
+    pieces, kept_to, position = [], 0, 0
+    while match := _COMMENT_OR_CODE.search(body, position):
+        position = match.end()
+        block = bisect_right(code, (match.start(), len(body) + 2)) - 1
+        # A fence that opened inside a comment is no fence.
+        if match[0] != "%%" or (block >= 0 and code[block][0] >= kept_to and match.start() < code[block][1]):
+            continue
+        closing = body.find("%%", position)
+        if closing < 0 and body[body.rfind("\n", 0, match.start()) + 1 : match.start()].strip(" \t>"):
+            break  # An unclosed mark hides the rest only when it opens a line.
+        position = closing + 2 if closing >= 0 else len(body)
+        pieces += [body[kept_to : match.start()], "\n" * body.count("\n", match.start(), position)]
+        kept_to = position
+    return "".join(pieces) + body[kept_to:]

@@ -1,0 +1,126 @@
+"""A note: its file, and what its path and properties say about it."""
+
+import hashlib
+import os
+import re
+import stat
+import unicodedata
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from vault_sync.encoding import decode
+from vault_sync.errors import NoteError
+from vault_sync.vault.inline import WIKILINK, Link, links_and_tags, wikilink
+from vault_sync.vault.markdown import Document, parse_document
+from vault_sync.vault.properties import Properties, read_properties
+from vault_sync.vault.visibility import fold_name
+
+MAX_NOTE_BYTES = 10_000_000
+_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-/._](\d\d?)[-/._](\d\d?)(?!\d)|(\d\d)(\d\d))")
+
+
+@dataclass(frozen=True)
+class Note:
+    path: str
+    title: str
+    aliases: tuple[str, ...]
+    tags: tuple[str, ...]
+    links: tuple[Link, ...]
+    layer: str
+    project: str
+    archived: bool
+    date: str  # as YYYY-MM-DD; "" if the note states none
+    properties: Properties
+    document: Document
+    warning: str
+
+
+def read_bytes(file: Path) -> bytes:
+    # Without blocking, so that a FIFO named like a note cannot hang us.
+    flags = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
+    with open(file, "rb", opener=lambda path, mode: os.open(path, mode | flags)) as stream:
+        status = os.fstat(stream.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise NoteError("it is not a regular file")
+        if status.st_size > MAX_NOTE_BYTES:
+            raise NoteError(f"it is larger than {MAX_NOTE_BYTES // 1_000_000} MB; split it")
+        return stream.read()
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def name_of(path: str) -> str:
+    return unicodedata.normalize("NFC", path.rpartition("/")[2][: -len(".md")])
+
+
+def parse_note(path: str, data: bytes) -> Note:
+    decoded = decode(data)
+    text = decoded.text
+    properties = read_properties(text)
+    document = parse_document(text, properties.lines)
+    links, tags = links_and_tags(document.prose)
+    links += map(wikilink, WIKILINK.finditer(text, 0, document.offsets[properties.lines]))
+    tags += [tag for value in properties.all("tags", "tag") for tag in re.split(r"[,;\s]+", value)]
+    aliases = properties.all("aliases", "alias")
+    if len(aliases) == 1:
+        aliases = [alias.strip() for alias in aliases[0].split(",")]
+    parts = fold_name(path).split("/")
+    doubt = "it is not UTF-8, and does not read well as Windows-1252; save it as UTF-8" if decoded.is_doubtful else ""
+    return Note(
+        path=path,
+        title=properties.first("title") or name_of(path),
+        aliases=tuple(filter(None, aliases)),
+        tags=tuple(dict.fromkeys(filter(None, map(fold_tag, tags)))),
+        links=tuple(dict.fromkeys(links)),
+        layer=_layer(parts, properties),
+        project=_project(parts, properties),
+        archived=parts[0] == "archive",
+        date=_first_date([*properties.all("date", "updated", "modified", "created"), name_of(path)]),
+        properties=properties,
+        document=document,
+        warning=properties.problem or doubt,
+    )
+
+
+def fold_tag(tag: str) -> str:
+    return fold_name(tag).strip("#/[] ")
+
+
+def _layer(parts: list[str], properties: Properties) -> str:
+    stated = properties.first("layer").upper()
+    if stated in ("L1", "L2", "L3", "L4"):
+        return stated
+    match parts[1:] if parts[0] == "archive" else parts:
+        case ["facts.md"] | ["projects", _, "facts.md"]:
+            return "L1"
+        case ["home.md"]:
+            return "L3"
+        case ["projects", project, name] if name == f"{project}.md":
+            return "L3"
+        case ["sessions", *_]:
+            return "L4"
+        case ["mistakes", *_]:
+            return "mistakes"
+    return "L2"
+
+
+def _project(parts: list[str], properties: Properties) -> str:
+    if stated := properties.first("project"):
+        link = WIKILINK.fullmatch(stated)
+        return fold_name(wikilink(link).target.rpartition("/")[2] if link else stated)
+    match parts[1:] if parts[0] == "archive" else parts:
+        case ["projects", project, _, *_]:
+            return project
+    return ""
+
+
+def _first_date(candidates: list[str]) -> str:
+    for match in filter(None, map(_DATE.search, candidates)):
+        try:
+            return date(*(int(part) for part in match.groups() if part)).isoformat()
+        except ValueError:
+            continue
+    return ""

@@ -1,0 +1,58 @@
+"""Turning a path that a caller gave into a file that is surely inside the vault."""
+
+import os
+import re
+from pathlib import Path
+
+from vault_sync.errors import NoteError
+from vault_sync.vault.visibility import Visibility, fold_name, is_note_name
+
+_RESERVED = re.compile(r"(con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(\.|$)", re.IGNORECASE)
+_UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^ ')
+
+
+def resolve(vault: Path, visibility: Visibility, given: str) -> str:
+    """The vault-relative path as it is spelt on disk, links resolved. The note need not exist."""
+    path = given.strip().replace("\\", "/").removeprefix(vault.as_posix() + "/")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if not parts or path.endswith("/") or re.search(r"[\x00-\x1f]", path):
+        raise NoteError(f"{given!r} is not a note's path. Give one such as wiki/Topic.md.")
+    if path.startswith("/") or re.match(r"[A-Za-z]:(/|\S)", path) or ".." in parts:
+        raise NoteError(f"{given} is outside the vault. Give a path relative to the vault, such as wiki/Topic.md.")
+    if not is_note_name(parts[-1]):
+        parts[-1] += ".md"
+    full = vault
+    for part in parts:
+        full /= _spelling_on_disk(full, part)
+    real = Path(os.path.realpath(full))
+    if not real.is_relative_to(vault):
+        raise NoteError(f"{given} is a link that leads out of the vault, so it is not available.")
+    relative = real.relative_to(vault).as_posix()
+    if visibility.hides("/".join(parts)) or visibility.hides(relative) or not is_note_name(relative):
+        raise NoteError(f"{given} is in a hidden or ignored part of the vault. Choose another path.")
+    return relative
+
+
+def check_portable(vault: Path, path: str) -> None:
+    """A vault travels, so the parts of a new path must be valid on every system."""
+    full = vault
+    for part in path.split("/"):
+        full /= part
+        if len(part.encode()) > 255:
+            raise NoteError("A file name may have at most 255 bytes. Choose a shorter one.")
+        if (_RESERVED.match(part) or _UNPORTABLE.search(part)) and not full.exists():
+            raise NoteError(
+                f'{part!r} is not a valid name on every system. Avoid < > : " | ? *, a space or dot at the end, '
+                "and device names such as CON."
+            )
+
+
+def _spelling_on_disk(folder: Path, name: str) -> str:
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return name
+    if name in names:
+        return name
+    wanted = fold_name(name)
+    return next((other for other in sorted(names) if fold_name(other) == wanted), name)

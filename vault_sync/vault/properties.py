@@ -1,0 +1,103 @@
+"""A note's frontmatter. It is only ever read: writing YAML back would reformat the person's text."""
+
+import re
+from dataclasses import dataclass, field
+
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+
+MAX_YAML_CHARACTERS = 100_000
+MAX_VALUES = 1000
+
+_OPENING = re.compile(r"\s*---[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
+_KEY_LINE = re.compile(r"""[ \t]*["']?(\w[\w .-]{0,80})["']?[ \t]*:(?!//)[ \t]*(.*)""")
+_ITEM_LINE = re.compile(r"[ \t]*- +(.*)")
+_PRIVATE = re.compile(r"""(?:^|[{,])[ \t]*["']?private["']?[ \t]*:[ \t]*["']?(?:true|yes|on|1)\b""", re.I | re.M)
+
+
+@dataclass(frozen=True)
+class Properties:
+    """Every value is a list of strings, so that `2024`, `no` and a date stay as they were typed."""
+
+    values: dict[str, list[str]] = field(default_factory=dict)
+    lines: int = 0  # how many lines the block takes, with its fences
+    private: bool = False
+    problem: str = ""
+
+    def all(self, *keys: str) -> list[str]:
+        return [value for key in keys for value in self.values.get(key, ())]
+
+    def first(self, *keys: str) -> str:
+        return next(iter(self.all(*keys)), "")
+
+
+def read_properties(text: str) -> Properties:
+    opening = _OPENING.match(text)
+    if not opening:
+        return Properties()
+    closing = _CLOSING.search(text, opening.end())
+    source = text[opening.end() : closing.start()] if closing else text[opening.end() :].strip().split("\n\n")[0]
+    first_line = next((line for line in source.split("\n") if line.strip() and line[0] != "#"), "")
+    has_keys = bool(_KEY_LINE.match(first_line))
+    # Where the YAML is broken, anything that looks like the wish for privacy counts as that wish.
+    looks_private = bool(_PRIVATE.search(source))
+    if not closing:
+        if not has_keys:
+            return Properties(private=looks_private)
+        return Properties(_salvage(source), 0, looks_private, "its frontmatter has no closing ---")
+    lines = text.count("\n", 0, closing.start()) + 1
+    try:
+        loaded = _load(source)
+    except (yaml.YAMLError, RecursionError) as error:
+        if not has_keys:
+            return Properties(private=looks_private)
+        mark = getattr(error, "problem_mark", None)
+        where = f" near line {mark.line + 1 + opening[0].count(chr(10))}" if mark else ""
+        return Properties(_salvage(source), lines, looks_private, f"its frontmatter is not valid YAML{where}")
+    if not isinstance(loaded, dict):
+        # Prose between two rules is part of the body.
+        return Properties(lines=0 if source.strip() else lines, private=looks_private)
+    values: dict[str, list[str]] = {}
+    for key, value in loaded.items():
+        values.setdefault(str(key).strip().lower(), []).extend(_strings(value))
+    private = any(value.lower() in ("true", "yes", "on", "1") for value in values.get("private", ()))
+    return Properties(values, lines, private)
+
+
+def _load(source: str) -> object:
+    if len(source) > MAX_YAML_CHARACTERS:
+        raise yaml.YAMLError
+    # The C parser is ten times faster, but deep nesting overflows its stack; short text cannot nest that deep.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader) if len(source) < 1000 else yaml.BaseLoader
+    return YAMLHandler().load(source, Loader=loader)
+
+
+def _strings(value: object) -> list[str]:
+    """One level only, so that YAML aliases cannot multiply."""
+    strings = []
+    for item in value[:MAX_VALUES] if isinstance(value, list) else [value]:
+        # An unquoted [[link]] is a list in a list.
+        inner = item[0] if isinstance(item, list) and len(item) == 1 else None
+        inner = inner[0] if isinstance(inner, list) and len(inner) == 1 else inner
+        if isinstance(inner, str):
+            strings.append(f"[[{inner}]]")
+        elif isinstance(item, str) and item.strip() not in ("", "~", "null"):
+            strings.append(item.strip())
+    return strings
+
+
+def _salvage(source: str) -> dict[str, list[str]]:
+    """Read broken YAML a line at a time: one bad title should not cost a note its tags."""
+    values: dict[str, list[str]] = {}
+    current: list[str] = []
+    for line in source[:MAX_YAML_CHARACTERS].split("\n"):
+        if item := _ITEM_LINE.match(line):
+            found = [item[1]]
+        elif pair := _KEY_LINE.match(line):
+            current = values.setdefault(pair[1].strip().lower(), [])
+            found = pair[2].strip("[] ").split(",") if re.match(r"\[(?!\[)", pair[2]) else [pair[2]]
+        else:
+            continue
+        current.extend(filter(None, (value.strip().strip("\"'") for value in found)))
+    return values

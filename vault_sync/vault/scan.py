@@ -1,0 +1,75 @@
+"""Finding the visible notes under a path, without reading them."""
+
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vault_sync.errors import describe
+from vault_sync.vault.visibility import Visibility, is_note_name
+
+
+@dataclass(frozen=True)
+class Found:
+    notes: dict[str, os.stat_result] = field(default_factory=dict)
+    warnings: dict[str, str] = field(default_factory=dict)
+
+
+def stamp(status: os.stat_result) -> str:
+    """Changes whenever the file does; ctime catches tools that put the old mtime back."""
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
+
+
+def scan(vault: Path, visibility: Visibility, start: str = "") -> Found:
+    """Look at a note, a folder or (with "") the vault. Links are not followed, so loops cannot occur."""
+    found = Found()
+    pending = [start] if _is_real(vault, start) else []
+    while pending:
+        path = pending.pop()
+        full = os.path.join(vault, path)
+        try:
+            status = os.lstat(full)
+            is_folder = stat.S_ISDIR(status.st_mode)
+            is_link = stat.S_ISLNK(status.st_mode) or (is_folder and path != "" and _is_junction(status))
+            if not (is_folder or is_link or is_note_name(path)) or (path and visibility.hides(path + "/" * is_folder)):
+                continue
+            if (printable := path.encode("utf-8", "replace").decode()) != path or not _is_one_line(path):
+                found.warnings[ascii(printable)[1:-1]] = "its name is not valid text; rename it"
+            elif is_link:
+                leaves = not Path(os.path.realpath(full)).is_relative_to(vault)
+                if leaves and (is_note_name(path) or os.path.isdir(full)):
+                    found.warnings[path] = "it is a link that leads out of the vault; move its target in"
+            elif is_folder:
+                pending.extend(f"{path}/{name}" if path else name for name in os.listdir(full))
+            elif stat.S_ISREG(status.st_mode):
+                found.notes[path] = status
+            else:
+                found.warnings[path] = "it is not a regular file"
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            found.warnings[path] = error.strerror or describe(error)
+    return found
+
+
+def _is_one_line(path: str) -> bool:
+    return "\n" not in path and "\r" not in path
+
+
+def _is_junction(status: os.stat_result) -> bool:
+    mount_point = 0xA0000003
+    return getattr(status, "st_reparse_tag", 0) == mount_point
+
+
+def _is_real(vault: Path, path: str) -> bool:
+    """An event may name a path behind a link or, where case is ignored, a spelling that was just renamed away."""
+    if not path:
+        return True
+    full = vault / path
+    try:
+        if os.path.realpath(full.parent) != str(full.parent):
+            return False
+        ignores_case = os.path.lexists(full.with_name(full.name.swapcase()))
+        return not ignores_case or full.name in os.listdir(full.parent)
+    except OSError:
+        return False

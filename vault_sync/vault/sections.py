@@ -1,0 +1,33 @@
+"""Finding a section by its heading."""
+
+import re
+from dataclasses import replace
+
+from vault_sync.errors import NoteError
+from vault_sync.vault.inline import plain_text
+from vault_sync.vault.markdown import Document, Section
+from vault_sync.vault.visibility import fold_name
+
+
+def find_section(document: Document, wanted: str) -> Section:
+    """The section, extended over its subsections. `wanted` is "Heading", "Parent > Heading" or "Parent#Heading"."""
+    headed = [section for section in document.sections if section.level]
+    wanted = re.sub(r"^\s*#+\s+", "", wanted)
+    matches: list[Section] = []
+    for parts in ([wanted], wanted.split(" > "), wanted.lstrip("#").split("#")):
+        keys = [_key(part) for part in parts]
+        matches = matches or [s for s in headed if [_key(title) for title in s.path[-len(keys) :]] == keys]
+    if not matches:
+        known = "; ".join(section.path[-1][:80] for section in headed[:40])
+        hint = f"its headings are: {known}" if known else "it has no headings"
+        raise NoteError(f"it has no section {wanted!r}; {hint}")
+    if len(matches) > 1:
+        choices = "; ".join(f"{' > '.join(s.path)} (line {s.start + 1})" for s in matches[:10])
+        raise NoteError(f"it has several sections {wanted!r}; name one with its parent: {choices}")
+    (found,) = matches
+    later = (s.start for s in headed if s.start > found.start and s.level <= found.level)
+    return replace(found, end=next(later, document.sections[-1].end))
+
+
+def _key(title: str) -> str:
+    return fold_name(plain_text(title))
