@@ -80,7 +80,7 @@ def save(vault: Path | None, /, **changes: Value | None) -> None:
     from filelock import FileLock
 
     file = settings_file()
-    with FileLock(make_private_folder(file.parent) / "settings.lock"):
+    with FileLock(make_private_folder(file.parent) / "settings.lock", mode=0o600):
         _read()  # A file that we cannot understand is not ours to rewrite.
         document = tomlkit.parse(_text())
         document.setdefault("version", VERSION)

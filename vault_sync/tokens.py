@@ -13,3 +13,10 @@ def model_tokens(text: str) -> int:
 def reply_tokens(text: str) -> int:
     """About what the text costs Claude: four bytes of UTF-8 a token."""
     return -(-len(text.encode()) // 4)
+
+
+def clipped(text: str, size: int) -> str:
+    """The start of the text, in at most `size` bytes, ending with a whole word where it can."""
+    kept = text.encode()[:size].decode(errors="ignore")
+    space = kept.rfind(" ")
+    return (kept[:space] if kept != text and space > len(kept) // 2 else kept).rstrip()

@@ -1,6 +1,5 @@
 """Commands that are one operation of the service."""
 
-import os
 import sys
 from argparse import Namespace
 from contextlib import closing
@@ -32,13 +31,4 @@ def arguments_of(options: Namespace) -> Json:
     given = {argument.name: getattr(options, argument.name) for argument in options.operation.arguments}
     if "query" in given:
         given["query"] = " ".join(given["query"])
-    return check_arguments(options.operation, {name: _as_utf8(value) for name, value in given.items()})
-
-
-def _as_utf8(value: object) -> object:
-    """Under an ASCII locale, Python hands over the bytes of other text undecoded."""
-    if isinstance(value, list):
-        return [_as_utf8(item) for item in value]
-    if isinstance(value, str) and any("\udc80" <= character <= "\udcff" for character in value):
-        return os.fsencode(value).decode(errors="surrogateescape")
-    return value
+    return check_arguments(options.operation, given)

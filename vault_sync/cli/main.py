@@ -4,17 +4,20 @@ import importlib
 import json
 import os
 import sys
-from collections.abc import Sequence
 
 from vault_sync.cli.output import tell, use_utf8
 from vault_sync.cli.parser import build_parser
 from vault_sync.errors import VaultSyncError, describe
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main() -> int:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Under an ASCII locale, file names and arguments in other scripts would be garbled. Only a restart mends that.
+        command = [sys.executable, "-X", "utf8", "-P", "-m", "vault_sync", *sys.argv[1:]]
+        os.execve(sys.executable, command, os.environ | {"PYTHONUTF8": "1"})
     use_utf8()
     parser = build_parser()
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     if not options.run:
         parser.print_help()
         return 0

@@ -8,7 +8,7 @@ from vault_sync import settings
 from vault_sync.cli.output import report, tell
 from vault_sync.errors import ModelError
 from vault_sync.locations import Place
-from vault_sync.models.llama_server import HOW_TO_INSTALL, find_program
+from vault_sync.models.llama_server import HOW_TO_INSTALL, find_program, require_program
 from vault_sync.models.loading import is_on_disk, load_model
 from vault_sync.models.spec import NO_MODEL, PRESETS, ModelSpec, parse_model
 from vault_sync.operations import Outcome
@@ -62,6 +62,7 @@ def adopt_model(place: Place, spec: ModelSpec | None) -> str:
         settings.save(place.vault, model=NO_MODEL)
         return NO_MODEL
     chosen = settings.load(place.vault)
+    program = require_program(chosen.llama_server) if spec.backend == "llama" else None
     if not is_on_disk(spec):
         tell(f"Fetching {spec.repository}{'' if spec.file else ' and converting it for llama.cpp'}...")
     # Apart from the service's own llama-server files. After a failure the folder stays, for the log in it.
@@ -70,8 +71,8 @@ def adopt_model(place: Place, spec: ModelSpec | None) -> str:
     backend.close()
     shutil.rmtree(trial, ignore_errors=True)
     changes: dict[str, settings.Value] = {"chunk_tokens": max(min(backend.usage.max_tokens, Settings.chunk_tokens), 64)}
-    if spec.backend == "llama":
+    if program:
         # Remembered, since whatever starts the service may have another PATH.
-        changes["llama_server"] = find_program(chosen.llama_server) or ""
+        changes["llama_server"] = program
     settings.save(place.vault, model=spec.name, **changes)
     return without_password(spec.name)

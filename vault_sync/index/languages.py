@@ -77,11 +77,14 @@ def stemmers_for(word: str, latin: tuple[str, ...]) -> tuple[str, ...]:
     return (_BY_SCRIPT[script],) if script in _BY_SCRIPT else ()
 
 
+def latin_share(text: str) -> float:
+    letters = [character for character in text if character.isalpha()]
+    return sum(script_of(letter) == "LATIN" for letter in letters) / len(letters) if letters else 1.0
+
+
 def is_mostly_english(texts: Iterable[str]) -> bool:
     balance = 0
     for text in texts:
-        letters = [character for character in text if character.isalpha()]
-        is_latin = sum(script_of(letter) == "LATIN" for letter in letters) >= len(letters) * 0.6
-        language = detect(text.lower().split()) if is_latin else "another"
+        language = detect(text.lower().split()) if latin_share(text) >= 0.6 else "another"
         balance += {"english": 1, None: 0}.get(language, -1)
     return balance >= 0

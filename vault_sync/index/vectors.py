@@ -12,6 +12,7 @@ from vault_sync import database
 from vault_sync.errors import ModelError, StoreError, VaultSyncError, describe
 from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
 from vault_sync.index.entries import embedding_text
+from vault_sync.index.languages import latin_share
 from vault_sync.index.store import VectorStore, open_store
 from vault_sync.index.vector_cache import VectorCache
 from vault_sync.locations import Place, slug
@@ -24,6 +25,7 @@ _log = logging.getLogger(__name__)
 _START_PATIENCE = 4.0  # how long a search waits for a model or a store that is starting
 _REFILL_BATCH = 128
 _ATTEMPTS_PER_CHUNK = 3
+_TRUST_IN_OTHER_SCRIPTS = 0.25  # To an English model, all Russian or all Chinese text looks much alike.
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Meaning:
 
     vector: Vectors
     unrelated: float
+    trust: float
     store: VectorStore
     cache: VectorCache
 
@@ -42,7 +45,7 @@ class Meaning:
         return {key: self._scaled(float(vector @ self.vector)) for key, vector in self.cache.get(keys).items()}
 
     def _scaled(self, cosine: float) -> float:
-        return (cosine - self.unrelated) / (1 - self.unrelated)
+        return self.trust * (cosine - self.unrelated) / (1 - self.unrelated)
 
 
 class VectorIndex:
@@ -108,18 +111,19 @@ class VectorIndex:
             self._wake.set()
         store = None
         try:
-            embedder = self._usable_model(_START_PATIENCE)
+            embedder = self.model.get(_START_PATIENCE)
             try:
                 vector = embedder.embed_query(query)
             except ModelError as error:
                 self.model.doubt(embedder, error)
                 raise
-            if not self._store_tried.wait(_START_PATIENCE if self._may_work() else 0.2):
-                raise StoreError("The vectors are not ready yet.")
+            self._store_tried.wait(_START_PATIENCE)
+            self._check_identity(embedder)
             store = self._store
             if store is None or (store is self._distrusted and self.fault):
                 raise StoreError(self.fault or "The vectors are not ready yet.")
-            yield Meaning(vector, embedder.unrelated, store, self._cache)
+            trust = 1.0 if embedder.is_multilingual else max(latin_share(query), _TRUST_IN_OTHER_SCRIPTS)
+            yield Meaning(vector, embedder.unrelated, trust, store, self._cache)
         except StoreError as error:
             if store and store is not self._distrusted:
                 self._distrusted, self.fault = store, str(error)
@@ -135,13 +139,12 @@ class VectorIndex:
         self._thread.join(10)
         self.model.unload()
 
-    def _usable_model(self, patience: float | None) -> Embedder:
-        embedder = self.model.get(patience)
+    def _check_identity(self, embedder: Embedder) -> None:
+        """The same name may come to mean another model: a file was replaced, or a server restarted."""
         self._loaded_probes = embedder.probes
         if not self._cache.belongs_to(embedder.probes):
             self.notes_changed()
             raise ModelError("The model is new, and the notes are being embedded with it.")
-        return embedder
 
     def _run(self) -> None:
         pause = 0.0
@@ -182,13 +185,11 @@ class VectorIndex:
 
     def _catch_up(self, asked: int) -> bool:
         """False when it gave way to other work, and has to be called again."""
-        if self._cache.probes is not None and self._loaded_probes is None:
-            probes = self._cache.probes  # So the model need not start until there is work for it.
-        elif self._loaded_probes is not None:
-            probes = self._loaded_probes
-        elif self.paused:
-            return False
-        else:
+        # The cache remembers the model, which therefore need not start until there is work for it.
+        probes = self._cache.probes if self._loaded_probes is None else self._loaded_probes
+        if probes is None:
+            if self.paused:
+                return False
             probes = self.model.get(None).probes
         store = self._open(probes)
         if not self._may_work():
@@ -244,7 +245,8 @@ class VectorIndex:
             if self._searches or not self._may_work():
                 time.sleep(0.004)
                 continue
-            embedder = self._usable_model(None)
+            embedder = self.model.get(None)
+            self._check_identity(embedder)
             size = 1 if self._failures[queue[-1]] else embedder.backend.batch_size
             self._embed_batch(embedder, store, queue[-size:])
             del queue[-size:]

@@ -15,6 +15,7 @@ from vault_sync.models import hub
 from vault_sync.models.spec import Usage, usage_by_name
 
 Json = dict[str, Any]
+_KINDS = ("bert", "distilbert", "roberta", "xlm-roberta")
 _ELSEWHERE = "Choose another model, or give a GGUF file of this one."
 
 
@@ -22,13 +23,8 @@ def convert(repository: str, model_file: Path, usage_file: Path) -> None:
     """`model_file` appears last and whole, so its presence means that the conversion finished."""
     config = _json(repository, "config.json")
     kind = config.get("model_type")
-    if (
-        kind not in ("bert", "xlm-roberta", "distilbert")
-        or config.get("position_embedding_type", "absolute") != "absolute"
-    ):
-        raise ModelError(
-            f"{repository} is of type {kind}; only BERT, DistilBERT and XLM-RoBERTa can be converted. {_ELSEWHERE}"
-        )
+    if kind not in _KINDS or config.get("position_embedding_type", "absolute") != "absolute":
+        raise ModelError(f"{repository} is of type {kind}, and llama.cpp runs only {', '.join(_KINDS)}. {_ELSEWHERE}")
     partial = model_file.with_suffix(".partial")
     try:
         pooling = _pooling(repository)
@@ -55,13 +51,15 @@ def _json(repository: str, file: str) -> Any:
     return json.loads(hub.fetch(repository, file).read_bytes())
 
 
-def _optional_json(repository: str, file: str) -> Json:
+def _optional_json(repository: str, file: str) -> Any:
     found = hub.fetch_optional(repository, file)
-    return dict(json.loads(found.read_bytes())) if found else {}
+    return json.loads(found.read_bytes()) if found else {}
 
 
 def _pooling(repository: str) -> gguf.PoolingType:
-    modules = {module["type"].rpartition(".")[2]: module["path"] for module in _json(repository, "modules.json")}
+    modules = {each["type"].rpartition(".")[2]: each["path"] for each in _optional_json(repository, "modules.json")}
+    if not modules:
+        return gguf.PoolingType.MEAN  # as sentence-transformers does with a bare encoder
     if extra := set(modules) - {"Transformer", "Pooling", "Normalize"}:
         raise ModelError(f"{repository} has a {extra.pop()} layer, which llama.cpp would skip. {_ELSEWHERE}")
     config = _json(repository, f"{modules['Pooling']}/config.json")
@@ -86,7 +84,7 @@ def _usage(repository: str, config: Json) -> Usage:
 
 def _position_offset(config: Json) -> int:
     """RoBERTa counts positions from past its padding token; llama.cpp counts from 0."""
-    return config.get("pad_token_id", 1) + 1 if config["model_type"] == "xlm-roberta" else 0
+    return config.get("pad_token_id", 1) + 1 if config["model_type"].endswith("roberta") else 0
 
 
 def _add_shape(writer: gguf.GGUFWriter, config: Json) -> int:
@@ -122,14 +120,17 @@ def _add_vocabulary(writer: gguf.GGUFWriter, tokenizer: Json, size: int) -> None
         spelt, marks = [_wordpiece_spelling(word) for word in words], ("[CLS]", "[SEP]", "[UNK]", "[PAD]")
         writer.add_tokenizer_model("bert")
     else:
-        raise ValueError("its tokenizer is neither WordPiece nor Unigram")
+        words = sorted(model["vocab"], key=model["vocab"].get)
+        spelt, marks = words, ("<s>", "</s>", "<unk>", "<pad>")
+        writer.add_tokenizer_model("gpt2")
+        writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in model["merges"]])
     first, last, unknown, padding = (words.index(mark) for mark in marks)
     types = [gguf.TokenType.CONTROL if word in special else gguf.TokenType.NORMAL for word in words]
     types[unknown] = gguf.TokenType.UNKNOWN
     # The embedding matrix may have more rows than the tokenizer has words.
     writer.add_token_list(spelt + [f"[PAD{number}]" for number in range(len(words), size)])
     writer.add_token_types(types + [gguf.TokenType.UNUSED] * (size - len(words)))
-    writer.add_tokenizer_pre("default")
+    writer.add_tokenizer_pre("roberta-bpe" if "merges" in model else "default")
     writer.add_bos_token_id(first)
     writer.add_eos_token_id(last)
     writer.add_sep_token_id(last)

@@ -15,6 +15,7 @@ _PROBES = (
     "Add two eggs and whisk until smooth.",
     "Quarterly revenue fell short of the forecast.",
 )
+_FIRST_PROBE_IN_RUSSIAN = "Паром выходит из гавани на рассвете."
 
 
 class Embedder:
@@ -26,6 +27,8 @@ class Embedder:
         self.unrelated = float((self.probes @ self.probes.T)[np.triu_indices(len(_PROBES), 1)].mean())
         if self.unrelated > 0.995:
             raise ModelError("The model gives every text the same vector. Choose one that is made for embedding.")
+        translation = float(self._embed([_FIRST_PROBE_IN_RUSSIAN], "", DOCUMENT_SECONDS)[0] @ self.probes[0])
+        self.is_multilingual = translation - self.unrelated > 0.4 * (1 - self.unrelated)
 
     def embed_documents(self, texts: list[str]) -> Vectors:
         return self._embed(texts, self.backend.usage.document_prefix, DOCUMENT_SECONDS)

@@ -18,7 +18,13 @@ def cached(repository: str, file: str) -> Path | None:
 
 
 def fetch(repository: str, file: str) -> Path:
-    """Shows progress on a terminal."""
+    if found := fetch_optional(repository, file):
+        return found
+    raise ModelError(f"Cannot download {file} of {repository}: the hub has no such file for us. Check the name.")
+
+
+def fetch_optional(repository: str, file: str) -> Path | None:
+    """None only if the hub says so: a broken network is an error. Shows progress on a terminal."""
     if found := cached(repository, file):
         return found
     from huggingface_hub import hf_hub_download
@@ -26,17 +32,12 @@ def fetch(repository: str, file: str) -> Path:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         return Path(hf_hub_download(repository, file))
-    except Exception as error:  # The library passes on the errors of two HTTP clients besides its own.
-        raise ModelError(
-            f"Cannot download {file} of {repository} ({describe(error)[:160]}). Check the name and the network."
-        ) from None
-
-
-def fetch_optional(repository: str, file: str) -> Path | None:
-    try:
-        return fetch(repository, file)
-    except ModelError:
-        return None
+    except Exception as error:  # The library passes on its HTTP client's errors besides its own.
+        cause = error.__cause__ or error
+        responses = (getattr(each, "response", None) for each in (error, cause))
+        if any(getattr(response, "status_code", 0) in (401, 403, 404) for response in responses):
+            return None
+        raise ModelError(f"Cannot download {file} of {repository} ({describe(cause)}). Check the network.") from None
 
 
 def converted_folder(repository: str) -> Path:

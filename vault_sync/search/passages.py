@@ -8,15 +8,16 @@ from itertools import groupby, pairwise
 from vault_sync.index import terms
 from vault_sync.search.ranking import ChunkHit, NoteHit
 from vault_sync.search.reply import Passage, Result, render_result
-from vault_sync.tokens import reply_tokens
+from vault_sync.tokens import clipped, reply_tokens
 from vault_sync.vault.chunks import SENTENCE_END
 
 PIECE_TOKENS = 100
 # How much of a piece's worth it has just by being in its chunk, whatever its own words.
 CHUNK_SHARE = 0.7
-WORTH_SHOWING = 0.6
+WORTH_SHOWING = 0.65
 _PROPERTIES_WORTH = 0.85
 _SMALLEST_PIECE = 8
+_HEADING_BYTES = 90
 _PARAGRAPH_END = re.compile(r"\n[ \t>]*\n")
 _FENCE = re.compile(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
 
@@ -49,7 +50,7 @@ def choose_passages(
         labels = _cost(hits, [replace(best, end=best.start)])
         room = min(max(share - labels, _SMALLEST_PIECE), budget - used - labels)
         if room >= 0 or not chosen:
-            chosen.append(_shortened(hits, best, max(room, 0)))
+            chosen.append(_shortened(hits, best, max(room, 0), query, weights))
             pieces.remove(best)
     shown = {piece.note for piece in chosen}
     enough = WORTH_SHOWING * chosen[0].worth if chosen else 0
@@ -67,18 +68,21 @@ def _pieces(
 ) -> list[_Piece]:
     text = hit.chunk.text
     spans = list(_spans(text, 0, len(text), 0)) or [(0, 0)]
-    tokens = [terms.tokenize(text[start:end]) for start, end in spans]
-    stemmers = terms.languages_of([token for piece in tokens for token in piece])
-    shares = []
-    for piece in tokens:
-        present = set(terms.index_terms(piece, stemmers))
-        shares.append(sum(w for term, w in zip(query, weights, strict=True) if not present.isdisjoint(term.forms)))
+    shares = _query_shares([text[start:end] for start, end in spans], query, weights)
     best = max(shares) or 1.0
     worth = hit.score * (_PROPERTIES_WORTH if hit.chunk.is_properties else 1)
     return [
         _Piece(note, number, start, end, worth * (CHUNK_SHARE + (1 - CHUNK_SHARE) * share / best))
         for (start, end), share in zip(spans, shares, strict=True)
     ]
+
+
+def _query_shares(texts: list[str], query: Sequence[terms.QueryTerm], weights: Sequence[float]) -> list[float]:
+    """How much of the query each of these neighbouring texts holds."""
+    tokens = [terms.tokenize(text) for text in texts]
+    stemmers = terms.languages_of([token for of_text in tokens for token in of_text])
+    present = (set(terms.index_terms(of_text, stemmers)) for of_text in tokens)
+    return [sum(w for term, w in zip(query, weights, strict=True) if not has.isdisjoint(term.forms)) for has in present]
 
 
 def _spans(text: str, start: int, end: int, kind: int) -> Iterator[tuple[int, int]]:
@@ -94,14 +98,20 @@ def _spans(text: str, start: int, end: int, kind: int) -> Iterator[tuple[int, in
         yield from _spans(text, first, last, kind + 1)
 
 
-def _shortened(hits: Sequence[NoteHit], piece: _Piece, tokens: int) -> _Piece:
+def _shortened(
+    hits: Sequence[NoteHit], piece: _Piece, tokens: int, query: Sequence[terms.QueryTerm], weights: Sequence[float]
+) -> _Piece:
+    """The stretch of the piece that fits and holds most of the query."""
     text = hits[piece.note].chunks[piece.chunk].chunk.text[piece.start : piece.end]
     if reply_tokens(text) <= tokens:
         return piece
-    kept = text.encode()[: tokens * 4].decode(errors="ignore")
-    if (space := kept.rfind(" ")) > len(kept) // 2:
-        kept = kept[:space]
-    return replace(piece, end=piece.start + len(kept))
+    stride = max(len(text) * tokens // reply_tokens(text) // 2, 16)
+    starts = [text.find(" ", at, at + stride // 2) + 1 or at if at else 0 for at in range(0, len(text), stride)]
+    stretches = [clipped(text[start:], tokens * 4) for start in starts]
+    shares = _query_shares(stretches, query, weights)
+    best = shares.index(max(shares))
+    start = piece.start + starts[best]
+    return replace(piece, start=start, end=start + len(stretches[best]))
 
 
 def _assemble(hits: Sequence[NoteHit], chosen: Sequence[_Piece]) -> list[Result]:
@@ -117,13 +127,21 @@ def _assemble(hits: Sequence[NoteHit], chosen: Sequence[_Piece]) -> list[Result]
                     runs[-1][1] = piece.end
                 else:
                     runs.append([piece.start, piece.end])
-            heading = "(properties)" if chunk.is_properties else " > ".join(chunk.headings)
+            heading = "(properties)" if chunk.is_properties else _heading_label(chunk.headings)
             for start, end in runs:
                 first, last = (chunk.line + chunk.text.count("\n", 0, at) for at in (start, end))
                 passages.append(Passage(heading, first, last, chunk.text[start:end]))
         passages.sort(key=lambda passage: passage.first_line)
         results.append(Result(hits[note].path, hits[note].date, round(hits[note].score, 4), tuple(passages)))
     return results
+
+
+def _heading_label(headings: tuple[str, ...]) -> str:
+    """As much of the path as is cheap, the nearest heading first to stay."""
+    while len(headings) > 1 and len(" > ".join(headings).encode()) > _HEADING_BYTES:
+        headings = headings[1:]
+    label = " > ".join(headings)
+    return label if len(label.encode()) <= _HEADING_BYTES else clipped(label, _HEADING_BYTES - 3) + "…"
 
 
 def _cost(hits: Sequence[NoteHit], chosen: Sequence[_Piece]) -> int:

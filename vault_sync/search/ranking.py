@@ -15,7 +15,7 @@ from vault_sync.vault.chunks import Chunk
 
 CHUNK_WEIGHT = 0.5
 NOTE_WEIGHT = 0.5
-MEANING_WEIGHT = 1.0
+MEANING_WEIGHT = 1.6
 _CANDIDATES = 40
 _CHUNKS_PER_NOTE = 4
 _LIST_KEYS_UP_TO = 4000
@@ -32,8 +32,7 @@ class NoteHit:
     path: str
     date: str
     chunks: tuple[ChunkHit, ...]  # best first
-    keyword_share: float
-    meaning: float
+    closeness: float  # of its closest chunk, by meaning alone
 
     @property
     def score(self) -> float:
@@ -49,8 +48,12 @@ def rank(
     slots = _keyword_candidates(postings, combined * (by_slot > 0), count)
     closeness = np.zeros(len(slots))
     if meaning:
-        nearest = _nearest(meaning, postings, allowed, _CANDIDATES + 4 * count)
-        slots = np.union1d(slots, _slots_of(catalog, postings, allowed, list(nearest)))
+        for depth in (1, 8, 64):  # Deeper only if a few long notes hold all the closest chunks.
+            wanted = depth * (_CANDIDATES + 4 * count)
+            nearest = _nearest(meaning, postings, allowed, wanted)
+            slots = np.union1d(slots, _slots_of(catalog, postings, allowed, list(nearest)))
+            if len(nearest) < wanted or len(np.unique(postings.note_ids[slots])) >= count:
+                break
         closeness = _closeness(meaning, postings.vector_keys[slots].tolist(), by_slot[slots])
     scores = combined[slots] + MEANING_WEIGHT * closeness
     per_note: dict[int, list[int]] = {}
@@ -66,9 +69,7 @@ def rank(
         if present := [p for p in positions if chunk_ids[p] in found]:
             path, day, _ = found[chunk_ids[present[0]]]
             chunks = tuple(ChunkHit(found[chunk_ids[p]][2], float(scores[p])) for p in present)
-            hits.append(
-                NoteHit(path, day, chunks, float(by_slot[slots[present]].max()), float(closeness[present].max()))
-            )
+            hits.append(NoteHit(path, day, chunks, float(closeness[present].max())))
     return hits
 
 

@@ -46,7 +46,7 @@ def stop_service(place: Place) -> bool:
 
     def is_locked() -> bool:
         try:
-            with FileLock(make_private_folder(place.state) / place.lock.name, timeout=0):
+            with FileLock(make_private_folder(place.state) / place.lock.name, timeout=0, mode=0o600):
                 return False
         except Timeout:
             return True

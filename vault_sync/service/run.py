@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from vault_sync import __version__
 from vault_sync.files import make_private_folder
 from vault_sync.locations import Place
-from vault_sync.service.protocol import BUILD, Endpoint, publish
+from vault_sync.service.protocol import BUILD, Endpoint, find_endpoint, publish
 
 _TICK_SECONDS = 1.0
 
@@ -25,7 +25,7 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
     with ExitStack() as cleanup:
         try:
             # A moment's patience: `service stop` tests the lock by taking it.
-            cleanup.enter_context(FileLock(make_private_folder(place.state) / place.lock.name, timeout=0.1))
+            cleanup.enter_context(FileLock(make_private_folder(place.state) / place.lock.name, timeout=0.1, mode=0o600))
         except Timeout:
             return False
         place.endpoint.unlink(missing_ok=True)
@@ -48,9 +48,9 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
         reason = "request"
         while not server.stop_requested.wait(_TICK_SECONDS):
             idle_seconds = engine.settings.idle_minutes * 60
-            if not place.lock.exists():
-                reason = "state deleted"  # With the lock gone, a second service could start beside this one.
-                break
+            if find_endpoint(place) != endpoint:
+                # The state was deleted, and the lock with it. Its paths may be another service's by now: touch none.
+                exit_now(1)
             if not stays and 0 < idle_seconds < server.idle_seconds() and not engine.has_work():
                 reason = "idle"
                 break
@@ -59,8 +59,7 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
                 engine.unload_idle_model()
             except Exception:
                 logging.exception("housekeeping failed")
-        if reason != "state deleted":
-            place.endpoint.unlink(missing_ok=True)
+        place.endpoint.unlink(missing_ok=True)
         server.finish_calls(5)
         with suppress(Exception):
             engine.journal.record("service.stopped", reason=reason)

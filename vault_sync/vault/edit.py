@@ -75,12 +75,14 @@ def replace_section(file: Path, content: str, section: str, version: str | None 
 
 def _edit(file: Path, content: str, version: str | None, splice: Splice) -> str:
     new = _lines_of(content)
+    opening = read_properties("\n".join(new) + "\n")
+    brings_frontmatter = opening.lines and opening.values
     with _writing:
         for _ in range(_ATTEMPTS):
             note, before = open_note(file)
             if version and version != digest(before):
                 raise NoteError("it has changed since you read it; read it again")
-            if before.strip() and read_properties("\n".join(new) + "\n").values:
+            if before.strip() and brings_frontmatter:
                 raise NoteError("the content opens with frontmatter, which cannot go inside a note; leave it out")
             if not os.access(file, os.W_OK):
                 raise NoteError("it is read-only")

@@ -41,7 +41,7 @@ def read_properties(text: str) -> Properties:
     first_line = next((line for line in source.split("\n") if line.strip() and line[0] != "#"), "")
     has_keys = bool(_KEY_LINE.match(first_line))
     # Where the YAML is broken, anything that looks like the wish for privacy counts as that wish.
-    looks_private = bool(_PRIVATE.search(source))
+    looks_private = bool(_PRIVATE.search(source if closing else text))
     if not closing:
         if not has_keys:
             return Properties(private=looks_private)
@@ -52,6 +52,8 @@ def read_properties(text: str) -> Properties:
     except (yaml.YAMLError, RecursionError) as error:
         if not has_keys:
             return Properties(private=looks_private)
+        if "{{" in source or "<%" in source:  # A template: it becomes YAML when Obsidian fills it in.
+            return Properties(_salvage(source), lines, looks_private)
         mark = getattr(error, "problem_mark", None)
         where = f" near line {mark.line + 1 + opening[0].count(chr(10))}" if mark else ""
         return Properties(_salvage(source), lines, looks_private, f"its frontmatter is not valid YAML{where}")
