@@ -1,0 +1,99 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+# Models are downloaded once, into the checkout. This comes before any import that reads it.
+os.environ.setdefault("HF_HOME", str(Path(__file__).parent.parent / ".tools" / "huggingface"))
+
+from tests.fake_llama import FakeLlama
+from tests.support import Memory, processes_in, write
+from vault_sync import settings
+from vault_sync.locations import Place
+from vault_sync.models import hub
+from vault_sync.models.loading import load_model
+from vault_sync.models.spec import PRESETS
+from vault_sync.service.control import stop_service
+from vault_sync.service.engine import Engine
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the real home, and none leaves a process behind."""
+    home = tmp_path / "Jane Doe"
+    home.mkdir()
+    for name in list(os.environ):
+        if name.startswith(("XDG_", "DBUS_")) or name in ("VAULT_SYNC_VAULT", "VAULT_SYNC_DEBUG"):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
+    monkeypatch.setenv("VAULT_SYNC_HOME", str(home / "state"))
+    yield home
+    for lock in tmp_path.rglob("service.lock"):
+        stop_service(Place(tmp_path, lock.parent))
+    left = processes_in(tmp_path)
+    for process in left:
+        process.kill()
+    assert not left
+
+
+@pytest.fixture
+def vault(tmp_path):
+    """An empty vault that is the default one, with no model."""
+    folder = tmp_path.resolve() / "My Notes"
+    folder.mkdir()
+    settings.save(None, vault=str(folder))
+    settings.save(folder, model="none")
+    return folder
+
+
+@pytest.fixture
+def place(vault):
+    return Place.of(vault)
+
+
+@pytest.fixture
+def start(vault, place):
+    """Writes notes and settings, then (re)starts the engine and waits for it."""
+    running = []
+
+    def start(notes=None, wait=True, **changes):
+        stop()
+        write(vault, notes or {})
+        settings.save(vault, **changes)
+        running.append(Engine(place))
+        memory = Memory(running[0])
+        if wait:
+            memory.settle()
+        return memory
+
+    def stop():
+        while running:
+            running.pop().close()
+
+    start.stop = stop
+    yield start
+    stop()
+
+
+@pytest.fixture(scope="session")
+def llama_server():
+    program = os.environ.get("VAULT_SYNC_TEST_LLAMA_SERVER") or shutil.which("llama-server")
+    if not program:
+        pytest.skip("llama-server is not on PATH, and VAULT_SYNC_TEST_LLAMA_SERVER does not name it")
+    return program
+
+
+@pytest.fixture(scope="session")
+def english_gguf(llama_server, tmp_path_factory):
+    spec = PRESETS["english"]
+    load_model(spec, settings.Settings(llama_server=llama_server), tmp_path_factory.mktemp("llama")).backend.close()
+    return next(hub.converted_folder(spec.repository).glob("*.gguf"))
+
+
+@pytest.fixture
+def fake_llama():
+    with FakeLlama() as fake:
+        yield fake

@@ -1,0 +1,104 @@
+"""A real MCP client against `vault-sync mcp`."""
+
+import asyncio
+import json
+import os
+from contextlib import AsyncExitStack
+
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
+
+from tests.support import COMMAND, eventually, run, run_json, services_in, write
+from vault_sync import settings
+
+SIGNATURES = {
+    "retrieve": "query! limit max_tokens project layer tags since until include_archive",
+    "read_note": "path! section lines",
+    "write_note": "path! content! mode section version",
+    "index_status": "",
+    "reindex": "full",
+    "shutdown_models": "",
+}
+
+
+def connect():
+    return Client(StdioTransport(COMMAND[0], [*COMMAND[1:], "mcp"], env=dict(os.environ), keep_alive=False))
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments, raise_on_error=False)
+    assert result.structured_content is None
+    return ("error: " if result.is_error else "") + result.content[0].text
+
+
+def test_the_tools_keep_their_signatures_and_stay_small():
+    async def scenario():
+        async with connect() as client:
+            return [tool.model_dump(by_alias=True, exclude_none=True) for tool in await client.list_tools()]
+
+    def signature(schema):
+        return " ".join(name + "!" * (name in schema.get("required", ())) for name in schema["properties"])
+
+    tools = asyncio.run(scenario())
+    assert {tool["name"]: signature(tool["inputSchema"]) for tool in tools} == SIGNATURES
+    assert {t["name"] for t in tools if t["annotations"]["readOnlyHint"]} == {"retrieve", "read_note", "index_status"}
+    assert len(json.dumps(tools)) < 10_000
+
+
+def test_without_a_vault_the_tools_say_so_and_work_once_there_is_one(tmp_path):
+    async def scenario():
+        async with connect() as client:
+            assert (
+                await call(client, "retrieve", query="x")
+                == "error: No vault is set up yet. Run `vault-sync init PATH`."
+            )
+            run("init", tmp_path / "v", "--model", "none")
+            assert "Vault guide.md" in await call(client, "retrieve", query="private")
+            (tmp_path / "v").rename(tmp_path / "gone")
+            assert "is missing" in await call(client, "index_status")
+
+    asyncio.run(scenario())
+
+
+def test_three_clients_and_the_cli_share_one_service(vault):
+    write(vault, {"car.md": "The mechanic replaced the brake pads.", "log.md": "# Log\n"})
+    settings.save(vault, model="built-in")
+
+    async def work(client, number):
+        for line in range(5):
+            assert "Appended" in await call(
+                client, "write_note", path="log", content=f"- {number}.{line}", mode="append"
+            )
+            assert "car.md" in await call(client, "retrieve", query="brake pads")
+        return (await call(client, "index_status")).split("process ")[1].split()[0]
+
+    async def scenario():
+        async with AsyncExitStack() as stack:
+            clients = [await stack.enter_async_context(connect()) for _ in range(3)]
+            *pids, status = await asyncio.gather(*map(work, clients, range(3)), asyncio.to_thread(run_json, "index"))
+            assert set(pids) == {str(status["pid"])}
+            assert "unloaded" in await call(clients[0], "shutdown_models")
+            assert "Notes:    2 indexed" in await call(clients[1], "reindex", full=True)
+            assert (await call(clients[2], "read_note", path="log.md")).count("\n- ") == 15
+            assert (await call(clients[2], "read_note", path="../x")).startswith("error: ../x is outside the vault")
+
+    asyncio.run(scenario())
+    eventually(lambda: len(services_in(vault)) == 1)
+
+
+def test_a_saved_edit_is_retrieved_and_a_deleted_note_is_not(vault):
+    async def until(client, expected):
+        async with asyncio.timeout(60):
+            while expected not in (reply := await call(client, "retrieve", query="zebra")):
+                await asyncio.sleep(0.02)
+        return reply
+
+    async def scenario():
+        async with connect() as client:
+            await until(client, "No note answers")
+            write(vault, {"a.md": "The zebra is in stall 7."})
+            assert (await until(client, "stall 7")).startswith("## a.md (")
+            (vault / "a.md").unlink()
+            assert "a.md" not in await until(client, "No note answers")
+
+    asyncio.run(scenario())

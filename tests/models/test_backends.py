@@ -1,0 +1,103 @@
+"""Both back ends, with real models and a real llama-server."""
+
+import shutil
+from contextlib import closing
+
+import httpx
+import numpy as np
+import pytest
+
+from tests.support import eventually, processes_in
+from vault_sync.errors import ModelError
+from vault_sync.models.llama_server import LlamaServer
+from vault_sync.models.loading import load_model
+from vault_sync.models.spec import PRESETS, Usage, parse_model
+from vault_sync.settings import Settings
+
+TEXTS = ["The mechanic replaced the brake pads.", "Café naïve foo_bar() 2026.4.10 [x] tokenization"]
+NOTES = {"car.md": TEXTS[0], "bread.md": "Knead the dough and bake it hot."}
+
+
+@pytest.fixture(params=["built-in", "english"])
+def embedder(request, tmp_path):
+    program = request.getfixturevalue("llama_server") if request.param == "english" else ""
+    embedder = load_model(PRESETS[request.param], Settings(llama_server=program), tmp_path)
+    with closing(embedder.backend):
+        yield embedder
+
+
+def test_the_end_of_an_overlong_text_counts_and_the_batch_survives(embedder):
+    opening = "The ferry leaves the harbour at dawn. " * 40
+    long_a, long_b, encoded, short = embedder.embed_documents(
+        [opening * 2, opening + "Knead the dough and bake it hot. " * 40, "QUJD+/9x" * 500, TEXTS[0]]
+    )
+    assert long_a @ long_b < 0.9
+    assert np.linalg.norm(encoded) == pytest.approx(1, abs=1e-4)
+    assert short @ embedder.embed_query(TEXTS[0]) > 0.999
+    assert not embedder.is_multilingual
+
+
+def test_a_converted_model_agrees_with_its_onnx_twin(llama_server, tmp_path):
+    chosen = Settings(llama_server=llama_server)
+    converted = load_model(parse_model("llama:sentence-transformers/all-MiniLM-L6-v2"), chosen, tmp_path)
+    built_in = load_model(PRESETS["built-in"], chosen, tmp_path)
+    with closing(converted.backend):
+        assert converted.backend.usage.max_tokens == 256
+        assert converted.backend.count_tokens(TEXTS[1], 5) == built_in.backend.count_tokens(TEXTS[1], 5)
+        assert ((converted.embed_documents(TEXTS) * built_in.embed_documents(TEXTS)).sum(axis=1) > 0.97).all()
+
+
+def test_a_russian_question_finds_an_english_note(start, llama_server):
+    memory = start(NOTES, wait=False, model="multilingual", llama_server=llama_server)
+    eventually(lambda: memory.status()["vectors_current"], 280)
+    assert memory.paths("Кто чинил тормоза у машины?") == ["car.md"]
+    assert memory.paths("Как испечь хлеб?") == ["bread.md"]
+
+
+def test_any_gguf_file_works_and_a_proxy_is_ignored(
+    start, llama_server, english_gguf, tmp_path, monkeypatch, fake_llama
+):
+    for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
+        monkeypatch.setenv(name, fake_llama.url)
+    file = shutil.copy(english_gguf, tmp_path / "my model.gguf")
+    assert start(NOTES, model=f"llama:{file}", llama_server=llama_server).paths("automobile repair") == ["car.md"]
+    assert fake_llama.connections == 0
+
+
+def test_a_server_that_the_user_runs(start, llama_server, english_gguf, tmp_path):
+    server = LlamaServer(llama_server, english_gguf, Usage(), tmp_path / "theirs")
+    try:
+
+        def is_up():
+            try:
+                return httpx.get(server.url + "/health", trust_env=False).is_success
+            except httpx.HTTPError:
+                return False
+
+        eventually(is_up)
+        with pytest.raises(ModelError, match="llama_api_key"):
+            load_model(parse_model(server.url), Settings(), tmp_path)
+        memory = start(NOTES, model=server.url, llama_api_key=server.key)
+        assert memory.paths("automobile repair") == ["car.md"]
+        memory.call("shutdown_models")
+        assert server.is_alive()
+    finally:
+        server.stop()
+    assert "does not answer" in memory.search("dough")
+
+
+def test_our_server_is_restarted_and_unloaded_when_idle(start, llama_server, english_gguf, place):
+    memory = start(NOTES, model="english", llama_server=llama_server, model_idle_minutes=0.001)
+    (server,) = [process for process in processes_in(place.state) if process.info["cmdline"][0] == llama_server]
+    server.kill()
+    assert memory.paths("dough") == ["bread.md"]
+    eventually(lambda: memory.paths("automobile repair") == ["car.md"])
+    eventually(lambda: memory.engine.unload_idle_model() or not processes_in(place.state))
+    assert memory.status()["model_state"] == "unloaded"
+    eventually(lambda: memory.paths("automobile repair") == ["car.md"])
+
+
+def test_a_file_that_is_no_model_is_explained(llama_server, tmp_path):
+    (tmp_path / "x.gguf").write_text("not a model")
+    with pytest.raises(ModelError, match=r"ended at start: .*llama-server\.log"):
+        load_model(parse_model(str(tmp_path / "x.gguf")), Settings(llama_server=llama_server), tmp_path)

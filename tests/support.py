@@ -1,0 +1,81 @@
+"""Helpers that several test files share."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from vault_sync.service.handlers import perform
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "vault_sync"]
+
+
+def write(vault, notes):
+    for path, content in notes.items():
+        file = vault / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def snapshot(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def eventually(condition, seconds=60):
+    """Waits for a result. The limit only ends a test that has failed: it measures nothing."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def run(*arguments, status=0, **options):
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def run_json(*arguments, **options):
+    return json.loads(run("--json", *arguments, **options).stdout)
+
+
+def processes_in(folder):
+    """The live processes whose command line names something in a test's own folder."""
+    return [
+        process
+        for process in psutil.process_iter(["cmdline", "status"])
+        if str(folder) in " ".join(process.info["cmdline"] or ()) and process.info["status"] != psutil.STATUS_ZOMBIE
+    ]
+
+
+def services_in(folder):
+    return [process for process in processes_in(folder) if "vault_sync.service" in process.info["cmdline"]]
+
+
+class Memory:
+    """A real engine in the test's own process, called as the service calls it."""
+
+    def __init__(self, engine):
+        self.engine = engine
+
+    def call(self, name, **arguments):
+        return perform(self.engine, name, arguments)
+
+    def status(self):
+        return self.call("index_status").data
+
+    def settle(self):
+        self.call("reindex")
+        return eventually(lambda: (status := self.status())["vectors_current"] and status)
+
+    def search(self, query, **arguments):
+        return self.call("retrieve", query=query, **arguments).text
+
+    def paths(self, query, **arguments):
+        return [result["path"] for result in self.call("retrieve", query=query, **arguments).data["results"]]
