@@ -46,7 +46,7 @@ def commands(parser):
             yield from commands(command)
 
 
-@pytest.mark.parametrize("command", commands(build_parser()), ids=lambda command: command.prog)
+@pytest.mark.parametrize("command", list(commands(build_parser())), ids=lambda command: command.prog)
 def test_every_command_has_an_example_and_is_in_the_reference(command):
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
     assert "example: vault-sync " in command.format_help()
