@@ -13,6 +13,10 @@ class NoteError(VaultSyncError):
     """A note cannot be found, read or written."""
 
 
+class NoteExistsError(NoteError):
+    """A note was to be created, but its path is taken."""
+
+
 class FormatError(VaultSyncError):
     """Stored state comes from a newer release."""
 

@@ -1,9 +1,25 @@
 """Writing files so that a crash leaves the old content or the new, never a mix."""
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
+
+# On Windows, an editor or a virus scanner that has a file open shuts others out of it for a moment.
+LOCKED_FILE_PAUSES = (0.02, 0.05, 0.1, 0.3) if os.name == "nt" else ()
+
+Result = TypeVar("Result")
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    for pause in LOCKED_FILE_PAUSES:
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(pause)
+    return action()
 
 
 def make_private_folder(folder: Path) -> Path:
@@ -32,4 +48,4 @@ def write_private(target: Path, text: str) -> None:
     """Replace a file that only this user may read."""
     make_private_folder(target.parent)
     with staged(target, text.encode(), 0o600) as temporary:
-        temporary.replace(target)
+        patiently(lambda: temporary.replace(target))

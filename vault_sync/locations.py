@@ -3,12 +3,26 @@
 import hashlib
 import os
 import re
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 
 def absolute(path: str | Path) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))
+    """One spelling for one folder, since a vault's settings and service go by its path."""
+    real = os.path.realpath(os.path.expanduser(path))
+    if sys.platform == "darwin":
+        import fcntl
+
+        # macOS ignores case, but its realpath keeps the case that was typed.
+        with suppress(OSError):
+            folder = os.open(real, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                real = os.fsdecode(fcntl.fcntl(folder, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0])
+            finally:
+                os.close(folder)
+    return Path(real)
 
 
 def _home(kind: str) -> Path:

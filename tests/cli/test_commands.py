@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -130,6 +131,7 @@ def test_config_sets_masks_and_unsets(vault):
         (["search", "x", "--limit", "many"], 1, "whole number"),
         (["search", "--force"], 2, "goes after `--`"),
         (["init", "nowhere", "--model", "wrong"], 1, "There is no model"),
+        (["init", "nowhere", "--model", "missing.gguf"], 1, "llama-server|is missing"),
         (["init", __file__], 1, "is a file"),
         (["models", "use", "missing.gguf"], 1, "unchanged"),
         (["config", "colour", "red"], 1, "The settings are"),
@@ -138,7 +140,8 @@ def test_config_sets_masks_and_unsets(vault):
     ],
 )
 def test_errors_say_what_to_do(vault, tmp_path, arguments, status, advice):
-    assert advice in run(*arguments, status=status, cwd=tmp_path).stderr
+    assert re.search(advice, run(*arguments, status=status, cwd=tmp_path).stderr)
+    assert settings.chosen_vault(None) == vault
     assert not (tmp_path / "nowhere").exists()
 
 

@@ -97,15 +97,15 @@ def test_hidden_notes_and_comments_leave_no_trace(start, place):
 def test_hiding_and_showing_take_effect_while_running(start, vault):
     memory = start({"a.md": "zebra", "b.md": "zebra"})
     write(vault, {"a.md": "---\nprivate: true\n---\nzebra", ".vault-sync-ignore": "b.md"})
-    eventually(lambda: memory.paths("zebra") == [])
+    eventually(lambda: memory.status()["notes"] == 0)
     (vault / ".vault-sync-ignore").unlink()
     eventually(lambda: memory.paths("zebra") == ["b.md"])
 
 
 def test_unreadable_hiding_rules_stop_indexing_until_mended(start, vault):
     memory = start({".obsidian/app.json": '{"userIgnoreFilters": ["Dia', "Diary/a.md": "zebra", "b.md": "zebra"}, False)
-    assert "app.json is unreadable" in memory.search("zebra")
-    assert memory.paths("zebra") == []
+    assert "app.json is unreadable" in eventually(lambda: memory.status()["faults"])["index"]
+    assert memory.status()["notes"] == 0
     write(vault, {".obsidian/app.json": '{"userIgnoreFilters": ["Diary/"]}'})
     eventually(lambda: memory.paths("zebra", limit=5) == ["b.md"])
 
@@ -121,7 +121,7 @@ def test_every_kind_of_change_is_seen_and_journalled(start, vault, place):
     (vault / "new").rename(vault / "moved")
     eventually(lambda: memory.paths("okapi") == ["moved/deep/a.md"])
     shutil.rmtree(vault / "moved")
-    eventually(lambda: memory.paths("okapi") == [])
+    eventually(lambda: memory.status()["notes"] == 1)
     events = note_events(place)
     assert events[:2] == [("note.found", "old.md"), ("note.created", "new/deep/a.md")]
     assert events[-3:] == [
@@ -129,6 +129,22 @@ def test_every_kind_of_change_is_seen_and_journalled(start, vault, place):
         ("note.moved", "moved/deep/a.md"),
         ("note.deleted", "moved/deep/a.md"),
     ]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symlinks")
+@pytest.mark.parametrize("links_come_first", [True, False])
+def test_links_to_a_folder_do_not_hide_its_changes(start, vault, links_come_first):
+    write(vault, {"real/deep/a.md": "zebra", ".obsidian/x": ""})
+    memory = None if links_come_first else start()
+    links = [vault / name for name in ("a", "z", ".obsidian/link")]
+    for link in links:
+        link.symlink_to(vault / "real")
+    memory = memory or start()
+    for word in ("okapi", "tapir", "gnu", "lemur", "ibis"):
+        write(vault, {"real/deep/a.md": word})
+        eventually(lambda word=word: memory.paths(word) == ["real/deep/a.md"])
+        if links:
+            links.pop().unlink()
 
 
 def test_a_save_by_delete_and_create_keeps_the_note_once(start, vault):

@@ -1,13 +1,15 @@
 import os
 import shutil
 import socket
+import time
 
 import pytest
 from qdrant_client import QdrantClient
 
 from tests.support import eventually, write
 from vault_sync import settings
-from vault_sync.index import store_server
+from vault_sync.errors import ModelError, StoreError
+from vault_sync.index import store_server, vectors
 
 NOTES = {
     "car.md": "The mechanic replaced the brake pads and changed the oil.",
@@ -179,3 +181,30 @@ def test_a_stopped_model_stays_stopped_until_a_search(start, vault):
     assert (memory.status()["model_state"], memory.status()["vectors_paused"]) == ("unloaded", True)
     assert memory.paths("automobile repair") == ["car.md"]
     eventually(lambda: memory.status()["chunks_embedded"] == 4)
+
+
+def test_a_search_under_way_cannot_restart_a_model_that_was_replaced(start, vault, fake_llama):
+    memory = start(NOTES, model=fake_llama.url)
+    replaced = memory.engine.vectors.model
+    settings.save(vault, model="none")
+    memory.settle()
+    replaced.warm_up()
+    with pytest.raises(ModelError):
+        replaced.get(None)
+    assert replaced.state == "unloaded"
+
+
+def test_a_dead_qdrant_is_retried_with_pauses_while_the_model_is_stopped(start, fake_llama, monkeypatch):
+    start(NOTES, model=fake_llama.url)
+    tries = []
+
+    def refuse(*_):
+        tries.append(time.monotonic())
+        raise StoreError("Qdrant is down.")
+
+    monkeypatch.setattr(vectors, "open_store", refuse)
+    memory = start(wait=False)
+    memory.call("shutdown_models")
+    tries.clear()
+    eventually(lambda: tries and time.monotonic() > tries[0] + 0.5)
+    assert len(tries) < 10

@@ -1,5 +1,6 @@
 import os
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -123,3 +124,38 @@ def test_an_edit_through_a_link_inside_the_vault_keeps_the_link(start, vault):
     (vault / "link.md").symlink_to("real.md")
     assert memory.call("write_note", path="link.md", content="Two", mode="append").data["path"] == "real.md"
     assert (vault / "link.md").is_symlink()
+
+
+@pytest.mark.parametrize("name", ["redis", "Cache", "[[Redis]]"])
+def test_an_edit_finds_its_note_by_name_as_a_read_does(start, vault, name):
+    memory = start(NOTES)
+    before = snapshot(vault).keys()
+    assert memory.call("write_note", path=name, content="More", mode="append").data["path"] == "wiki/Redis.md"
+    memory.call("write_note", path=name, content="6381", mode="replace_section", section="Port")
+    assert (vault / "wiki/Redis.md").read_text().endswith("## Port\n6381\n## End\n\nMore\n")
+    assert snapshot(vault).keys() == before
+
+
+def test_an_edit_never_guesses_its_note(start):
+    memory = start(NOTES)
+    with pytest.raises(NoteError, match="Several notes"):
+        memory.call("write_note", path="Twin", content="x", mode="append")
+    with pytest.raises(InputError, match="heading as section"):
+        memory.call("write_note", path="[[Redis#Port]]", content="x", mode="append")
+    for given, path in (("Redis.md", "Redis.md"), ("Ops# tips", "Ops# tips.md")):
+        assert memory.call("write_note", path=given, content="x", mode="append").data["path"] == path
+
+
+def test_parallel_appends_to_a_new_note_all_arrive(start, vault):
+    memory, items = start(), [f"- n{number}" for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda item: memory.call("write_note", path="Log.md", content=item, mode="append"), items))
+    assert sorted((vault / "Log.md").read_text().splitlines()) == items
+
+
+@pytest.mark.parametrize(
+    ("block", "text"), [("p", "One\ntwo ^p"), ("item-1", "- b ^item-1"), ("q", "> Quote\n> on\n\n^q")]
+)
+def test_a_link_to_a_block_reads_that_block(start, block, text):
+    memory = start({"a.md": "Top\n\nOne\ntwo ^p\n\n- a\n- b ^item-1\n\n> Quote\n> on\n\n^q\n"})
+    assert memory.call("read_note", path=f"[[a#^{block}]]").data["text"] == text

@@ -3,9 +3,13 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from vault_sync import files
 from vault_sync.errors import NoteError
 from vault_sync.vault import edit
+from vault_sync.vault.note import parse_note
 
 NOTE = "---\nb: 1 # why\na:   'x'\n---\n# Café\n\n## One\n\nOld\n\n### Deep\nOlder\n\n\n## Two\n- item"
 
@@ -65,6 +69,13 @@ def test_an_empty_section_can_be_filled_and_a_full_one_emptied(file):
         ("Café".encode("cp1252"), lambda file: edit.append(file, "Привет"), "save it as UTF-8"),
         (b"---\ntitle: a: b\n---\nBody", lambda file: edit.append(file, "---\ntags: [a]\n---\nx"), "frontmatter"),
         (b"---\ntitle: unclosed\n", lambda file: edit.append(file, "---\ntags: [a]\n---\nx"), "frontmatter"),
+        (b"---\ntitle: unclosed\n", lambda file: edit.append(file, "---"), "write a rule as"),
+        (NOTE.encode(), lambda file: edit.replace_section(file, "```sh\nls", "One"), "does not close it"),
+        (NOTE.encode(), lambda file: edit.append(file, "%% aside", "One"), "does not close it"),
+        (NOTE.encode(), lambda file: edit.append(file, "<!-- aside"), "does not close it"),
+        (b"Text\n%%\naside", lambda file: edit.append(file, "x"), "still open at line 3"),
+        (b"# A\n```\nls", lambda file: edit.append(file, "x", "A"), "still open at line 3"),
+        (b"# A\n\n# B\n%%c%% d", lambda file: edit.append(file, "100%% sure", "A"), "which other lines"),
     ],
 )
 def test_a_refused_edit_says_why_and_changes_nothing(file, original, action, message):
@@ -98,3 +109,100 @@ def test_the_files_mode_survives(file):
     file.chmod(0o660)
     edit.append(file, "x")
     assert stat.S_IMODE(file.stat().st_mode) == 0o660
+
+
+@pytest.mark.parametrize(
+    "text", ["```sh\nls\n## B\nkeep", "<br>\n## B\nkeep", "%%\n# B\nkeep", "```\nls\n## B\nkeep\n```py\nx\n```\n## C"]
+)
+def test_a_section_that_an_open_block_has_swallowed_is_not_replaced_with_it(file, text):
+    file.write_text(f"## A\n{text}")
+    with pytest.raises(NoteError, match="looks like the next heading"):
+        edit.replace_section(file, "x", "A")
+    assert file.read_text() == f"## A\n{text}"
+
+
+def test_a_comment_in_closed_code_is_replaced_with_its_section(file):
+    file.write_text("## A\n````md\n```sh\n# list\n```\n````\n## B\n")
+    edit.replace_section(file, "x", "A")
+    assert file.read_text() == "## A\nx\n## B\n"
+
+
+def test_html_is_kept_from_swallowing_the_next_heading(file):
+    file.write_text("## A\nold\n## B\n")
+    edit.replace_section(file, "<details>x</details>", "A")
+    assert file.read_text() == "## A\n<details>x</details>\n\n## B\n"
+
+
+def test_a_plugins_closing_comment_stays_last_and_single(file):
+    data = '%% kanban:settings\n```\n{"kanban-plugin":"board"}\n```\n%%\n'
+    file.write_text(f"## Done\n- a\n\n{data}")
+    edit.replace_section(file, "- b", "Done")
+    edit.append(file, "- c", "Done")
+    edit.append(file, "- d")
+    assert file.read_text() == f"## Done\n- b\n- c\n- d\n\n{data}"
+    edit.replace_section(file, f"- e\n\n{data}", "Done")
+    assert file.read_text() == f"## Done\n- e\n\n{data}"
+
+
+@pytest.mark.parametrize(
+    ("title", "content", "kept"), [("C#", "## C#\nx", "x"), ("todo", "#todo\nx", "#todo\nx"), ("*A*", "# a #\nx", "x")]
+)
+def test_only_a_true_heading_counts_as_repeated(file, title, content, kept):
+    file.write_text(f"## {title}\nold\n")
+    edit.replace_section(file, content, title)
+    assert file.read_text() == f"## {title}\n{kept}\n"
+
+
+def test_a_file_that_is_locked_for_a_moment_is_waited_for(file, monkeypatch):
+    monkeypatch.setattr(files, "LOCKED_FILE_PAUSES", (0, 0))
+    refusals, replace = [PermissionError(), PermissionError()], os.replace
+
+    def locked(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", locked)
+    edit.append(file, "- more")
+    assert file.read_bytes().endswith(b"- item\n- more\n")
+
+
+MARKUP = [
+    "",
+    "text",
+    "- item",
+    "```",
+    "```py",
+    "%%",
+    "a %% b",
+    "<br>",
+    "<!--",
+    "-->",
+    "===",
+    "---",
+    "$$",
+    "> q",
+    "### S",
+]
+BODY = st.lists(st.sampled_from(MARKUP), max_size=5).map("\n".join)
+
+
+@settings(max_examples=500, deadline=None, derandomize=True, database=None)
+@given(BODY, BODY, BODY, BODY, st.booleans())
+def test_no_edit_to_one_section_costs_another(tmp_path_factory, above, own, below, content, appends):
+    head, tail = f"{above}\n\n# A\n", f"# B\nkeep\n{below}\n"
+    file = tmp_path_factory.getbasetemp() / "property.md"
+    file.write_bytes(before := f"{head}{own}\n{tail}".encode())
+
+    def has_b(data):
+        return ("B",) in [section.path for section in parse_note("x.md", data).document.sections]
+
+    try:
+        edit.append(file, content, "A") if appends else edit.replace_section(file, content, "A")
+    except NoteError:
+        assert file.read_bytes() == before
+        return
+    after = file.read_bytes()
+    assert after.startswith(head.encode())
+    assert has_b(after) or not has_b(before)
+    assert after.endswith(tail.encode()) or not has_b(before)

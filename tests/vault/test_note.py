@@ -86,7 +86,15 @@ def test_the_wish_for_privacy_survives_bad_yaml(text):
     assert parse(text).properties.private
 
 
-@pytest.mark.parametrize("text", ["---\nprivate: false\n---\n", "private: true\n", "---\nnpm:\n  private: true\n---\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nprivate: false\n---\n",
+        "private: true\n",
+        "---\nnpm:\n  private: true\n---\n",
+        '---\nIn package.json:\n\n```json\n{\n  "private": true\n}\n```\n',
+    ],
+)
 def test_what_is_not_private(text):
     assert not parse(text).properties.private
 
@@ -143,3 +151,14 @@ def test_layer_and_project(path, text, layer, project):
 )
 def test_dates(path, text, date):
     assert parse(text, path).date == date
+
+
+@pytest.mark.parametrize("broken", ["", "title: a: b\n"])
+def test_only_aliases_in_one_string_are_split_at_commas(broken):
+    assert parse(f"---\n{broken}aliases: Salt, Pepper\n---\n").aliases == ("Salt", "Pepper")
+    assert parse(f"---\n{broken}aliases:\n  - Paris, Texas\n---\n").aliases == ("Paris, Texas",)
+
+
+def test_display_maths_makes_no_heading_and_a_stray_mark_hides_none():
+    note = parse("# A\nSo\n$$\nx\n=\ny\n-\nz\n$$\n# B\n$$ alone\n\n# C\n$$1$$\n# D\n$$2$$")
+    assert [section.path for section in note.document.sections] == [(), ("A",), ("B",), ("C",), ("D",)]

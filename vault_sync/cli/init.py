@@ -23,7 +23,7 @@ from vault_sync.operations import Outcome
 from vault_sync.service.client import Client
 from vault_sync.vault.note import name_of, read_bytes
 from vault_sync.vault.scan import scan
-from vault_sync.vault.template import create_or_adopt
+from vault_sync.vault.template import fill_from_template, is_blank
 from vault_sync.vault.visibility import load_visibility
 
 DEFAULT_VAULT = "~/Vault"
@@ -36,11 +36,14 @@ def init(options: Namespace) -> None:
     # The remembered vault may be on a disk that is not mounted: do not put a new one in its place.
     is_remembered = bool(known and not options.vault and not os.environ.get("VAULT_SYNC_VAULT"))
     place = settings.find_place(str(options.path or known or DEFAULT_VAULT), must_exist=is_remembered)
-    created = create_or_adopt(place.vault)
+    created = is_blank(place.vault)
     notes = scan(place.vault, load_visibility(place.vault)).notes
-    tell(f"Created a vault at {place.vault}." if created else f"Adopted {place.vault}; no note is changed.")
-    settings.save(None, vault=str(place.vault))
+    # The model first: if it fails, there is no new folder and the default vault is as it was.
     choice = Choice(adopt_model(place, asked_for), "") if options.model else _choose_model(place, sorted(notes))
+    if created:
+        fill_from_template(place.vault)
+    settings.save(None, vault=str(place.vault))
+    tell(f"Created a vault at {place.vault}." if created else f"Adopted {place.vault}; no note is changed.")
     with closing(Client(place)) as client:
         client.call("reindex")
         status = wait_for_keywords(client)

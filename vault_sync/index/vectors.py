@@ -135,9 +135,8 @@ class VectorIndex:
     def close(self) -> None:
         self._closing = True
         self._wake.set()
-        self.model.unload()
+        self.model.close()
         self._thread.join(10)
-        self.model.unload()
 
     def _check_identity(self, embedder: Embedder) -> None:
         """The same name may come to mean another model: a file was replaced, or a server restarted."""
@@ -160,8 +159,10 @@ class VectorIndex:
                 elif asked == self._asked:
                     self._wake.wait(None if self.paused else 0.05)
             except Exception as error:
-                if self._closing or self.paused:
-                    continue
+                if self._closing:
+                    break
+                if self.paused and isinstance(error, ModelError):
+                    continue  # The model was unloaded under it.
                 if asked != self._asked and isinstance(error, ModelError) and self.model.state == "ready":
                     continue
                 self._note_fault(error)

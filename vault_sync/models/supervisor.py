@@ -25,6 +25,7 @@ class Supervisor:
         self._changed = threading.Condition()
         self._epoch = 0  # counts unloads, so that work begun before one can tell
         self._failures = 0
+        self._closed = False
         self._retry_at = self._used_at = self._loading_since = 0.0
         self._loader: threading.Thread | None = None
 
@@ -78,7 +79,15 @@ class Supervisor:
             self._loader.join(5)
         return was_running
 
+    def close(self) -> None:
+        """For good: a search that still holds this supervisor must not start a model that no one would stop."""
+        with self._changed:
+            self._closed = True
+        self.unload()
+
     def _start(self) -> None:
+        if self._closed:
+            return
         self.state, self._loading_since = "loading", time.monotonic()
         self._loader = threading.Thread(target=self._run_load, args=(self._epoch,), name="model load", daemon=True)
         self._loader.start()

@@ -1,6 +1,6 @@
 """One search, from the query to the reply."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from vault_sync.errors import ModelError, StoreError
 from vault_sync.index.catalog import Catalog
@@ -28,7 +28,8 @@ def retrieve(
     filters: Filters,
     limit: int | None,
     max_tokens: int,
-    known_faults: Sequence[str] = (),
+    known_faults: Sequence[str],
+    may_show: Callable[[str], bool],
 ) -> Reply:
     terms = query_terms(query)
     notices = list(known_faults)
@@ -55,6 +56,7 @@ def retrieve(
         except (ModelError, StoreError) as error:
             notices.append(f"Keywords only: {error}")
     hits, weights = found or ranked(None)
+    hits = [hit for hit in hits if may_show(hit.path)]
     if limit is None:
         hits = [hit for hit in hits if hit.score >= CLOSE_TO_BEST * hits[0].score]
         if not any(hit.score >= enough or hit.closeness >= ENOUGH_BY_MEANING_ALONE for hit in hits):

@@ -5,13 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from vault_sync import database
-from vault_sync.errors import InputError
+from vault_sync.errors import InputError, NoteError
 from vault_sync.operations import OPERATIONS, Outcome, check_arguments
 from vault_sync.search import retrieve as search
 from vault_sync.search.filters import parse_filters
 from vault_sync.search.reply import render
 from vault_sync.service.engine import Engine
 from vault_sync.service.notes import read_note, write_note
+from vault_sync.service.screen import screen
 from vault_sync.service.status import index_status
 
 CATCH_UP_SECONDS = 10.0
@@ -41,11 +42,15 @@ def retrieve(engine: Engine, query: str, limit: int | None = None, max_tokens: i
     if engine.vectors:
         engine.vectors.model.warm_up()  # It loads while the catch-up scan runs.
     engine.wait_for_keywords(_FRESH_SAVE_SECONDS if engine.has_caught_up else CATCH_UP_SECONDS)
+    try:
+        may_show = screen(engine)
+    except NoteError as error:
+        raise NoteError(f"{error} Until then, no note is shown.") from None
     notices = [fault for fault in (engine.index_fault, engine.settings_fault) if fault]
     if (pending := len(engine.indexer.pending)) > 1 and not engine.index_fault:
         notices.append(f"Still indexing: {pending} notes are not up to date yet.")
     budget = max_tokens or max(engine.settings.reply_tokens, _TOKENS_PER_NOTE * (limit or 0))
-    reply = search.retrieve(engine.catalog, engine.vectors, query.strip(), parsed, limit, budget, notices)
+    reply = search.retrieve(engine.catalog, engine.vectors, query.strip(), parsed, limit, budget, notices, may_show)
     return Outcome(render(reply), asdict(reply))
 
 

@@ -7,26 +7,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from vault_sync.encoding import decode
-from vault_sync.errors import InputError, NoteError, missing_vault
+from vault_sync.errors import InputError, NoteError, NoteExistsError, missing_vault
 from vault_sync.index import graph
 from vault_sync.operations import Outcome
 from vault_sync.service.engine import Engine
+from vault_sync.service.screen import screen
 from vault_sync.vault import edit, paths
 from vault_sync.vault.note import Note, digest
-from vault_sync.vault.sections import find_section
-from vault_sync.vault.visibility import load_visibility
+from vault_sync.vault.sections import find_block, find_section
+from vault_sync.vault.visibility import is_note_name, load_visibility
 
 MAX_READ_CHARACTERS = 40_000  # Claude Code turns a result of over 50,000 into a short preview
 _LINKS_SHOWN = 30
 _INDEX_SECONDS = 5.0
+_LINK = re.compile(r"!?\[\[([^|]*)(?:\|.*)?\]\]")
 
 
 def read_note(engine: Engine, path: str, section: str = "", lines: str = "") -> Outcome:
     if section and lines:
         raise InputError("Give either section or lines, not both.")
-    if not engine.has_caught_up:
-        engine.wait_for_keywords(_INDEX_SECONDS)
-    path, heading = _find(engine, path)
+    _catch_up(engine)
+    if not (found := _find(engine, path)):
+        raise NoteError(f"There is no note {path}. Search for it to find its path.")
+    path, heading = found
     with _about("read", path):
         note, data = edit.open_note(engine.place.vault / path)
         every_line = decode(data).text.removesuffix("\n").split("\n")
@@ -40,9 +43,10 @@ def read_note(engine: Engine, path: str, section: str = "", lines: str = "") -> 
         more = f"Line {last} is cut short. " if whole_lines < 0 else ""
         more += f"There is more: read lines {last + 1}-{wanted}." if last < wanted else ""
     targets = dict.fromkeys(link.target for link in note.links if link.target)
-    resolved = {target: graph.target_of(engine.catalog, path, target) for target in targets}
-    links = list(dict.fromkeys(filter(None, resolved.values())))
-    backlinks = graph.backlinks(engine.catalog, path)
+    may_show = screen(engine)
+    resolved = {name: to for name in targets if (to := graph.target_of(engine.catalog, path, name)) and may_show(to)}
+    links = list(dict.fromkeys(resolved.values()))
+    backlinks = list(filter(may_show, graph.backlinks(engine.catalog, path)))
     header = f"## {path} (lines {first}-{last} of {len(every_line)}, version {digest(data)})"
     footer = "\n".join(filter(None, [more.strip(), _listed("Links", links), _listed("Backlinks", backlinks)]))
     return Outcome(
@@ -56,7 +60,7 @@ def read_note(engine: Engine, path: str, section: str = "", lines: str = "") -> 
             "truncated": bool(more),
             "text": text,
             "links": links,
-            "unresolved_links": [target for target, found in resolved.items() if not found],
+            "unresolved_links": [target for target in targets if target not in resolved],
             "backlinks": backlinks,
         },
     )
@@ -69,15 +73,19 @@ def write_note(
         raise InputError("replace_section needs the argument section: the heading whose text is to be replaced.")
     if mode == "create" and (section or version):
         raise InputError("section and version go with mode append or replace_section.")
-    path = _resolve(engine, path)
+    path = _resolve(engine, path) if mode == "create" else _to_edit(engine, path)
     file = engine.place.vault / path
     with _about("write", path):
         if mode == "create" or (mode == "append" and not (section or version or file.exists())):
             paths.check_portable(engine.place.vault, path)
-            mode, version = "create", edit.create(file, content)
-        elif mode == "append":
+            try:
+                mode, version = "create", edit.create(file, content)
+            except NoteExistsError:
+                if mode == "create":
+                    raise
+        if mode == "append":
             version = edit.append(file, content, section, version)
-        else:
+        elif mode == "replace_section":
             version = edit.replace_section(file, content, section, version)
     engine.look_at([path])
     engine.wait_for_keywords(_INDEX_SECONDS, path)
@@ -95,24 +103,49 @@ def _resolve(engine: Engine, given: str) -> str:
     return paths.resolve(vault, load_visibility(vault), given)
 
 
-def _find(engine: Engine, given: str) -> tuple[str, str]:
+def _catch_up(engine: Engine) -> None:
+    """Names, aliases and links come from the index."""
+    if not engine.has_caught_up:
+        engine.wait_for_keywords(_INDEX_SECONDS)
+
+
+def _to_edit(engine: Engine, given: str) -> str:
+    """A path that ends in `.md` means that path alone. A name means the note of that name, if there is one."""
+    if is_note_name(given.strip()):
+        return _resolve(engine, given)
+    _catch_up(engine)
+    link = _LINK.fullmatch(given.strip())
+    if link and "#" in link[1]:
+        raise InputError("Give the note as path, and its heading as section.")
+    name = link[1] if link else given.strip()
+    return _called(engine, name) or _resolve(engine, name)
+
+
+def _find(engine: Engine, given: str) -> tuple[str, str] | None:
     """The path of an existing note, and the heading if `given` was a link to one."""
-    link = re.fullmatch(r"!?\[\[([^|]*)(?:\|.*)?\]\]", given.strip())
+    link = _LINK.fullmatch(given.strip())
     whole = link[1] if link else given.strip()
     name, _, heading = whole.partition("#")
     for candidate, section in ((whole, ""), (name or whole, heading)):
-        path = _resolve(engine, candidate)
-        if os.path.exists(engine.place.vault / path):
+        if path := _called(engine, candidate):
             return path, section
-        called = graph.notes_called(engine.catalog, candidate)
-        if len(called) > 1:
-            raise NoteError(f"Several notes are called {candidate!r}. Choose one: {', '.join(called[:10])}")
-        if called:
-            return _resolve(engine, called[0]), section
-    raise NoteError(f"There is no note {given}. Search for it to find its path.")
+    return None
+
+
+def _called(engine: Engine, name: str) -> str | None:
+    path = _resolve(engine, name)
+    if os.path.exists(engine.place.vault / path):
+        return path
+    called = list(filter(screen(engine), graph.notes_called(engine.catalog, name)))
+    if len(called) > 1:
+        raise NoteError(f"Several notes are called {name!r}. Choose one: {', '.join(called[:10])}")
+    return _resolve(engine, called[0]) if called else None
 
 
 def _range(note: Note, total: int, section: str, lines: str) -> tuple[int, int]:
+    if re.fullmatch(r"\^[\w-]+", section):
+        first, last = find_block(note.document, section)
+        return first + 1, last + 1
     if section:
         found = find_section(note.document, section)
         return found.start + 1, min(found.end, total)

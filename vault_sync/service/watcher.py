@@ -44,7 +44,7 @@ class Watcher:
                 self._stop.wait(_RETRY_SECONDS)
 
     def _watch(self) -> None:
-        folder = self._identity()
+        folder, links = self._identity(), self._folder_links()
         batches = watchfiles.watch(
             self._vault,
             watch_filter=None,
@@ -64,14 +64,32 @@ class Watcher:
                 self._report(paths)
             if self._identity() != folder:
                 return  # The watch is on a folder that was replaced.
+            # Linux has one watch for a folder and the links to it, so a link that goes takes the folder's with it.
+            links.update(full for _, full in changes if _is_folder_link(full))
+            if changes and not all(map(os.path.islink, links)):
+                return
+
+    def _folder_links(self) -> set[str]:
+        links: set[str] = set()
+        for parent, folders, _ in os.walk(self._vault):
+            folders[:] = [name for name in folders if name != ".git"]
+            links.update(filter(_is_folder_link, (os.path.join(parent, name) for name in folders)))
+        return links
 
     def _identity(self) -> tuple[int, int]:
         status = self._vault.stat()
         return status.st_dev, status.st_ino
 
     def _relative(self, full: str) -> str:
-        path = os.path.relpath(full, self._vault).replace(os.sep, "/")
+        """A change in a folder may be reported under a link to it. One that is outside the vault keeps that name."""
+        parent, name = os.path.split(full)
+        real = Path(os.path.realpath(parent), name)
+        path = os.path.relpath(real if real.is_relative_to(self._vault) else full, self._vault).replace(os.sep, "/")
         return "" if path == "." or path.startswith("../") else path
+
+
+def _is_folder_link(full: str) -> bool:
+    return os.path.islink(full) and os.path.isdir(full)
 
 
 def _matters(path: str) -> bool:

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 # Inline parsing is two thirds of the cost, so `inline.py` does it only where a link or a tag can be.
@@ -32,6 +33,7 @@ class Document:
     block_starts: frozenset[int]  # the lines on which top-level blocks start
     inner_starts: frozenset[int]  # the same for list items, table rows and a callout's paragraphs
     prose: tuple[str, ...]  # inline source outside code
+    swallowed: frozenset[int]  # the lines of raw HTML, and of fences and comments whose end is missing
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.offsets, offset) - 1
@@ -41,7 +43,8 @@ def parse_document(text: str, frontmatter_lines: int) -> Document:
     head = _line_offsets(text)[frontmatter_lines]
     body = "\n" * frontmatter_lines + text[head:]
     tokens = _BLOCKS.parse(body)
-    if "%%" in body and (bare := _without_comments(body, tokens)) != body:
+    bare, unclosed_comment = _without_comments(body, tokens) if "%%" in body else (body, range(0))
+    if bare != body:
         text, tokens = text[:head] + bare[frontmatter_lines:], _BLOCKS.parse(bare)
     offsets = _line_offsets(text)
     starts = [(token.level, token.map[0]) for token in tokens if token.map and token.type != "inline"]
@@ -52,7 +55,17 @@ def parse_document(text: str, frontmatter_lines: int) -> Document:
         frozenset(line for level, line in starts if level == 0),
         frozenset(line for level, line in starts if level > 0),
         tuple(token.content for token in tokens if token.type == "inline"),
+        frozenset(chain(unclosed_comment, *(range(*t.map) for t in tokens if t.map and _may_run_on(t)))),
     )
+
+
+def _may_run_on(token: Token) -> bool:
+    if token.type != "fence" or not token.map:
+        return token.type == "html_block"
+    lines = token.content.removesuffix("\n").split("\n")
+    is_closed = token.map[1] - token.map[0] > len(lines) + 1
+    # A fence that holds another's opening line was closed by that other's end.
+    return not is_closed or any(line.startswith(token.markup) for line in lines)
 
 
 def _line_offsets(text: str) -> tuple[int, ...]:
@@ -73,11 +86,11 @@ def _sections(tokens: list[Token], first: int, last: int) -> tuple[Section, ...]
     return tuple(sections)
 
 
-def _without_comments(body: str, tokens: list[Token]) -> str:
-    """Drop `%%comments%%` but keep their line ends. In code, `%%` is text."""
+def _without_comments(body: str, tokens: list[Token]) -> tuple[str, range]:
+    """Drop `%%comments%%` but keep their line ends; also give the lines of an unclosed one. In code, `%%` is text."""
     offsets = _line_offsets(body)
     code = [(offsets[t.map[0]], offsets[t.map[1]]) for t in tokens if t.type in ("fence", "code_block") and t.map]
-    pieces, kept_to, position = [], 0, 0
+    pieces, kept_to, position, unclosed = [], 0, 0, range(0)
     while match := _COMMENT_OR_CODE.search(body, position):
         position = match.end()
         block = bisect_right(code, (match.start(), len(body) + 2)) - 1
@@ -87,7 +100,29 @@ def _without_comments(body: str, tokens: list[Token]) -> str:
         closing = body.find("%%", position)
         if closing < 0 and body[body.rfind("\n", 0, match.start()) + 1 : match.start()].strip(" \t>"):
             break  # An unclosed mark hides the rest only when it opens a line.
+        if closing < 0:
+            unclosed = range(body.count("\n", 0, position), len(offsets) - 1)
         position = closing + 2 if closing >= 0 else len(body)
         pieces += [body[kept_to : match.start()], "\n" * body.count("\n", match.start(), position)]
         kept_to = position
-    return "".join(pieces) + body[kept_to:]
+    return "".join(pieces) + body[kept_to:], unclosed
+
+
+def _math_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """`$$` display maths is one block: a lone `=` or `-` in it must not make a heading of the line above."""
+
+    def text(line: int) -> str:
+        return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
+
+    if not text(start).startswith("$$") or text(start).count("$$") > 1:
+        return False
+    last = next((line for line in range(start + 1, end) if state.isEmpty(line) or "$$" in text(line)), None)
+    if last is None or state.isEmpty(last):
+        return False
+    if not silent:
+        state.push("math_block", "", 0).map = [start, last + 1]
+        state.line = last + 1
+    return True
+
+
+_BLOCKS.block.ruler.after("fence", "math", _math_rule, {"alt": ["paragraph"]})

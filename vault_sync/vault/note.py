@@ -11,9 +11,10 @@ from pathlib import Path
 
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
+from vault_sync.files import patiently
 from vault_sync.vault.inline import WIKILINK, Link, links_and_tags, wikilink
 from vault_sync.vault.markdown import Document, parse_document
-from vault_sync.vault.properties import Properties, read_properties
+from vault_sync.vault.properties import ALIAS_KEYS, Properties, read_properties
 from vault_sync.vault.visibility import fold_name
 
 MAX_NOTE_BYTES = 10_000_000
@@ -39,7 +40,7 @@ class Note:
 def read_bytes(file: Path) -> bytes:
     # Without blocking, so that a FIFO named like a note cannot hang us.
     flags = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
-    with open(file, "rb", opener=lambda path, mode: os.open(path, mode | flags)) as stream:
+    with open(file, "rb", opener=lambda path, mode: patiently(lambda: os.open(path, mode | flags))) as stream:
         status = os.fstat(stream.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise NoteError("it is not a regular file")
@@ -64,15 +65,12 @@ def parse_note(path: str, data: bytes) -> Note:
     links, tags = links_and_tags(document.prose)
     links += map(wikilink, WIKILINK.finditer(text, 0, document.offsets[properties.lines]))
     tags += [tag for value in properties.all("tags", "tag") for tag in re.split(r"[,;\s]+", value)]
-    aliases = properties.all("aliases", "alias")
-    if len(aliases) == 1:
-        aliases = [alias.strip() for alias in aliases[0].split(",")]
     parts = fold_name(path).split("/")
     doubt = "it is not UTF-8, and does not read well as Windows-1252; save it as UTF-8" if decoded.is_doubtful else ""
     return Note(
         path=path,
         title=properties.first("title") or name_of(path),
-        aliases=tuple(filter(None, aliases)),
+        aliases=tuple(properties.all(*ALIAS_KEYS)),
         tags=tuple(dict.fromkeys(filter(None, map(fold_tag, tags)))),
         links=tuple(dict.fromkeys(links)),
         layer=_layer(parts, properties),

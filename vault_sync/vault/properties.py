@@ -8,10 +8,12 @@ from frontmatter.default_handlers import YAMLHandler
 
 MAX_YAML_CHARACTERS = 100_000
 MAX_VALUES = 1000
+ALIAS_KEYS = ("aliases", "alias")  # Given as one string, these are a list with commas.
 
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _KEY_LINE = re.compile(r"""[ \t]*["']?(\w[\w .-]{0,80})["']?[ \t]*:(?!//)[ \t]*(.*)""")
+_FENCE = re.compile(r"^(?:```|~~~)", re.MULTILINE)
 _ITEM_LINE = re.compile(r"[ \t]*- +(.*)")
 _PRIVATE = re.compile(r"""(?:^|[{,])[ \t]*["']?private["']?[ \t]*:[ \t]*["']?(?:true|yes|on|1)\b""", re.I | re.M)
 
@@ -40,8 +42,8 @@ def read_properties(text: str) -> Properties:
     source = text[opening.end() : closing.start()] if closing else text[opening.end() :].strip().split("\n\n")[0]
     first_line = next((line for line in source.split("\n") if line.strip() and line[0] != "#"), "")
     has_keys = bool(_KEY_LINE.match(first_line))
-    # Where the YAML is broken, anything that looks like the wish for privacy counts as that wish.
-    looks_private = bool(_PRIVATE.search(source if closing else text))
+    # Where the YAML is broken, anything that looks like the wish for privacy counts as that wish, short of code.
+    looks_private = bool(_PRIVATE.search(_FENCE.split(source if closing else text, 1)[0]))
     if not closing:
         if not has_keys:
             return Properties(private=looks_private)
@@ -62,7 +64,9 @@ def read_properties(text: str) -> Properties:
         return Properties(lines=0 if source.strip() else lines, private=looks_private)
     values: dict[str, list[str]] = {}
     for key, value in loaded.items():
-        values.setdefault(str(key).strip().lower(), []).extend(_strings(value))
+        name = str(key).strip().lower()
+        items = value.split(",") if name in ALIAS_KEYS and isinstance(value, str) else value
+        values.setdefault(name, []).extend(_strings(items))
     private = any(value.lower() in ("true", "yes", "on", "1") for value in values.get("private", ()))
     return Properties(values, lines, private)
 
@@ -97,8 +101,10 @@ def _salvage(source: str) -> dict[str, list[str]]:
         if item := _ITEM_LINE.match(line):
             found = [item[1]]
         elif pair := _KEY_LINE.match(line):
-            current = values.setdefault(pair[1].strip().lower(), [])
-            found = pair[2].strip("[] ").split(",") if re.match(r"\[(?!\[)", pair[2]) else [pair[2]]
+            name = pair[1].strip().lower()
+            current = values.setdefault(name, [])
+            is_list = name in ALIAS_KEYS or re.match(r"\[(?!\[)", pair[2])
+            found = pair[2].strip("[] ").split(",") if is_list else [pair[2]]
         else:
             continue
         current.extend(filter(None, (value.strip().strip("\"'") for value in found)))

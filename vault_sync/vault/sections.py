@@ -1,4 +1,4 @@
-"""Finding a section by its heading."""
+"""Finding a section by its heading, and a block by its id."""
 
 import re
 from dataclasses import replace
@@ -15,8 +15,8 @@ def find_section(document: Document, wanted: str) -> Section:
     wanted = re.sub(r"^\s*#+\s+", "", wanted)
     matches: list[Section] = []
     for parts in ([wanted], wanted.split(" > "), wanted.lstrip("#").split("#")):
-        keys = [_key(part) for part in parts]
-        matches = matches or [s for s in headed if [_key(title) for title in s.path[-len(keys) :]] == keys]
+        keys = [heading_key(part) for part in parts]
+        matches = matches or [s for s in headed if [heading_key(title) for title in s.path[-len(keys) :]] == keys]
     if not matches:
         known = "; ".join(section.path[-1][:80] for section in headed[:40])
         hint = f"its headings are: {known}" if known else "it has no headings"
@@ -29,5 +29,16 @@ def find_section(document: Document, wanted: str) -> Section:
     return replace(found, end=next(later, document.sections[-1].end))
 
 
-def _key(title: str) -> str:
+def find_block(document: Document, mark: str) -> tuple[int, int]:
+    """The first and last line, from 0, of the paragraph or item that ends in `^id`, or that stands above it."""
+    match = re.search(rf"(?<!\S){re.escape(mark)}[ \t]*$", document.text, re.MULTILINE | re.IGNORECASE)
+    if not match:
+        raise NoteError(f"it has no block {mark}")
+    last = document.line_at(match.start())
+    if match.start() == document.offsets[last]:
+        return max((line for line in document.block_starts if line < last), default=last), last
+    return max((line for line in document.block_starts | document.inner_starts if line <= last), default=last), last
+
+
+def heading_key(title: str) -> str:
     return fold_name(plain_text(title))

@@ -9,15 +9,16 @@ _PACKAGE = Path(__file__).parent.parent
 TEMPLATE = _PACKAGE / "vault_template" if (_PACKAGE / "vault_template").is_dir() else _PACKAGE.parent / "vault_template"
 
 
-def create_or_adopt(vault: Path) -> bool:
-    """Fill a missing or empty folder from the template, and say so. Any other folder is adopted untouched."""
+def is_blank(vault: Path) -> bool:
+    """A missing or empty folder gets the template. Any other is adopted untouched."""
     if vault.exists() and not vault.is_dir():
         raise InputError(f"{vault} is a file. Give the folder that holds your notes, or a new one.")
-    if vault.exists() and any(entry.name == ".obsidian" or entry.name[0] != "." for entry in vault.iterdir()):
-        return False
+    return not (vault.exists() and any(entry.name == ".obsidian" or entry.name[0] != "." for entry in vault.iterdir()))
+
+
+def fill_from_template(vault: Path) -> None:
     for source in sorted(TEMPLATE.rglob("*")):
         target = vault / source.relative_to(TEMPLATE)
         if source.is_file() and not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(source.read_bytes())
-    return True

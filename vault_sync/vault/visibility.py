@@ -3,8 +3,11 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from pathspec import GitIgnoreSpec
 
@@ -14,6 +17,10 @@ from vault_sync.errors import NoteError, describe
 IGNORE_FILE = ".vault-sync-ignore"
 OBSIDIAN_SETTINGS = ".obsidian/app.json"
 RULE_FILES = (IGNORE_FILE, OBSIDIAN_SETTINGS)
+# Before a letter or a star, or at the end, a backslash escapes nothing of use: it is Windows' folder separator.
+_SEPARATOR = re.compile(r"\\(?![\\#! \[\]?])|(\\.)")
+
+Rules = TypeVar("Rules")
 
 
 def fold_name(name: str) -> str:
@@ -30,8 +37,20 @@ def has_dot_part(path: str) -> bool:
 
 
 @dataclass(frozen=True)
+class _Pattern:
+    regex: re.Pattern[str]
+    ignores: bool
+    folders_only: bool
+
+    def names(self, entry: str, is_folder: bool) -> bool:
+        """This very file or folder. pathspec also matches what lies below one, and marks that with `ps_d`."""
+        match = self.regex.search(entry) if is_folder or not self.folders_only else None
+        return bool(match and not match.groupdict().get("ps_d"))
+
+
+@dataclass(frozen=True)
 class Visibility:
-    patterns: GitIgnoreSpec
+    patterns: tuple[_Pattern, ...]
     excluded: tuple[re.Pattern[str], ...]
 
     def hides(self, path: str) -> bool:
@@ -39,39 +58,59 @@ class Visibility:
         if has_dot_part(path):
             return True
         folded = fold_name(path)
-        # As in git, nothing comes back from inside an ignored folder.
-        folders = (folded[: slash.end()] for slash in re.finditer("/", folded))
-        if len(self.patterns) and any(map(self.patterns.match_file, (folded, *folders))):
-            return True
+        # As in git, the last pattern that names an entry decides, and nothing comes back from an ignored folder.
+        for part in re.finditer("[^/]+", folded) if self.patterns else ():
+            entry, is_folder = folded[: part.end()], part.end() < len(folded)
+            if next((p.ignores for p in reversed(self.patterns) if p.names(entry, is_folder)), False):
+                return True
         return any(rule.search(folded) for rule in self.excluded)
 
 
 def load_visibility(vault: Path) -> Visibility:
     """Raises if the rules cannot be read: to guess would show what the user meant to hide."""
-    name = IGNORE_FILE
+    return Visibility(_rules(vault, IGNORE_FILE, _ignore_patterns), _rules(vault, OBSIDIAN_SETTINGS, _excluded_files))
+
+
+def _rules(vault: Path, name: str, parse: Callable[[str], Rules]) -> Rules:
     try:
-        patterns = GitIgnoreSpec.from_lines(fold_name(_read(vault / name)).split("\n"))
-        name = OBSIDIAN_SETTINGS
-        rules = _excluded_files(_read(vault / name))
-        return Visibility(patterns, tuple(_obsidian_rule(rule) for rule in rules if rule.strip()))
-    except (OSError, ValueError, AttributeError, TypeError, re.error, NoteError) as error:
+        return parse(decode((vault / name).read_bytes()).text if (vault / name).is_file() else "")
+    except (OSError, ValueError, AttributeError, TypeError, NoteError) as error:
         raise NoteError(
             f"Cannot tell which notes are hidden, because {name} is unreadable ({describe(error)}). Correct that file."
         ) from None
 
 
-def _read(file: Path) -> str:
-    return decode(file.read_bytes()).text if file.is_file() else ""
+@lru_cache(maxsize=1)
+def _ignore_patterns(text: str) -> tuple[_Pattern, ...]:
+    return tuple(pattern for number, line in enumerate(text.split("\n"), 1) for pattern in _patterns_of(line, number))
 
 
-def _excluded_files(settings: str) -> list[str]:
+def _patterns_of(line: str, number: int) -> Iterator[_Pattern]:
+    line = _SEPARATOR.sub(lambda match: match[1] or "/", fold_name(line))
+    if line.strip() in ("!", "!/"):
+        return  # To git this names nothing; to pathspec it is an error.
+    folders_only = line.rstrip().endswith("/")
+    try:
+        parsed = GitIgnoreSpec.from_lines([line.rstrip()[:-1] if folders_only else line]).patterns
+    except (ValueError, re.error):
+        raise ValueError(f"line {number} is not a valid pattern") from None
+    yield from (_Pattern(p.regex, bool(p.include), folders_only) for p in parsed if p.regex)
+
+
+@lru_cache(maxsize=1)
+def _excluded_files(settings: str) -> tuple[re.Pattern[str], ...]:
     """Only this one list is parsed, so that damage elsewhere in the file, such as a merge conflict, stops nothing."""
     starts = (match.end() for match in re.finditer(r'"userIgnoreFilters"\s*:\s*', settings))
-    return [rule for start in starts for rule in json.JSONDecoder().raw_decode(settings, start)[0] or ()]
+    rules = (rule for start in starts for rule in json.JSONDecoder().raw_decode(settings, start)[0] or ())
+    return tuple(_obsidian_rule(rule) for rule in rules if rule.strip())
 
 
 def _obsidian_rule(rule: str) -> re.Pattern[str]:
     """Obsidian takes /a regular expression/, or else the start of a path."""
-    if len(rule) > 2 and rule[0] == rule[-1] == "/":
-        return re.compile(rule[1:-1], re.IGNORECASE)
-    return re.compile("^" + re.escape(fold_name(rule.strip())))
+    if not (len(rule) > 2 and rule[0] == rule[-1] == "/"):
+        return re.compile("^" + re.escape(fold_name(rule.strip())))
+    try:
+        # JavaScript names a group without Python's P.
+        return re.compile(re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", rule[1:-1]), re.IGNORECASE)
+    except re.error as error:
+        raise ValueError(f"the excluded files' filter {rule} cannot be used: {error.msg}") from None

@@ -1,0 +1,54 @@
+import json
+import random
+import subprocess
+
+import pytest
+
+from tests.support import write
+from vault_sync.errors import NoteError
+from vault_sync.vault.visibility import load_visibility
+
+FOLDERS = ["", "a/", "b/", "a/a/", "a/b/", "b/a/b/"]
+PATHS = [folder + name for folder in FOLDERS for name in ("x.md", "y.md")]
+PATTERNS = ["*", "*/", "*.md", "a", "a/", "/a", "/b/", "a/*", "a/**", "a/*/", "**/b", "a/**/x.md", "x.md", "/x.md"]
+PATTERNS += ["**", "**/", "a/b", "a/x.md", "?/y.md", "[xy].md", "b/**/", "**/a/**", "# a", "a/ ", "/"]
+
+
+def hidden(vault, ignore="", excluded=(), paths=PATHS):
+    write(vault, {".vault-sync-ignore": ignore, ".obsidian/app.json": json.dumps({"userIgnoreFilters": excluded})})
+    return set(filter(load_visibility(vault).hides, paths))
+
+
+def test_the_ignore_file_means_what_git_takes_it_to_mean(vault):
+    write(vault, dict.fromkeys(PATHS, ""))
+    subprocess.run(["git", "init", "--quiet", vault], check=True)
+    choose = random.Random(1)
+    cases = ["*\n!*/\n!*.md", "a/**\n!a/x.md"]
+    cases += ["\n".join(choose.choice(["", "!"]) + p for p in choose.sample(PATTERNS, 4)) for _ in range(300)]
+    for rules in cases:
+        write(vault, {".gitignore": rules})
+        shown = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], cwd=vault, text=True)
+        assert hidden(vault, rules) == set(PATHS) - set(shown.split()), rules
+
+
+@pytest.mark.parametrize("rule", ["a\\b", "a\\b\\", "\\a\\b\\*", "A\\B\\*.md"])
+def test_a_windows_path_hides_its_folder(vault, rule):
+    assert hidden(vault, rule) - {"b/a/b/x.md", "b/a/b/y.md"} == {"a/b/x.md", "a/b/y.md"}
+
+
+def test_a_backslash_still_escapes(vault):
+    paths = ["#1.md", "!a.md", "[x].md", "x.md"]
+    assert hidden(vault, "\\#1.md\n\\!a.md\n\\[x\\].md", paths=paths) == set(paths[:3])
+
+
+def test_a_javascript_group_name_is_understood(vault):
+    assert hidden(vault, excluded=["/^(?<year>\\d{4})(?<!2020)/"], paths=["2024.md", "2020.md"]) == {"2024.md"}
+
+
+@pytest.mark.parametrize(
+    ("ignore", "excluded", "message"),
+    [("ok\n[z-a]", [], "ignore is unreadable .line 2"), ("", ["/\\p{L}/"], r"app.json is unreadable .*\\p\{L\}")],
+)
+def test_a_rule_that_cannot_be_used_is_named(vault, ignore, excluded, message):
+    with pytest.raises(NoteError, match=message):
+        hidden(vault, ignore, excluded)
