@@ -140,9 +140,10 @@ def test_an_edit_never_guesses_its_note(start):
     memory = start(NOTES)
     with pytest.raises(NoteError, match="Several notes"):
         memory.call("write_note", path="Twin", content="x", mode="append")
-    with pytest.raises(InputError, match="heading as section"):
-        memory.call("write_note", path="[[Redis#Port]]", content="x", mode="append")
-    for given, path in (("Redis.md", "Redis.md"), ("Ops# tips", "Ops# tips.md")):
+    for given in ("[[Redis#Port]]", "Redis#Port"):
+        with pytest.raises(InputError, match="heading as section"):
+            memory.call("write_note", path=given, content="x", mode="append")
+    for given, path in (("Redis.md", "Redis.md"), ("C# tips", "C# tips.md"), ("[[New]]", "New.md")):
         assert memory.call("write_note", path=given, content="x", mode="append").data["path"] == path
 
 
@@ -159,3 +160,9 @@ def test_parallel_appends_to_a_new_note_all_arrive(start, vault):
 def test_a_link_to_a_block_reads_that_block(start, block, text):
     memory = start({"a.md": "Top\n\nOne\ntwo ^p\n\n- a\n- b ^item-1\n\n> Quote\n> on\n\n^q\n"})
     assert memory.call("read_note", path=f"[[a#^{block}]]").data["text"] == text
+
+
+@pytest.mark.parametrize("name", ["two", "[[two]]", ".NET"])
+def test_a_name_is_found_even_if_it_would_be_hidden_as_a_path(start, name):
+    memory = start({".vault-sync-ignore": "/*\n!/b/", "two.md": "secret", "b/two.md": "---\nalias: .NET\n---\n"})
+    assert memory.call("read_note", path=name).data["path"] == "b/two.md"

@@ -75,7 +75,7 @@ def test_an_empty_section_can_be_filled_and_a_full_one_emptied(file):
         (NOTE.encode(), lambda file: edit.append(file, "<!-- aside"), "does not close it"),
         (b"Text\n%%\naside", lambda file: edit.append(file, "x"), "still open at line 3"),
         (b"# A\n```\nls", lambda file: edit.append(file, "x", "A"), "still open at line 3"),
-        (b"# A\n\n# B\n%%c%% d", lambda file: edit.append(file, "100%% sure", "A"), "which other lines"),
+        (b"# A\n\n# B\n%%c%% d", lambda file: edit.append(file, "use %%i", "A"), "which other lines"),
     ],
 )
 def test_a_refused_edit_says_why_and_changes_nothing(file, original, action, message):
@@ -112,7 +112,19 @@ def test_the_files_mode_survives(file):
 
 
 @pytest.mark.parametrize(
-    "text", ["```sh\nls\n## B\nkeep", "<br>\n## B\nkeep", "%%\n# B\nkeep", "```\nls\n## B\nkeep\n```py\nx\n```\n## C"]
+    "text",
+    [
+        "```sh\nls\n## B\nkeep",
+        "```\nls\n\nB\n---\nkeep",
+        "```\nls\n## B\nkeep\n```py\nx\n```\n## C",
+        "```\nls\n## B\nkeep\n```\nx\n```\n",
+        "<br>\n## B\n<b>keep</b>",
+        "<!-- todo\n\n## B\nkeep <!-- note -->",
+        "%%\n# B\nkeep",
+        "%% todo\n\n## B\nkeep %% note %%\n\n## C",
+        "use %%i\n\n## B\nkeep %%j\n\n## C",
+        "%% todo\n\n## B\nkeep\n\n%% kanban:settings\n{}\n%%\n",
+    ],
 )
 def test_a_section_that_an_open_block_has_swallowed_is_not_replaced_with_it(file, text):
     file.write_text(f"## A\n{text}")
@@ -121,10 +133,44 @@ def test_a_section_that_an_open_block_has_swallowed_is_not_replaced_with_it(file
     assert file.read_text() == f"## A\n{text}"
 
 
-def test_a_comment_in_closed_code_is_replaced_with_its_section(file):
-    file.write_text("## A\n````md\n```sh\n# list\n```\n````\n## B\n")
+@pytest.mark.parametrize(
+    "block",
+    [
+        "````md\n```sh\n# list\n```\n````",
+        "```\n```\n\n```yaml\n# a\nb: 1\n---\n```",
+        "<details>\n```sh\n# install\n```\n\n</details>",
+        "<!--\n## Old\n-->",
+        "<pre>\n# prompt\n</pre>",
+    ],
+)
+def test_a_closed_block_is_replaced_with_its_section(file, block):
+    file.write_text(f"## A\n{block}\n\n## B\n")
     edit.replace_section(file, "x", "A")
-    assert file.read_text() == "## A\nx\n## B\n"
+    assert file.read_text() == "## A\nx\n\n## B\n"
+
+
+@pytest.mark.parametrize(
+    ("section", "kept"), [("A", "# A\nx\n"), ("## A", "# A\n## A\nx\n"), ("A > A", "# A\n## A\nx\n")]
+)
+def test_each_of_two_nested_namesakes_can_be_named(file, section, kept):
+    file.write_text("# A\n## A\nold\n")
+    edit.replace_section(file, "x", section)
+    assert file.read_text() == kept
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "gap"),
+    [
+        ("| 1 |", "| 2 |", ""),
+        ("- a", "| b |", "\n"),
+        ("| 1 |", "| b |\n|:-|", "\n"),
+        ("a", "---\n\n## Day\nB: c\n\n---", "\n"),
+    ],
+)
+def test_only_more_of_the_same_list_or_table_is_appended_without_a_gap(file, old, new, gap):
+    file.write_text(f"{old}\n")
+    edit.append(file, new)
+    assert file.read_text() == f"{old}\n{gap}{new}\n"
 
 
 def test_html_is_kept_from_swallowing_the_next_heading(file):

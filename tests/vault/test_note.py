@@ -61,6 +61,7 @@ def test_a_hash_in_code_or_a_comment_is_no_heading():
         ("```\n%%time\n```\na\n```\n%%time\n```", "```\n%%time\n```\na\n```\n%%time\n```"),
         ("a\n%%\nnever closed", "a\n\n"),
         ("100%% sure\nb", "100%% sure\nb"),
+        ("50%% done\n\n%% x %%\n2%%y%%", "50%% done\n\n\n2"),
         ("%%\n```\n%%\na %%x%%", "\n\n\na "),
     ],
 )
@@ -79,6 +80,10 @@ def test_comments_go_and_line_numbers_stay(text, kept):
         "---\nprivate: true\nnever closed",
         "---\ntitle: a\n\nprivate: true\n\nnever closed",
         "---\nprivate:true\n---\n",
+        "---\nprivate:\u00a0true\n---\n",
+        "---\nprivate: true\nprivate: false\n---\n",
+        "---\ntitle: a: b\nprivate:\n  - true\n---\n",
+        "---\ntitle: a\n```\nprivate: true\n---\n",
         "\n---\n{private: true}\n---\n",
     ],
 )

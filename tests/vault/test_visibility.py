@@ -1,6 +1,8 @@
 import json
+import os
 import random
 import subprocess
+import unicodedata
 
 import pytest
 
@@ -52,3 +54,26 @@ def test_a_javascript_group_name_is_understood(vault):
 def test_a_rule_that_cannot_be_used_is_named(vault, ignore, excluded, message):
     with pytest.raises(NoteError, match=message):
         hidden(vault, ignore, excluded)
+
+
+@pytest.mark.parametrize("name", ["Straße", "İş", "Café"])
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_every_kind_of_rule_holds_beyond_ascii(vault, name, form):
+    paths, rule = [f"{name}/n.md", unicodedata.normalize("NFD", f"{name}/n.md")], unicodedata.normalize(form, name)
+    for rules in ({"ignore": rule}, {"excluded": [rule]}, {"excluded": [f"/^{rule}/"]}):
+        assert hidden(vault, paths=paths, **rules) == set(paths)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symlinks")
+def test_rules_behind_a_broken_link_are_not_taken_for_none(vault):
+    (vault / ".vault-sync-ignore").symlink_to("moved")
+    with pytest.raises(NoteError, match="broken link"):
+        load_visibility(vault)
+
+
+def test_exclusions_hold_while_obsidian_is_saving_its_settings(vault):
+    assert hidden(vault, excluded=["x.md"]) == {"x.md"}
+    write(vault, {".obsidian/app.json": ""})
+    assert load_visibility(vault).hides("x.md")
+    write(vault, {".obsidian/app.json": "{}"})
+    assert not load_visibility(vault).hides("x.md")

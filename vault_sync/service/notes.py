@@ -100,7 +100,12 @@ def _resolve(engine: Engine, given: str) -> str:
     vault = engine.place.vault
     if not vault.is_dir():
         raise missing_vault(vault)
-    return paths.resolve(vault, load_visibility(vault), given)
+    return paths.resolve(vault, load_visibility(vault), _without_brackets(given))
+
+
+def _without_brackets(given: str) -> str:
+    link = _LINK.fullmatch(given.strip())
+    return link[1] if link else given.strip()
 
 
 def _catch_up(engine: Engine) -> None:
@@ -114,17 +119,15 @@ def _to_edit(engine: Engine, given: str) -> str:
     if is_note_name(given.strip()):
         return _resolve(engine, given)
     _catch_up(engine)
-    link = _LINK.fullmatch(given.strip())
-    if link and "#" in link[1]:
-        raise InputError("Give the note as path, and its heading as section.")
-    name = link[1] if link else given.strip()
-    return _called(engine, name) or _resolve(engine, name)
+    path, heading = _find(engine, given) or (_resolve(engine, given), "")
+    if heading:
+        raise InputError(f"Give {path} as path and the heading as section; or end a new note's path with .md.")
+    return path
 
 
 def _find(engine: Engine, given: str) -> tuple[str, str] | None:
     """The path of an existing note, and the heading if `given` was a link to one."""
-    link = _LINK.fullmatch(given.strip())
-    whole = link[1] if link else given.strip()
+    whole = _without_brackets(given)
     name, _, heading = whole.partition("#")
     for candidate, section in ((whole, ""), (name or whole, heading)):
         if path := _called(engine, candidate):
@@ -133,10 +136,13 @@ def _find(engine: Engine, given: str) -> tuple[str, str] | None:
 
 
 def _called(engine: Engine, name: str) -> str | None:
-    path = _resolve(engine, name)
-    if os.path.exists(engine.place.vault / path):
-        return path
     called = list(filter(screen(engine), graph.notes_called(engine.catalog, name)))
+    try:
+        if os.path.exists(engine.place.vault / (path := _resolve(engine, name))):
+            return path
+    except NoteError:
+        if not called:  # As a path it may be hidden, and yet be the name or alias of a note that is not.
+            raise
     if len(called) > 1:
         raise NoteError(f"Several notes are called {name!r}. Choose one: {', '.join(called[:10])}")
     return _resolve(engine, called[0]) if called else None

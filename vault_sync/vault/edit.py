@@ -62,7 +62,8 @@ def replace_section(file: Path, content: str, section: str, version: str | None 
 def _edit(file: Path, content: str, version: str | None, plan: Plan) -> str:
     new = lines_of(content)
     opening = read_properties("\n".join(new) + "\n")
-    brings_frontmatter = opening.lines and opening.values
+    # An entry between two rules can be valid YAML too, but it opens with a gap or a heading.
+    brings_frontmatter = opening.lines and opening.values and new[1].strip()[:1] not in ("", "#")
     with _writing:
         for _ in range(_ATTEMPTS):
             note, before = open_note(file)

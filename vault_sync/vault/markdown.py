@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import accumulate
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -33,7 +33,6 @@ class Document:
     block_starts: frozenset[int]  # the lines on which top-level blocks start
     inner_starts: frozenset[int]  # the same for list items, table rows and a callout's paragraphs
     prose: tuple[str, ...]  # inline source outside code
-    swallowed: frozenset[int]  # the lines of raw HTML, and of fences and comments whose end is missing
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.offsets, offset) - 1
@@ -43,8 +42,7 @@ def parse_document(text: str, frontmatter_lines: int) -> Document:
     head = _line_offsets(text)[frontmatter_lines]
     body = "\n" * frontmatter_lines + text[head:]
     tokens = _BLOCKS.parse(body)
-    bare, unclosed_comment = _without_comments(body, tokens) if "%%" in body else (body, range(0))
-    if bare != body:
+    if "%%" in body and (bare := _without_comments(body, tokens)) != body:
         text, tokens = text[:head] + bare[frontmatter_lines:], _BLOCKS.parse(bare)
     offsets = _line_offsets(text)
     starts = [(token.level, token.map[0]) for token in tokens if token.map and token.type != "inline"]
@@ -55,17 +53,11 @@ def parse_document(text: str, frontmatter_lines: int) -> Document:
         frozenset(line for level, line in starts if level == 0),
         frozenset(line for level, line in starts if level > 0),
         tuple(token.content for token in tokens if token.type == "inline"),
-        frozenset(chain(unclosed_comment, *(range(*t.map) for t in tokens if t.map and _may_run_on(t)))),
     )
 
 
-def _may_run_on(token: Token) -> bool:
-    if token.type != "fence" or not token.map:
-        return token.type == "html_block"
-    lines = token.content.removesuffix("\n").split("\n")
-    is_closed = token.map[1] - token.map[0] > len(lines) + 1
-    # A fence that holds another's opening line was closed by that other's end.
-    return not is_closed or any(line.startswith(token.markup) for line in lines)
+def parse_blocks(text: str, frontmatter_lines: int) -> list[Token]:
+    return _BLOCKS.parse("\n" * frontmatter_lines + text[_line_offsets(text)[frontmatter_lines] :])
 
 
 def _line_offsets(text: str) -> tuple[int, ...]:
@@ -86,11 +78,11 @@ def _sections(tokens: list[Token], first: int, last: int) -> tuple[Section, ...]
     return tuple(sections)
 
 
-def _without_comments(body: str, tokens: list[Token]) -> tuple[str, range]:
-    """Drop `%%comments%%` but keep their line ends; also give the lines of an unclosed one. In code, `%%` is text."""
+def _without_comments(body: str, tokens: list[Token]) -> str:
+    """Drop `%%comments%%` but keep their line ends. In code, `%%` is text."""
     offsets = _line_offsets(body)
     code = [(offsets[t.map[0]], offsets[t.map[1]]) for t in tokens if t.type in ("fence", "code_block") and t.map]
-    pieces, kept_to, position, unclosed = [], 0, 0, range(0)
+    pieces, kept_to, position = [], 0, 0
     while match := _COMMENT_OR_CODE.search(body, position):
         position = match.end()
         block = bisect_right(code, (match.start(), len(body) + 2)) - 1
@@ -98,14 +90,14 @@ def _without_comments(body: str, tokens: list[Token]) -> tuple[str, range]:
         if match[0] != "%%" or (block >= 0 and code[block][0] >= kept_to and match.start() < code[block][1]):
             continue
         closing = body.find("%%", position)
+        if body[match.start() - 1 : match.start()].isdigit() and "\n" in body[position:closing]:
+            continue  # "50%%" is a percentage: paired with the next comment's opening, it would lay that one bare.
         if closing < 0 and body[body.rfind("\n", 0, match.start()) + 1 : match.start()].strip(" \t>"):
             break  # An unclosed mark hides the rest only when it opens a line.
-        if closing < 0:
-            unclosed = range(body.count("\n", 0, position), len(offsets) - 1)
         position = closing + 2 if closing >= 0 else len(body)
         pieces += [body[kept_to : match.start()], "\n" * body.count("\n", match.start(), position)]
         kept_to = position
-    return "".join(pieces) + body[kept_to:], unclosed
+    return "".join(pieces) + body[kept_to:]
 
 
 def _math_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:

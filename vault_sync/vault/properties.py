@@ -15,7 +15,9 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _KEY_LINE = re.compile(r"""[ \t]*["']?(\w[\w .-]{0,80})["']?[ \t]*:(?!//)[ \t]*(.*)""")
 _FENCE = re.compile(r"^(?:```|~~~)", re.MULTILINE)
 _ITEM_LINE = re.compile(r"[ \t]*- +(.*)")
-_PRIVATE = re.compile(r"""(?:^|[{,])[ \t]*["']?private["']?[ \t]*:[ \t]*["']?(?:true|yes|on|1)\b""", re.I | re.M)
+_WISH = r"""["']?private["']?\s*:[\s"'\[-]*(?:true|yes|on|1)\b"""
+_PRIVATE = re.compile(r"(?:^|[{,])[^\S\n]*" + _WISH, re.IGNORECASE | re.MULTILINE)
+_PRIVATE_AT_TOP = re.compile("^" + _WISH, re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ def read_properties(text: str) -> Properties:
     source = text[opening.end() : closing.start()] if closing else text[opening.end() :].strip().split("\n\n")[0]
     first_line = next((line for line in source.split("\n") if line.strip() and line[0] != "#"), "")
     has_keys = bool(_KEY_LINE.match(first_line))
-    # Where the YAML is broken, anything that looks like the wish for privacy counts as that wish, short of code.
-    looks_private = bool(_PRIVATE.search(_FENCE.split(source if closing else text, 1)[0]))
+    # Where the YAML is broken, anything that looks like the wish for privacy counts, short of code in the body.
+    suspect = source if closing else text
+    looks_private = bool(_PRIVATE.search(suspect if closing and has_keys else _FENCE.split(suspect, 1)[0]))
     if not closing:
         if not has_keys:
             return Properties(private=looks_private)
@@ -68,7 +71,8 @@ def read_properties(text: str) -> Properties:
         items = value.split(",") if name in ALIAS_KEYS and isinstance(value, str) else value
         values.setdefault(name, []).extend(_strings(items))
     private = any(value.lower() in ("true", "yes", "on", "1") for value in values.get("private", ()))
-    return Properties(values, lines, private)
+    # YAML keeps only the last of two such keys, and takes one with a no-break space after it for text.
+    return Properties(values, lines, private or bool(_PRIVATE_AT_TOP.search(source)))
 
 
 def _load(source: str) -> object:

@@ -12,11 +12,16 @@ from vault_sync.vault.visibility import fold_name
 def find_section(document: Document, wanted: str) -> Section:
     """The section, extended over its subsections. `wanted` is "Heading", "Parent > Heading" or "Parent#Heading"."""
     headed = [section for section in document.sections if section.level]
-    wanted = re.sub(r"^\s*#+\s+", "", wanted)
+    marks = re.match(r"\s*(#+)\s+", wanted)
+    wanted = wanted[marks.end() :] if marks else wanted
     matches: list[Section] = []
     for parts in ([wanted], wanted.split(" > "), wanted.lstrip("#").split("#")):
         keys = [heading_key(part) for part in parts]
-        matches = matches or [s for s in headed if [heading_key(title) for title in s.path[-len(keys) :]] == keys]
+        if matches := [s for s in headed if [heading_key(title) for title in s.path[-len(keys) :]] == keys]:
+            # Among namesakes, the stated level decides; then the whole path, as a top heading has no parent to name.
+            matches = [s for s in matches if marks and s.level == len(marks[1])] or matches
+            matches = [s for s in matches if len(s.path) == len(keys)] or matches
+            break
     if not matches:
         known = "; ".join(section.path[-1][:80] for section in headed[:40])
         hint = f"its headings are: {known}" if known else "it has no headings"

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from vault_sync.errors import NoteError
 from vault_sync.vault.markdown import Document, parse_document
 from vault_sync.vault.note import Note
+from vault_sync.vault.runaways import swallowed_heading
 from vault_sync.vault.sections import find_section, heading_key
 
-_LIST_OR_ROW = re.compile(r"\s*(?:[-*+] |\d+[.)] |\|)")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+\S")
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
+_ROW = re.compile(r"\s*\|")
+_UNDER_TABLE_HEAD = re.compile(r"[\s|:]*-[\s|:-]*")
 _BLOCKS = "code fence, %% comment or HTML block"
 
 
@@ -38,7 +40,8 @@ def appending(note: Note, lines: list[str], new: list[str], section: str | None)
     if section or at < len(lines):
         at = _end_of_text(lines, at)
     previous = lines[at - 1] if at else ""
-    continues = _LIST_OR_ROW.match(previous) and _LIST_OR_ROW.match(new[0])
+    is_new_table = _UNDER_TABLE_HEAD.fullmatch("".join(new[1:2]))
+    continues = any(kind.match(previous) and kind.match(new[0]) for kind in (_ITEM, _ROW)) and not is_new_table
     return _contained(note, lines, Splice(at, at, ("", *new) if previous.strip() and not continues else (*new,)))
 
 
@@ -51,13 +54,11 @@ def replacing(note: Note, lines: list[str], new: list[str], section: str) -> Spl
     brings_the_data = "\n".join(lines_of("\n".join(lines[data:]))) in "\n".join(new)
     end = max(found.body, _end_of_text(lines, found.end if brings_the_data else min(found.end, data)))
     start = next((i for i in range(found.body, end) if lines[i].strip()), found.body)
-    for number in range(start, end):
-        heading = _HEADING.match(lines[number])
-        if heading and len(heading[1]) <= found.level and number in note.document.swallowed:
-            raise NoteError(
-                f"line {number + 1} looks like the next heading, but is part of a {_BLOCKS} that is not closed above "
-                "it, so its section would be lost too; ask the user to close that block, or append instead"
-            )
+    if (swallowed := swallowed_heading(note, lines, range(start, end), found.level)) is not None:
+        raise NoteError(
+            f"line {swallowed + 1} looks like the next heading, but is inside a {_BLOCKS} that may lack its end, "
+            "so its section would be lost too; ask the user to check that block, or append instead"
+        )
     return _contained(note, lines, Splice(start, end, (*new,)))
 
 

@@ -1,6 +1,7 @@
 """Which paths are hidden: dot-folders, the vault's ignore file and Obsidian's "Excluded files"."""
 
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ OBSIDIAN_SETTINGS = ".obsidian/app.json"
 RULE_FILES = (IGNORE_FILE, OBSIDIAN_SETTINGS)
 # Before a letter or a star, or at the end, a backslash escapes nothing of use: it is Windows' folder separator.
 _SEPARATOR = re.compile(r"\\(?![\\#! \[\]?])|(\\.)")
+_last_settings: dict[Path, str] = {}
 
 Rules = TypeVar("Rules")
 
@@ -63,7 +65,7 @@ class Visibility:
             entry, is_folder = folded[: part.end()], part.end() < len(folded)
             if next((p.ignores for p in reversed(self.patterns) if p.names(entry, is_folder)), False):
                 return True
-        return any(rule.search(folded) for rule in self.excluded)
+        return any(rule.search(form) for rule in self.excluded for form in (folded, unicodedata.normalize("NFC", path)))
 
 
 def load_visibility(vault: Path) -> Visibility:
@@ -73,11 +75,23 @@ def load_visibility(vault: Path) -> Visibility:
 
 def _rules(vault: Path, name: str, parse: Callable[[str], Rules]) -> Rules:
     try:
-        return parse(decode((vault / name).read_bytes()).text if (vault / name).is_file() else "")
+        return parse(_read(vault / name))
     except (OSError, ValueError, AttributeError, TypeError, NoteError) as error:
         raise NoteError(
             f"Cannot tell which notes are hidden, because {name} is unreadable ({describe(error)}). Correct that file."
         ) from None
+
+
+def _read(file: Path) -> str:
+    if not file.is_file():
+        if os.path.lexists(file):
+            raise ValueError("it is a broken link, or not a file")
+        return ""
+    text = decode(file.read_bytes()).text
+    if file.suffix == ".json":
+        # Obsidian never leaves its settings empty, but they are for a moment during each save.
+        text = _last_settings[file] = text or _last_settings.get(file, "")
+    return text
 
 
 @lru_cache(maxsize=1)
@@ -111,6 +125,6 @@ def _obsidian_rule(rule: str) -> re.Pattern[str]:
         return re.compile("^" + re.escape(fold_name(rule.strip())))
     try:
         # JavaScript names a group without Python's P.
-        return re.compile(re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", rule[1:-1]), re.IGNORECASE)
+        return re.compile(re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", unicodedata.normalize("NFC", rule[1:-1])), re.I)
     except re.error as error:
         raise ValueError(f"the excluded files' filter {rule} cannot be used: {error.msg}") from None
