@@ -46,7 +46,8 @@ def test_no_process_outlives_the_service_and_a_client_starts_the_next(vault, pla
             assert not processes_in(tmp_path)
         else:
             psutil.Process(pid).kill()
-            eventually(lambda: not processes_in(tmp_path))
+            # A dying process loses its command line before its sockets.
+            eventually(lambda: not (processes_in(tmp_path) or client._spare[0].is_open()))
         client.call("write_note", {"path": "b.md", "content": "okapi"})
         assert "a.md" in client.call("retrieve", {"query": "zebra"}).text
 
