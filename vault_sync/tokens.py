@@ -20,3 +20,8 @@ def clipped(text: str, size: int) -> str:
     kept = text.encode()[:size].decode(errors="ignore")
     space = kept.rfind(" ")
     return (kept[:space] if kept != text and space > len(kept) // 2 else kept).rstrip()
+
+
+def abridged(text: str, size: int) -> str:
+    """The text in at most `size` bytes, with an ellipsis if it had to be cut."""
+    return text if len(text.encode()) <= size else clipped(text, size - 3) + "…"

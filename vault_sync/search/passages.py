@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from vault_sync.index import terms
 from vault_sync.search.ranking import ChunkHit, NoteHit
 from vault_sync.search.reply import Passage, Result, render_result
-from vault_sync.tokens import clipped, reply_tokens
+from vault_sync.tokens import abridged, clipped, reply_tokens
 from vault_sync.vault.chunks import SENTENCE_END
 
 PIECE_TOKENS = 100
@@ -140,8 +140,7 @@ def _heading_label(headings: tuple[str, ...]) -> str:
     """As much of the path as is cheap, the nearest heading first to stay."""
     while len(headings) > 1 and len(" > ".join(headings).encode()) > _HEADING_BYTES:
         headings = headings[1:]
-    label = " > ".join(headings)
-    return label if len(label.encode()) <= _HEADING_BYTES else clipped(label, _HEADING_BYTES - 3) + "…"
+    return abridged(" > ".join(headings), _HEADING_BYTES)
 
 
 def _cost(hits: Sequence[NoteHit], chosen: Sequence[_Piece]) -> int:

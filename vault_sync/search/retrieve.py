@@ -10,7 +10,7 @@ from vault_sync.search.filters import Filters, allowed_slots, known_projects
 from vault_sync.search.passages import choose_passages
 from vault_sync.search.ranking import NoteHit, literal_scores, rank
 from vault_sync.search.reply import Reply, render_notice
-from vault_sync.tokens import clipped, reply_tokens
+from vault_sync.tokens import abridged, reply_tokens
 
 MOST_NOTES = 4
 CLOSE_TO_BEST = 0.9
@@ -76,4 +76,4 @@ def _nothing_passes(catalog: Catalog, filters: Filters) -> str:
 def _within(notices: list[str], tokens: int) -> list[str]:
     """A fault is always named, but its details must not push the passages out of a small budget."""
     room = tokens * 4 // max(len(notices), 1)
-    return [n if len(n.encode()) <= room else clipped(n, room - 3) + "…" for n in notices]
+    return [abridged(notice, room) for notice in notices]

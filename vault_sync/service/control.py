@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 
 from vault_sync.children import NO_WINDOW
 from vault_sync.errors import ServiceError
@@ -40,13 +40,20 @@ def connect_or_start(place: Place) -> Connection:
     raise ServiceError(f"The service does not answer. Run `vault-sync service stop` and try again; see {place.log}.")
 
 
+def service_lock(place: Place, timeout: float) -> AbstractContextManager[object]:
+    """The running service holds it. Entering raises filelock's Timeout if it is taken."""
+    from filelock import FileLock
+
+    return FileLock(make_private_folder(place.state) / place.lock.name, timeout=timeout, mode=0o600)
+
+
 def stop_service(place: Place) -> bool:
     """Returns when the service is gone, and says whether one was running."""
-    from filelock import FileLock, Timeout
+    from filelock import Timeout
 
     def is_locked() -> bool:
         try:
-            with FileLock(make_private_folder(place.state) / place.lock.name, timeout=0, mode=0o600):
+            with service_lock(place, timeout=0):
                 return False
         except Timeout:
             return True

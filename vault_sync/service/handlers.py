@@ -14,6 +14,7 @@ from vault_sync.service.engine import Engine
 from vault_sync.service.notes import read_note, write_note
 from vault_sync.service.screen import screen
 from vault_sync.service.status import index_status
+from vault_sync.vault.visibility import load_visibility
 
 CATCH_UP_SECONDS = 10.0
 _FRESH_SAVE_SECONDS = 0.1
@@ -43,7 +44,7 @@ def retrieve(engine: Engine, query: str, limit: int | None = None, max_tokens: i
         engine.vectors.model.warm_up()  # It loads while the catch-up scan runs.
     engine.wait_for_keywords(_FRESH_SAVE_SECONDS if engine.has_caught_up else CATCH_UP_SECONDS)
     try:
-        may_show = screen(engine)
+        may_show = screen(engine, load_visibility(engine.place.vault))
     except NoteError as error:
         raise NoteError(f"{error} Until then, no note is shown.") from None
     notices = [fault for fault in (engine.index_fault, engine.settings_fault) if fault]

@@ -1,6 +1,5 @@
 """The operations that read and write one note."""
 
-import os
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -11,23 +10,24 @@ from vault_sync.errors import InputError, NoteError, NoteExistsError, missing_va
 from vault_sync.index import graph
 from vault_sync.operations import Outcome
 from vault_sync.service.engine import Engine
+from vault_sync.service.lookup import exact_path, find_note, named_or_new
 from vault_sync.service.screen import screen
 from vault_sync.vault import edit, paths
 from vault_sync.vault.note import Note, digest
 from vault_sync.vault.sections import find_block, find_section
-from vault_sync.vault.visibility import is_note_name, load_visibility
+from vault_sync.vault.visibility import Visibility, is_note_name, load_visibility
 
 MAX_READ_CHARACTERS = 40_000  # Claude Code turns a result of over 50,000 into a short preview
 _LINKS_SHOWN = 30
 _INDEX_SECONDS = 5.0
-_LINK = re.compile(r"!?\[\[([^|]*)(?:\|.*)?\]\]")
 
 
 def read_note(engine: Engine, path: str, section: str = "", lines: str = "") -> Outcome:
     if section and lines:
         raise InputError("Give either section or lines, not both.")
     _catch_up(engine)
-    if not (found := _find(engine, path)):
+    visibility = _visibility(engine)
+    if not (found := find_note(engine, visibility, path)):
         raise NoteError(f"There is no note {path}. Search for it to find its path.")
     path, heading = found
     with _about("read", path):
@@ -43,7 +43,7 @@ def read_note(engine: Engine, path: str, section: str = "", lines: str = "") -> 
         more = f"Line {last} is cut short. " if whole_lines < 0 else ""
         more += f"There is more: read lines {last + 1}-{wanted}." if last < wanted else ""
     targets = dict.fromkeys(link.target for link in note.links if link.target)
-    may_show = screen(engine)
+    may_show = screen(engine, visibility)
     resolved = {name: to for name in targets if (to := graph.target_of(engine.catalog, path, name)) and may_show(to)}
     links = list(dict.fromkeys(resolved.values()))
     backlinks = list(filter(may_show, graph.backlinks(engine.catalog, path)))
@@ -73,7 +73,11 @@ def write_note(
         raise InputError("replace_section needs the argument section: the heading whose text is to be replaced.")
     if mode == "create" and (section or version):
         raise InputError("section and version go with mode append or replace_section.")
-    path = _resolve(engine, path) if mode == "create" else _to_edit(engine, path)
+    if mode == "create" or is_note_name(path.strip()):  # A path that ends in `.md` means that path alone.
+        path = exact_path(engine, _visibility(engine), path)
+    else:
+        _catch_up(engine)
+        path = named_or_new(engine, _visibility(engine), path)
     file = engine.place.vault / path
     with _about("write", path):
         if mode == "create" or (mode == "append" and not (section or version or file.exists())):
@@ -96,56 +100,16 @@ def write_note(
     return Outcome(f"{done} {path} (version {version}).", {"path": path, "mode": mode, "version": version})
 
 
-def _resolve(engine: Engine, given: str) -> str:
-    vault = engine.place.vault
-    if not vault.is_dir():
-        raise missing_vault(vault)
-    return paths.resolve(vault, load_visibility(vault), _without_brackets(given))
-
-
-def _without_brackets(given: str) -> str:
-    link = _LINK.fullmatch(given.strip())
-    return link[1] if link else given.strip()
+def _visibility(engine: Engine) -> Visibility:
+    if not engine.place.vault.is_dir():
+        raise missing_vault(engine.place.vault)
+    return load_visibility(engine.place.vault)
 
 
 def _catch_up(engine: Engine) -> None:
     """Names, aliases and links come from the index."""
     if not engine.has_caught_up:
         engine.wait_for_keywords(_INDEX_SECONDS)
-
-
-def _to_edit(engine: Engine, given: str) -> str:
-    """A path that ends in `.md` means that path alone. A name means the note of that name, if there is one."""
-    if is_note_name(given.strip()):
-        return _resolve(engine, given)
-    _catch_up(engine)
-    path, heading = _find(engine, given) or (_resolve(engine, given), "")
-    if heading:
-        raise InputError(f"Give {path} as path and the heading as section; or end a new note's path with .md.")
-    return path
-
-
-def _find(engine: Engine, given: str) -> tuple[str, str] | None:
-    """The path of an existing note, and the heading if `given` was a link to one."""
-    whole = _without_brackets(given)
-    name, _, heading = whole.partition("#")
-    for candidate, section in ((whole, ""), (name or whole, heading)):
-        if path := _called(engine, candidate):
-            return path, section
-    return None
-
-
-def _called(engine: Engine, name: str) -> str | None:
-    called = list(filter(screen(engine), graph.notes_called(engine.catalog, name)))
-    try:
-        if os.path.exists(engine.place.vault / (path := _resolve(engine, name))):
-            return path
-    except NoteError:
-        if not called:  # As a path it may be hidden, and yet be the name or alias of a note that is not.
-            raise
-    if len(called) > 1:
-        raise NoteError(f"Several notes are called {name!r}. Choose one: {', '.join(called[:10])}")
-    return _resolve(engine, called[0]) if called else None
 
 
 def _range(note: Note, total: int, section: str, lines: str) -> tuple[int, int]:

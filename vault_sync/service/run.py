@@ -10,11 +10,11 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NoReturn
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from vault_sync import __version__
-from vault_sync.files import make_private_folder
 from vault_sync.locations import Place
+from vault_sync.service.control import service_lock
 from vault_sync.service.protocol import BUILD, Endpoint, find_endpoint, publish
 
 _TICK_SECONDS = 1.0
@@ -25,7 +25,7 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
     with ExitStack() as cleanup:
         try:
             # A moment's patience: `service stop` tests the lock by taking it.
-            cleanup.enter_context(FileLock(make_private_folder(place.state) / place.lock.name, timeout=0.1, mode=0o600))
+            cleanup.enter_context(service_lock(place, timeout=0.1))
         except Timeout:
             return False
         place.endpoint.unlink(missing_ok=True)

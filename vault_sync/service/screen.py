@@ -8,15 +8,14 @@ from vault_sync.service.engine import Engine
 from vault_sync.vault.note import read_bytes
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.scan import stamp
-from vault_sync.vault.visibility import load_visibility
+from vault_sync.vault.visibility import Visibility
 
 
-def screen(engine: Engine) -> Callable[[str], bool]:
-    """Tells whether an indexed note may be shown, by the disk as it is now. Raises if the rules are unreadable."""
+def screen(engine: Engine, visibility: Visibility) -> Callable[[str], bool]:
+    """Tells whether an indexed note may be shown, by the disk as it is now."""
     vault = engine.place.vault
     if not vault.is_dir():
         return lambda path: True  # Its disk is away, so the index is the latest that is known.
-    visibility = load_visibility(vault)
 
     def may_show(path: str) -> bool:
         stamps = engine.catalog.rows("SELECT stamp FROM notes WHERE path = ? AND visible", path)

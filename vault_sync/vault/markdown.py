@@ -39,11 +39,10 @@ class Document:
 
 
 def parse_document(text: str, frontmatter_lines: int) -> Document:
-    head = _line_offsets(text)[frontmatter_lines]
-    body = "\n" * frontmatter_lines + text[head:]
+    head, body = _split(text, frontmatter_lines)
     tokens = _BLOCKS.parse(body)
     if "%%" in body and (bare := _without_comments(body, tokens)) != body:
-        text, tokens = text[:head] + bare[frontmatter_lines:], _BLOCKS.parse(bare)
+        text, tokens = head + bare[frontmatter_lines:], _BLOCKS.parse(bare)
     offsets = _line_offsets(text)
     starts = [(token.level, token.map[0]) for token in tokens if token.map and token.type != "inline"]
     return Document(
@@ -57,7 +56,14 @@ def parse_document(text: str, frontmatter_lines: int) -> Document:
 
 
 def parse_blocks(text: str, frontmatter_lines: int) -> list[Token]:
-    return _BLOCKS.parse("\n" * frontmatter_lines + text[_line_offsets(text)[frontmatter_lines] :])
+    _, body = _split(text, frontmatter_lines)
+    return _BLOCKS.parse(body)
+
+
+def _split(text: str, frontmatter_lines: int) -> tuple[str, str]:
+    """The frontmatter, and the body under as many blank lines, so that its line numbers stay true."""
+    cut = _line_offsets(text)[frontmatter_lines]
+    return text[:cut], "\n" * frontmatter_lines + text[cut:]
 
 
 def _line_offsets(text: str) -> tuple[int, ...]:

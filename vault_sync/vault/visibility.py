@@ -4,11 +4,11 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 from pathspec import GitIgnoreSpec
 
@@ -21,8 +21,6 @@ RULE_FILES = (IGNORE_FILE, OBSIDIAN_SETTINGS)
 # Before a letter or a star, or at the end, a backslash escapes nothing of use: it is Windows' folder separator.
 _SEPARATOR = re.compile(r"\\(?![\\#! \[\]?])|(\\.)")
 _last_settings: dict[Path, str] = {}
-
-Rules = TypeVar("Rules")
 
 
 def fold_name(name: str) -> str:
@@ -70,28 +68,36 @@ class Visibility:
 
 def load_visibility(vault: Path) -> Visibility:
     """Raises if the rules cannot be read: to guess would show what the user meant to hide."""
-    return Visibility(_rules(vault, IGNORE_FILE, _ignore_patterns), _rules(vault, OBSIDIAN_SETTINGS, _excluded_files))
+    with _blaming(IGNORE_FILE):
+        patterns = _ignore_patterns(_read(vault / IGNORE_FILE) or "")
+    with _blaming(OBSIDIAN_SETTINGS):
+        return Visibility(patterns, _excluded_files(_read_settings(vault / OBSIDIAN_SETTINGS)))
 
 
-def _rules(vault: Path, name: str, parse: Callable[[str], Rules]) -> Rules:
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
     try:
-        return parse(_read(vault / name))
+        yield
     except (OSError, ValueError, AttributeError, TypeError, NoteError) as error:
         raise NoteError(
             f"Cannot tell which notes are hidden, because {name} is unreadable ({describe(error)}). Correct that file."
         ) from None
 
 
-def _read(file: Path) -> str:
-    if not file.is_file():
-        if os.path.lexists(file):
-            raise ValueError("it is a broken link, or not a file")
-        return ""
-    text = decode(file.read_bytes()).text
-    if file.suffix == ".json":
-        # Obsidian never leaves its settings empty, but they are for a moment during each save.
-        text = _last_settings[file] = text or _last_settings.get(file, "")
-    return text
+def _read(file: Path) -> str | None:
+    if file.is_file():
+        return decode(file.read_bytes()).text
+    if os.path.lexists(file):
+        raise ValueError("it is a broken link, or not a file")
+    return None
+
+
+def _read_settings(file: Path) -> str:
+    """Obsidian never leaves its settings empty, but they are for a moment during each save."""
+    text = _read(file)
+    if text:
+        _last_settings[file] = text
+    return "" if text is None else _last_settings.get(file, "")
 
 
 @lru_cache(maxsize=1)
