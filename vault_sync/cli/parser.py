@@ -59,6 +59,12 @@ def build_parser() -> argparse.ArgumentParser:
     status = add(commands, "status", "calls:call", "show the state of the index and the model", "status --json")
     _add_operation(status, operations.INDEX_STATUS)
 
+    example = "eval ~/my-set --model built-in --model multilingual"
+    score = add(commands, "eval", "evaluate:evaluate", "score retrieval on a question set", example)
+    score.add_argument("set", metavar="SET", help="a folder with vault/ and questions.jsonl, or a questions file")
+    score.add_argument("--model", action="append", metavar="NAME", help="repeat it to compare; by default the vault's")
+    score.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
+
     log = add(commands, "log", "log:log", "show the journal of changes (L0)", "log --follow")
     log.add_argument("-n", "--limit", type=int, default=20, metavar="N", help="the last N events; 20 by default")
     log.add_argument("-f", "--follow", action="store_true", help="go on showing events as they happen")

@@ -15,7 +15,7 @@ from vault_sync.vault.links import link_name
 from vault_sync.vault.visibility import fold_name
 
 # How notes become chunks and terms. When it changes, every note is read again; unchanged chunks keep their vectors.
-RECIPE = 1
+RECIPE = 2
 MIGRATIONS = (
     """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -139,6 +139,7 @@ class Catalog:
         if not note:
             return
         labels = [("tag", tag) for tag in note.tags] + [("alias", fold_name(alias)) for alias in note.aliases]
+        labels += note.labels
         db.executemany("INSERT INTO labels VALUES (?, ?, ?)", [(note_id, *label) for label in labels])
         targets = {link.target for link in note.links if link.target}
         db.executemany("INSERT INTO links VALUES (?, ?, ?)", [(note_id, link_name(to), to) for to in targets])

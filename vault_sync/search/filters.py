@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from vault_sync.errors import InputError
-from vault_sync.index.catalog import Catalog
+from vault_sync.index.catalog import IN_LIST, Catalog
 from vault_sync.index.postings import Mask
 from vault_sync.vault.note import fold_tag
 from vault_sync.vault.visibility import fold_name
@@ -23,6 +23,8 @@ class Filters:
     since: str = ""
     until: str = ""
     include_archive: bool = False
+    without: tuple[str, ...] = ()  # paths
+    favoured: str = ""  # a project whose notes win a close call
 
     @property
     def narrows(self) -> bool:
@@ -57,6 +59,8 @@ def allowed_slots(catalog: Catalog, filters: Filters) -> Mask:
     if used := [(sql, value) for sql, value in conditions if value]:
         where = " AND ".join(sql for sql, _ in used)
         allowed = allowed & _is_in(catalog, where, *(value for _, value in used))
+    if filters.without:
+        allowed = allowed & ~_is_in(catalog, f"path {IN_LIST}", list(filters.without))
     return allowed if filters.include_archive else allowed & ~_is_in(catalog, "archived")
 
 
@@ -64,7 +68,7 @@ def known_projects(catalog: Catalog) -> list[str]:
     return [name for (name,) in catalog.rows("SELECT DISTINCT project FROM notes WHERE project != '' ORDER BY 1")]
 
 
-def _is_in(catalog: Catalog, where: str, *values: str) -> Mask:
+def _is_in(catalog: Catalog, where: str, *values: object) -> Mask:
     ids = [note_id for (note_id,) in catalog.rows(f"SELECT id FROM notes WHERE {where}", *values)]
     return np.isin(catalog.postings.note_ids, np.array(ids, np.int64), kind="table")
 

@@ -18,6 +18,7 @@ from vault_sync.vault.properties import ALIAS_KEYS, Properties, read_properties
 from vault_sync.vault.visibility import fold_name
 
 MAX_NOTE_BYTES = 10_000_000
+_LABEL_KEYS = ("session", "supersedes", "sources")
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-/._](\d\d?)[-/._](\d\d?)(?!\d)|(\d\d)(\d\d))")
 
 
@@ -27,6 +28,7 @@ class Note:
     title: str
     aliases: tuple[str, ...]
     tags: tuple[str, ...]
+    labels: tuple[tuple[str, str], ...]  # the properties that notes are looked up by, as (key, value)
     links: tuple[Link, ...]
     layer: str
     project: str
@@ -72,6 +74,7 @@ def parse_note(path: str, data: bytes) -> Note:
         title=properties.first("title") or name_of(path),
         aliases=tuple(properties.all(*ALIAS_KEYS)),
         tags=tuple(dict.fromkeys(filter(None, map(fold_tag, tags)))),
+        labels=tuple((key, value) for key in _LABEL_KEYS for value in properties.all(key)),
         links=tuple(dict.fromkeys(links)),
         layer=_layer(parts, properties),
         project=_project(parts, properties),
