@@ -34,7 +34,8 @@ class _OperationTool(Tool):
 def run(link: ServiceLink) -> None:
     server = FastMCP("vault", instructions=INSTRUCTIONS, version=__version__)
     for operation in OPERATIONS.values():
-        server.add_tool(_tool(operation, link))
+        if operation.is_tool:
+            server.add_tool(_tool(operation, link))
     server.run("stdio", show_banner=False, log_level="WARNING")
 
 

@@ -8,6 +8,7 @@ import pytest
 os.environ.setdefault("HF_HOME", str(Path(__file__).parent.parent / ".tools" / "huggingface"))
 
 from tests.fake_llama import FakeLlama
+from tests.machines import Machine, bare
 from tests.support import Memory, processes_in, write
 from vault_sync import settings
 from vault_sync.locations import Place
@@ -24,7 +25,7 @@ def home(tmp_path, monkeypatch):
     home = tmp_path / "Jane Doe"
     home.mkdir()
     for name in list(os.environ):
-        if name.startswith(("XDG_", "DBUS_")) or name in ("VAULT_SYNC_VAULT", "VAULT_SYNC_DEBUG"):
+        if name.startswith(("XDG_", "DBUS_", "GIT_", "CLAUDE_")) or name in ("VAULT_SYNC_VAULT", "VAULT_SYNC_DEBUG"):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(home))
@@ -97,3 +98,22 @@ def english_gguf(llama_server, tmp_path_factory):
 def fake_llama():
     with FakeLlama() as fake:
         yield fake
+
+
+@pytest.fixture
+def remote(tmp_path):
+    return bare(tmp_path / "remote.git")
+
+
+@pytest.fixture
+def machine(tmp_path, remote):
+    """Starts a machine that backs up to `remote`."""
+    machines = []
+
+    def machine(notes=None, name="", remote=remote):
+        machines.append(Machine(tmp_path.resolve() / (name or f"machine {len(machines)}"), remote, notes))
+        return machines[-1]
+
+    yield machine
+    for each in machines:
+        each.engine.close()

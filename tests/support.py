@@ -1,6 +1,7 @@
 """Helpers that several test files share."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -22,7 +23,11 @@ def write(vault, notes):
 
 
 def snapshot(folder):
-    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    files = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
+        files |= {Path(parent, name).relative_to(folder): Path(parent, name).read_bytes() for name in names}
+    return files
 
 
 def eventually(condition, seconds=60):

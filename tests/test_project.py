@@ -21,9 +21,10 @@ MAY_IMPORT = {
     "models": set(),
     "index": {"vault", "models"},
     "search": {"vault", "index"},
-    "service": {"vault", "models", "index", "search"},
+    "backup": {"vault"},
+    "service": {"vault", "models", "index", "search", "backup"},
     "mcp_server": {"service"},
-    "cli": {"vault", "models", "index", "service", "mcp_server"},
+    "cli": {"vault", "models", "index", "backup", "service", "mcp_server"},
 }
 
 
@@ -57,7 +58,7 @@ def test_every_command_has_an_example_and_is_in_the_reference(command):
 
 def test_every_tool_argument_and_setting_is_documented():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    names = [*OPERATIONS, *(argument.name for operation in OPERATIONS.values() for argument in operation.arguments)]
+    names = [each.name for tool in OPERATIONS.values() if tool.is_tool for each in (tool, *tool.arguments)]
     assert [name for name in names if f"`{name}`" not in reference] == []
     assert [key for key in settings.DEFAULTS if f"`{key}`" not in (ROOT / "docs/settings.md").read_text("utf-8")] == []
 

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from typing import IO
 
@@ -53,19 +54,28 @@ def _guard(command: Sequence[str]) -> int:
             command,
             stdin=subprocess.DEVNULL,
             creationflags=NO_WINDOW,
+            start_new_session=True,  # So it has no terminal to ask on, and its own children can be ended with it.
             preexec_fn=_die_with_guard if sys.platform == "linux" else None,
         )
     except OSError as error:
         print(f"error: {error}")
         return 127
 
+    def end() -> None:
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.killpg(child.pid, signal.SIGTERM)  # git removes its lock files on this one.
+                time.sleep(0.2)
+                os.killpg(child.pid, signal.SIGKILL)
+        child.kill()
+
     def wait_for_parent() -> None:
         with contextlib.suppress(OSError):
             os.read(0, 1)
-        child.kill()
+        end()
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: child.kill())
+        signal.signal(number, lambda *_: end())
     threading.Thread(target=wait_for_parent, daemon=True).start()
     return child.wait()
 

@@ -29,6 +29,10 @@ class StoreError(VaultSyncError):
     """Qdrant cannot be reached or used."""
 
 
+class GitError(VaultSyncError):
+    """The vault cannot be committed, merged or pushed."""
+
+
 class ServiceError(VaultSyncError):
     """The service cannot be started, reached or stopped."""
 

@@ -64,6 +64,19 @@ class Place:
         return self.state / "index.sqlite"
 
     @property
+    def changes(self) -> Path:
+        return self.state / "changes.sqlite"
+
+    @property
+    def backup(self) -> Path:
+        return self.state / "backup.json"
+
+    @property
+    def git(self) -> Path:
+        """git's own folder, for a vault that another program syncs."""
+        return self.state / "git"
+
+    @property
     def endpoint(self) -> Path:
         return self.state / "service.json"
 

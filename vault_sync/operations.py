@@ -34,6 +34,7 @@ class Operation:
     description: str
     arguments: tuple[Argument, ...] = ()
     read_only: bool = False
+    is_tool: bool = True  # False for those that only the CLI or the hooks call
 
     def schema(self) -> Json:
         return {
@@ -116,7 +117,31 @@ SHUTDOWN_MODELS = Operation(
     "shutdown_models", "Unload the models to free their memory. They load again when they are next needed."
 )
 
-OPERATIONS = {op.name: op for op in (RETRIEVE, READ_NOTE, WRITE_NOTE, INDEX_STATUS, REINDEX, SHUTDOWN_MODELS)}
+BACKUP = Operation(
+    "backup",
+    "Commit, merge and push.",
+    (
+        Argument("allow", "string", "the path of a held file whose likely secrets may be uploaded"),
+        Argument("confirm_deletions", "boolean", "commit a mass deletion that is held"),
+        Argument("undelete", "boolean", "bring back the files of a mass deletion that is held"),
+        Argument("ticket", "integer", "", most=999_999_999),
+    ),
+    is_tool=False,
+)
+HISTORY = Operation(
+    "history",
+    "Show or bring back a note's versions.",
+    (
+        Argument("note", "string", "a path or a name, also of a deleted note; without one, list the deleted"),
+        Argument("limit", "integer", "this many versions; 10 by default", most=10_000),
+        Argument("show", "string", "print this version whole"),
+        Argument("restore", "string", "bring this version back, by a new commit"),
+    ),
+    is_tool=False,
+)
+UNDO = Operation("undo", "Revert Claude's last change.", is_tool=False)
+
+OPERATIONS = {value.name: value for value in list(globals().values()) if isinstance(value, Operation)}
 
 
 def check_arguments(operation: Operation, given: Mapping[str, object]) -> Json:

@@ -27,10 +27,16 @@ class Settings:
     qdrant_api_key: str = ""
     idle_minutes: float = 30.0
     model_idle_minutes: float = 15.0
+    commits: bool = False
+    commit_seconds: float = 20.0
+    backup_remote: str = ""
+    backup_branch: str = "main"
+    backup_minutes: float = 10.0
+    backup_file_mb: int = 50
 
 
 DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Settings)}
-_RANGES = {"chunk_tokens": (64, 512), "reply_tokens": (50, 10_000)}
+_RANGES = {"chunk_tokens": (64, 512), "reply_tokens": (50, 10_000), "backup_file_mb": (1, 2000)}
 
 
 def load(vault: Path) -> Settings:
@@ -59,6 +65,10 @@ def checked(key: str, value: object) -> Any:
     if key not in DEFAULTS:
         raise InputError(f"There is no setting {key!r}. The settings are: {', '.join(DEFAULTS)}.")
     kind = type(DEFAULTS[key])
+    if kind is bool:
+        if str(value).lower() not in ("true", "false"):
+            raise InputError(f"The setting {key} must be true or false.")
+        return str(value).lower() == "true"
     if kind is str:
         if not isinstance(value, str):
             raise InputError(f"The setting {key} must be text in quotes.")
@@ -113,7 +123,7 @@ def find_place(given: str | None, *, must_exist: bool = True) -> Place:
 
 
 def without_password(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]+@", "***@", text)
+    return re.sub(r"(?<=://)(?!git@)(?:[^/\s]+|[^/\s:@]+:[^\s@]+)@", "***@", text)
 
 
 def _text() -> str:

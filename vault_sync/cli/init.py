@@ -9,11 +9,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from vault_sync import settings
+from vault_sync.backup.repositories import create_repository, find_repository
 from vault_sync.cli.index import wait_for_keywords
 from vault_sync.cli.models import adopt_model
 from vault_sync.cli.output import command_line, report, tell
 from vault_sync.encoding import decode
-from vault_sync.errors import ModelError, NoteError, VaultSyncError
+from vault_sync.errors import GitError, ModelError, NoteError, VaultSyncError
 from vault_sync.index.languages import is_mostly_english
 from vault_sync.locations import Place, absolute
 from vault_sync.models.choice import Choice, rank_models
@@ -31,23 +32,33 @@ _SAMPLED_NOTES = 200
 
 
 def init(options: Namespace) -> None:
-    asked_for = parse_model(options.model) if options.model else None
+    if options.model:
+        parse_model(options.model)
     known = None if options.path else settings.chosen_vault(options.vault)
     # The remembered vault may be on a disk that is not mounted: do not put a new one in its place.
     is_remembered = bool(known and not options.vault and not os.environ.get("VAULT_SYNC_VAULT"))
     place = settings.find_place(str(options.path or known or DEFAULT_VAULT), must_exist=is_remembered)
     created = is_blank(place.vault)
-    notes = scan(place.vault, load_visibility(place.vault)).notes
     # The model first: if it fails, there is no new folder and the default vault is as it was.
-    choice = Choice(adopt_model(place, asked_for), "") if options.model else _choose_model(place, sorted(notes))
+    choice = settle_model(place, options.model)
     if created:
         fill_from_template(place.vault)
-    settings.save(None, vault=str(place.vault))
+        _start_history(place)
     tell(f"Created a vault at {place.vault}." if created else f"Adopted {place.vault}; no note is changed.")
+    report(options, make_ready(place, choice, created))
+
+
+def settle_model(place: Place, name: str | None) -> Choice:
+    return Choice(adopt_model(place, parse_model(name)), "") if name else _choose_model(place)
+
+
+def make_ready(place: Place, choice: Choice, created: bool = False) -> Outcome:
+    """Make the vault the default one, index it, and show a first search."""
+    settings.save(None, vault=str(place.vault))
     with closing(Client(place)) as client:
         client.call("reindex")
         status = wait_for_keywords(client)
-        query = "How do I keep a note private?" if created else _sample_query(client, notes)
+        query = "How do I keep a note private?" if created else _sample_query(client)
         found = client.call("retrieve", {"query": query, "max_tokens": 150}).text if query else ""
     connect = command_line(["claude", "mcp", "add", "--scope", "user", *_mcp_words(place)])
     blocks = [
@@ -57,15 +68,24 @@ def init(options: Namespace) -> None:
         f"Connect Claude Code with:\n\n  {connect}",
     ]
     data = status.data | {"created": created, "model_reason": choice.reason, "connect": connect}
-    report(options, Outcome("\n\n".join(filter(None, blocks)), data))
+    return Outcome("\n\n".join(filter(None, blocks)), data)
 
 
-def _choose_model(place: Place, notes: list[str]) -> Choice:
+def _start_history(place: Place) -> None:
+    try:
+        if not find_repository(place):
+            create_repository(place)
+            settings.save(place.vault, commits=True)
+    except GitError as error:
+        tell(f"The vault has no history yet: {error} Then run `vault-sync backup --on`.")
+
+
+def _choose_model(place: Place) -> Choice:
     chosen = settings.load(place.vault)
     if settings.has_model(place.vault):
         return Choice(settings.without_password(chosen.model), "`vault-sync models list` shows the others.")
     program = find_program(chosen.llama_server)
-    is_english = is_mostly_english(_sample_texts(place.vault, notes))
+    is_english = is_mostly_english(_sample_texts(place.vault))
     for choice in rank_models(bool(program), best_gpu(program) if program else None, is_english):
         try:
             adopt_model(place, parse_model(choice.model))
@@ -75,15 +95,21 @@ def _choose_model(place: Place, notes: list[str]) -> Choice:
     return Choice(chosen.model, "It could not be fetched; until the service manages to, search is by keywords only.")
 
 
-def _sample_texts(vault: Path, notes: list[str]) -> Iterator[str]:
+def _notes_in(vault: Path) -> dict[str, os.stat_result]:
+    return scan(vault, load_visibility(vault)).notes
+
+
+def _sample_texts(vault: Path) -> Iterator[str]:
+    notes = sorted(_notes_in(vault))
     for path in notes[:: len(notes) // _SAMPLED_NOTES + 1]:
         with suppress(OSError, NoteError):
             text = decode(read_bytes(vault / path)).text
             yield text[max(0, len(text) // 2 - 1000) :][:2000]  # the middle, past any frontmatter
 
 
-def _sample_query(client: Client, notes: dict[str, os.stat_result]) -> str:
+def _sample_query(client: Client) -> str:
     """The name of a recent note with something in it."""
+    notes = _notes_in(client.place.vault)
     for path in sorted(notes, key=lambda path: (notes[path].st_size < 200, -notes[path].st_mtime))[:20]:
         with suppress(VaultSyncError):
             client.call("read_note", {"path": path, "lines": "1"})  # It refuses a private one.

@@ -36,6 +36,14 @@ def tell(text: str) -> None:
     print(_harmless(text), file=sys.stderr, flush=True)
 
 
+def agrees(question: str, *, unasked: bool) -> bool:
+    """`unasked` is the answer when there is no terminal to ask on."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return unasked
+    print(f"{question} [Y/n] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().lower() in ("\n", "y\n", "yes\n")
+
+
 def command_line(words: list[str]) -> str:
     if os.name == "nt":
         return " ".join(f'"{word}"' if re.search(r"[\s&()^;]", word) else word for word in words)

@@ -59,6 +59,21 @@ def build_parser() -> argparse.ArgumentParser:
     status = add(commands, "status", "calls:call", "show the state of the index and the model", "status --json")
     _add_operation(status, operations.INDEX_STATUS)
 
+    example = "backup --remote git@HOST:me/vault.git"
+    backup = add(commands, "backup", "backup:backup", "commit, merge and push now, or set that up", example)
+    backup.add_argument("--remote", metavar="URL", help="back up to this git remote from now on")
+    backup.add_argument("--on", action="store_true", help="make commits, also in a repository of your own")
+    backup.add_argument("--off", action="store_true", help="stop committing and pushing")
+    _add_operation(backup, operations.BACKUP)
+    example = "restore git@HOST:me/vault.git ~/Notes"
+    restore = add(commands, "restore", "backup:restore", "make a vault from a backup, and keep it in sync", example)
+    restore.add_argument("url", metavar="URL")
+    restore.add_argument("path", metavar="PATH", help="a new or empty folder")
+    restore.add_argument("--model", metavar="NAME", help="as for init")
+    history = add(commands, "history", "calls:call", "show or bring back a note's versions", "history wiki/Redis.md")
+    _add_operation(history, operations.HISTORY, "note")
+    _add_operation(add(commands, "undo", "calls:call", "revert Claude's last change", "undo"), operations.UNDO)
+
     example = "eval ~/my-set --model built-in --model multilingual"
     score = add(commands, "eval", "evaluate:evaluate", "score retrieval on a question set", example)
     score.add_argument("set", metavar="SET", help="a folder with vault/ and questions.jsonl, or a questions file")
@@ -110,8 +125,10 @@ def _add_operation(parser: argparse.ArgumentParser, operation: Operation, *posit
     parser.set_defaults(operation=operation)
     for argument in operation.arguments:
         flag = "--" + argument.name.replace("_", "-")
-        if argument.name in positional:
-            words = "+" if argument.name == "query" else None
+        if not argument.help:
+            parser.set_defaults(**{argument.name: None})  # It is the program's, not the user's.
+        elif argument.name in positional:
+            words = "+" if argument.name == "query" else None if argument.required else "?"
             parser.add_argument(argument.name, nargs=words, metavar=argument.name.upper(), help=argument.help)
         elif argument.kind == "boolean":
             parser.add_argument(flag, action="store_true", help=argument.help)

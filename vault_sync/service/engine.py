@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from vault_sync import database, settings
+from vault_sync.backup.changes import ChangeLog
 from vault_sync.errors import VaultSyncError, describe
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.indexer import Indexer
@@ -16,6 +17,7 @@ from vault_sync.locations import Place, settings_file
 from vault_sync.models.loading import is_on_disk, load_model
 from vault_sync.models.spec import parse_model
 from vault_sync.models.supervisor import Supervisor
+from vault_sync.service.keeper import Keeper
 from vault_sync.service.watcher import Watcher
 from vault_sync.settings import Settings
 from vault_sync.vault.scan import stamp
@@ -23,6 +25,7 @@ from vault_sync.vault.scan import stamp
 _log = logging.getLogger(__name__)
 RESCAN_SECONDS = 300.0
 _RETRY_SECONDS = 2.0
+_ARRIVAL_SECONDS = 2.0
 
 
 class Engine:
@@ -42,7 +45,9 @@ class Engine:
         self._asked, self._looked = 1, 0
         self.has_caught_up = False  # with what changed while no service ran
         self.vectors = self._open_vectors(self.settings)
-        self.watcher = Watcher(place.vault, self.look_at)
+        self.changes = ChangeLog(place)
+        self.keeper = Keeper(place, self.changes, self.journal, lambda: self.settings, self._arrived)
+        self.watcher = Watcher(place.vault, self._saved)
         self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
         self._thread.start()
 
@@ -95,6 +100,8 @@ class Engine:
                 if self.vectors:
                     self.vectors.close()
                 self.vectors = self._open_vectors(new)
+            if _backup_settings(new) != _backup_settings(old):
+                self.keeper.ask()
             if new.model != old.model:
                 self.journal.record("model.changed", model=settings.without_password(new.model))
 
@@ -107,19 +114,29 @@ class Engine:
         """Work that is getting somewhere: a fault that persists is no reason to stay running."""
         vectors = self.vectors
         is_embedding = vectors and not (vectors.is_current or vectors.fault or vectors.paused)
-        return bool(self._busy or is_embedding) and not self.index_fault
+        return (bool(self._busy or is_embedding) and not self.index_fault) or not self.keeper.may_rest()
 
     def close(self) -> None:
         with self._work:
             self._closing = True
             self._work.notify_all()
         self.watcher.close()
+        self.keeper.close()
         with self._configuring:
             if self.vectors:
                 self.vectors.close()
         self._thread.join(5)
+        self.changes.close()
         self.catalog.close()
         self.journal.close()
+
+    def _saved(self, paths: Iterable[str]) -> None:
+        self.look_at(paths)
+        self.keeper.notes_changed()
+
+    def _arrived(self, paths: list[str]) -> None:
+        self.look_at(paths)
+        self.wait_for_keywords(_ARRIVAL_SECONDS)
 
     def _open_vectors(self, chosen: Settings) -> VectorIndex | None:
         spec = parse_model(chosen.model)
@@ -174,6 +191,10 @@ class Engine:
 
 def _vector_settings(chosen: Settings) -> tuple[str, ...]:
     return chosen.model, chosen.llama_server, chosen.llama_api_key, chosen.qdrant_url, chosen.qdrant_api_key
+
+
+def _backup_settings(chosen: Settings) -> tuple[object, ...]:
+    return chosen.commits, chosen.backup_remote, chosen.backup_branch, chosen.backup_minutes, chosen.backup_file_mb
 
 
 def _settings_stamp() -> str:

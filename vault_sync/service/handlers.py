@@ -10,10 +10,12 @@ from vault_sync.operations import OPERATIONS, Outcome, check_arguments
 from vault_sync.search import retrieve as search
 from vault_sync.search.filters import parse_filters
 from vault_sync.search.reply import render
+from vault_sync.service.backups import backup
 from vault_sync.service.engine import Engine
 from vault_sync.service.notes import read_note, write_note
 from vault_sync.service.screen import screen
 from vault_sync.service.status import index_status
+from vault_sync.service.versions import history, undo
 from vault_sync.vault.visibility import load_visibility
 
 CATCH_UP_SECONDS = 10.0
@@ -74,5 +76,6 @@ def shutdown_models(engine: Engine) -> Outcome:
 
 
 _HANDLERS: dict[str, Callable[..., Outcome]] = {
-    handler.__name__: handler for handler in (retrieve, read_note, write_note, index_status, reindex, shutdown_models)
+    handler.__name__: handler
+    for handler in (retrieve, read_note, write_note, index_status, reindex, shutdown_models, backup, history, undo)
 }

@@ -2,35 +2,37 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from pathlib import Path
 
+from vault_sync.backup.trees import CLAUDE
 from vault_sync.encoding import decode
-from vault_sync.errors import InputError, NoteError, NoteExistsError, missing_vault
+from vault_sync.errors import InputError, NoteError, NoteExistsError
 from vault_sync.index import graph
 from vault_sync.operations import Outcome
+from vault_sync.redaction import fingerprints, redact, without_private
 from vault_sync.service.engine import Engine
 from vault_sync.service.lookup import exact_path, find_note, named_or_new
 from vault_sync.service.screen import screen
+from vault_sync.service.scribe import INDEX_SECONDS, about, visibility_of, writing
 from vault_sync.vault import edit, paths
-from vault_sync.vault.note import Note, digest
+from vault_sync.vault.note import Note, digest, read_bytes
 from vault_sync.vault.sections import find_block, find_section
-from vault_sync.vault.visibility import Visibility, is_note_name, load_visibility
+from vault_sync.vault.visibility import is_note_name
 
 MAX_READ_CHARACTERS = 40_000  # Claude Code turns a result of over 50,000 into a short preview
 _LINKS_SHOWN = 30
-_INDEX_SECONDS = 5.0
 
 
 def read_note(engine: Engine, path: str, section: str = "", lines: str = "") -> Outcome:
     if section and lines:
         raise InputError("Give either section or lines, not both.")
     _catch_up(engine)
-    visibility = _visibility(engine)
+    visibility = visibility_of(engine)
     if not (found := find_note(engine, visibility, path)):
         raise NoteError(f"There is no note {path}. Search for it to find its path.")
     path, heading = found
-    with _about("read", path):
+    with about("read", path):
         note, data = edit.open_note(engine.place.vault / path)
         every_line = decode(data).text.removesuffix("\n").split("\n")
         first, last = _range(note, len(every_line), section or ("" if lines else heading), lines)
@@ -74,42 +76,49 @@ def write_note(
     if mode == "create" and (section or version):
         raise InputError("section and version go with mode append or replace_section.")
     if mode == "create" or is_note_name(path.strip()):  # A path that ends in `.md` means that path alone.
-        path = exact_path(engine, _visibility(engine), path)
+        path = exact_path(engine, visibility_of(engine), path)
     else:
         _catch_up(engine)
-        path = named_or_new(engine, _visibility(engine), path)
+        path = named_or_new(engine, visibility_of(engine), path)
     file = engine.place.vault / path
-    with _about("write", path):
+    if redact(path) != path:
+        raise InputError("The path looks like it holds a secret. Choose another.")
+    given, content = content, without_private(content)
+    # A secret that the person put in the note is theirs, and must survive a rewrite of its section.
+    content = redact(content, _secrets_of(file) if mode == "replace_section" else ())
+    verb = "Replace a section of" if mode == "replace_section" else "Append to" if file.exists() else "Create"
+    with about("write", path), writing(engine, CLAUDE, f"{verb} {path}") as writer:
         if mode == "create" or (mode == "append" and not (section or version or file.exists())):
             paths.check_portable(engine.place.vault, path)
             try:
-                mode, version = "create", edit.create(file, content)
+                mode, version = "create", edit.create(file, content, writer.rewrite)
             except NoteExistsError:
                 if mode == "create":
                     raise
         if mode == "append":
-            version = edit.append(file, content, section, version)
+            version = edit.append(file, content, section, version, writer.rewrite)
         elif mode == "replace_section":
-            version = edit.replace_section(file, content, section, version)
-    engine.look_at([path])
-    engine.wait_for_keywords(_INDEX_SECONDS, path)
+            version = edit.replace_section(file, content, section, version, writer.rewrite)
     # The note is written. If the journal fails now, an error would only make the caller write it twice.
     with suppress(sqlite3.Error):
         engine.journal.record("note.written", path, mode=mode, version=version)
     done = {"create": "Created", "append": "Appended to", "replace_section": f"Replaced {section!r} in"}[mode]
-    return Outcome(f"{done} {path} (version {version}).", {"path": path, "mode": mode, "version": version})
+    remark = " Likely secrets and <private> text were left out." if content != given else ""
+    data = {"path": path, "mode": mode, "version": version, "redacted": bool(remark)}
+    return Outcome(f"{done} {path} (version {version}).{remark}", data)
 
 
-def _visibility(engine: Engine) -> Visibility:
-    if not engine.place.vault.is_dir():
-        raise missing_vault(engine.place.vault)
-    return load_visibility(engine.place.vault)
+def _secrets_of(file: Path) -> set[str]:
+    try:
+        return fingerprints(decode(read_bytes(file)).text)
+    except (OSError, NoteError):
+        return set()
 
 
 def _catch_up(engine: Engine) -> None:
     """Names, aliases and links come from the index."""
     if not engine.has_caught_up:
-        engine.wait_for_keywords(_INDEX_SECONDS)
+        engine.wait_for_keywords(INDEX_SECONDS)
 
 
 def _range(note: Note, total: int, section: str, lines: str) -> tuple[int, int]:
@@ -131,14 +140,3 @@ def _range(note: Note, total: int, section: str, lines: str) -> tuple[int, int]:
 def _listed(label: str, notes: list[str]) -> str:
     more = f"; and {len(notes) - _LINKS_SHOWN} more" if len(notes) > _LINKS_SHOWN else ""
     return f"{label}: {'; '.join(notes[:_LINKS_SHOWN])}{more}" if notes else ""
-
-
-@contextmanager
-def _about(verb: str, path: str) -> Iterator[None]:
-    """The vault's modules give the cause alone; the caller also needs the note's name."""
-    try:
-        yield
-    except FileNotFoundError:
-        raise NoteError(f"Cannot {verb} {path}: there is no such note.") from None
-    except (NoteError, OSError) as error:
-        raise NoteError(f"Cannot {verb} {path}: {getattr(error, 'strerror', None) or error}.") from None

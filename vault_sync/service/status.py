@@ -6,6 +6,7 @@ from vault_sync import __version__, settings
 from vault_sync.errors import VaultSyncError
 from vault_sync.locations import settings_file
 from vault_sync.operations import Json, Outcome
+from vault_sync.service.backups import backup_faults, backup_in_words, backup_status
 from vault_sync.service.engine import Engine
 
 _WARNINGS_SHOWN = 20
@@ -33,13 +34,14 @@ def index_status(engine: Engine) -> Outcome:
         "model_state": vectors.model.state if vectors else "off",
         "qdrant": settings.without_password(engine.settings.qdrant_url) or "embedded",
         "since_start": {"notes_read": engine.indexer.notes_read, "texts_embedded": vectors.embedded if vectors else 0},
-        "faults": _faults(engine),
+        "backup": backup_status(engine),
+        "faults": faults_of(engine),
         "warnings": [{"path": path, "problem": problem} for path, problem in sorted(warnings.items())],
     }
     return Outcome(_in_words(data), data)
 
 
-def _faults(engine: Engine) -> dict[str, str]:
+def faults_of(engine: Engine) -> dict[str, str]:
     faults = {"index": engine.index_fault, "settings": engine.settings_fault or _unknown_settings(engine)}
     if not engine.index_fault:
         faults["watcher"] = engine.watcher.fault
@@ -47,7 +49,7 @@ def _faults(engine: Engine) -> dict[str, str]:
         faults["vectors"] = vectors.fault or vectors.model.fault
         if vectors.skipped:
             faults["chunks"] = f"The model fails on {vectors.skipped} chunks, which are found by keywords only."
-    return {part: fault for part, fault in faults.items() if fault}
+    return {part: fault for part, fault in faults.items() if fault} | backup_faults(engine)
 
 
 def _unknown_settings(engine: Engine) -> str:
@@ -68,8 +70,10 @@ def _in_words(data: Json) -> str:
         f"Notes:    {notes}" + (f"; {data['notes_pending']:,} to go" if data["notes_pending"] else ""),
         f"Model:    {data['model']} ({data['model_state']})",
         f"Vectors:  {'none, so search is by keywords only' if data['model_state'] == 'off' else embedded}",
+        f"Backup:   {backup_in_words(data['backup'])}",
         f"Service:  vault-sync {data['version']}, process {data['pid']}",
         *(f"Fault:    {fault}" for fault in data["faults"].values()),
+        *(f"Warning:  {warning}" for warning in filter(None, [data["backup"]["warning"]])),
         *(f"Warning:  {warning['path']}: {warning['problem']}" for warning in data["warnings"][:_WARNINGS_SHOWN]),
     ]
     if (more := len(data["warnings"]) - _WARNINGS_SHOWN) > 0:

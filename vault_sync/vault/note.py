@@ -5,13 +5,17 @@ import os
 import re
 import stat
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import BinaryIO
 
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.files import patiently
+from vault_sync.vault.conflicts import is_conflict_copy
 from vault_sync.vault.inline import WIKILINK, Link, links_and_tags, wikilink
 from vault_sync.vault.markdown import Document, parse_document
 from vault_sync.vault.properties import ALIAS_KEYS, Properties, read_properties
@@ -40,15 +44,21 @@ class Note:
 
 
 def read_bytes(file: Path) -> bytes:
+    with open_regular(file, MAX_NOTE_BYTES) as stream:
+        return stream.read()
+
+
+@contextmanager
+def open_regular(file: Path, limit: int) -> Iterator[BinaryIO]:
     # Without blocking, so that a FIFO named like a note cannot hang us.
     flags = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
-    with open(file, "rb", opener=lambda path, mode: patiently(lambda: os.open(path, mode | flags))) as stream:
+    with open(file, "rb", 0, opener=lambda path, mode: patiently(lambda: os.open(path, mode | flags))) as stream:
         status = os.fstat(stream.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise NoteError("it is not a regular file")
-        if status.st_size > MAX_NOTE_BYTES:
-            raise NoteError(f"it is larger than {MAX_NOTE_BYTES // 1_000_000} MB; split it")
-        return stream.read()
+        if status.st_size > limit:
+            raise NoteError(f"it is larger than {limit // 1_000_000} MB; split it")
+        yield stream
 
 
 def digest(data: bytes) -> str:
@@ -78,7 +88,7 @@ def parse_note(path: str, data: bytes) -> Note:
         links=tuple(dict.fromkeys(links)),
         layer=_layer(parts, properties),
         project=_project(parts, properties),
-        archived=parts[0] == "archive",
+        archived=parts[0] == "archive" or is_conflict_copy(path),
         date=_first_date([*properties.all("date", "updated", "modified", "created"), name_of(path)]),
         properties=properties,
         document=document,

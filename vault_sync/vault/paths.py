@@ -13,6 +13,28 @@ _UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^ ')
 
 def resolve(vault: Path, visibility: Visibility, given: str) -> str:
     """The vault-relative path as it is spelt on disk, links resolved. The note need not exist."""
+    relative = inside(vault, given)
+    if (
+        visibility.hides("/".join(_parts(vault, given, ".md")))
+        or visibility.hides(relative)
+        or not is_note_name(relative)
+    ):
+        raise NoteError(f"{given} is in a hidden or ignored part of the vault. Choose another path.")
+    return relative
+
+
+def inside(vault: Path, given: str, extension: str = ".md") -> str:
+    """The same for any file, hidden or not."""
+    full = vault
+    for part in _parts(vault, given, extension):
+        full /= _spelling_on_disk(full, part)
+    real = Path(os.path.realpath(full))
+    if not real.is_relative_to(vault):
+        raise NoteError(f"{given} is a link that leads out of the vault, so it is not available.")
+    return real.relative_to(vault).as_posix()
+
+
+def _parts(vault: Path, given: str, extension: str) -> list[str]:
     path = given.strip().replace("\\", "/").removeprefix(vault.as_posix() + "/")
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if not parts or path.endswith("/") or re.search(r"[\x00-\x1f]", path):
@@ -20,17 +42,8 @@ def resolve(vault: Path, visibility: Visibility, given: str) -> str:
     if path.startswith("/") or re.match(r"[A-Za-z]:(/|\S)", path) or ".." in parts:
         raise NoteError(f"{given} is outside the vault. Give a path relative to the vault, such as wiki/Topic.md.")
     if not is_note_name(parts[-1]):
-        parts[-1] += ".md"
-    full = vault
-    for part in parts:
-        full /= _spelling_on_disk(full, part)
-    real = Path(os.path.realpath(full))
-    if not real.is_relative_to(vault):
-        raise NoteError(f"{given} is a link that leads out of the vault, so it is not available.")
-    relative = real.relative_to(vault).as_posix()
-    if visibility.hides("/".join(parts)) or visibility.hides(relative) or not is_note_name(relative):
-        raise NoteError(f"{given} is in a hidden or ignored part of the vault. Choose another path.")
-    return relative
+        parts[-1] += extension
+    return parts
 
 
 def check_portable(vault: Path, path: str) -> None:

@@ -1,0 +1,60 @@
+import pytest
+
+from vault_sync.redaction import find_secrets, fingerprints, redact, storable
+
+# In parts, so that no scanner takes this file for a leak.
+TAIL = "Zx81Qw7Lp0Vb3Nm5Kj2Hg9Fd4Sa6Yt1Re8Uo"
+SECRETS = [
+    ("key {}", "sk-ant-" + "api03-" + TAIL),
+    ("OPENAI={}", "sk-" + "proj-" + TAIL),
+    ("({})", "AKIA" + "Q3EGRBX7PL2M4N5D"),
+    ('"\\n{}"', "ghp_" + TAIL),
+    ("{}", "github_" + "pat_" + TAIL),
+    ("{}", "xoxb-" + "1234567890-" + TAIL),
+    ("{}", "AIza" + TAIL[:35]),
+    ("{}", "eyJ" + TAIL + ".eyJ" + TAIL + "." + TAIL),
+    ("postgres://app:{}@db.internal/app", "tr0ub@dor"),
+    ("Authorization: Bearer {}", TAIL),
+    ("DB_PASSWORD={}", "hunter22"),
+    ("**Password:** {}", "Wint3r!s-here"),
+    ("the wifi password is {}.", "s3same-0pen"),
+    ('{{"api_key": "{}"}}', TAIL),
+    ("password = '{}'", "correcthorsebattery"),
+    ("aws_secret_access_key = {}", "wJalr/" + TAIL),
+    ("a\n{}\nb", "-----BEGIN " + f"RSA PRIVATE KEY-----\n{TAIL}\n{TAIL}\nAb==\n-----END RSA PRIVATE KEY-----"),
+    ("{}", "-----BEGIN " + f"PRIVATE KEY-----\\n{TAIL}\\n{TAIL}"),
+]
+
+
+@pytest.mark.parametrize(("context", "secret"), SECRETS)
+def test_a_secret_is_found_whole_and_redacted_once(context, secret):
+    text = context.format(secret)
+    assert [text[found.start : found.end] for found in find_secrets(text)] == [secret]
+    assert secret not in redact(text) and redact(redact(text)) == redact(text)
+    assert redact(text, keep=fingerprints(text)) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password: required",
+        "The password is stored in the keychain.",
+        "token = request.headers.get('x-token2')",
+        "api_key: ${API_KEY_2}",
+        "API_KEY=<your-key-123>",
+        "password = settings.DB_PASSWORD",
+        "postgres://user:password@localhost:5432/db",
+        "https://example.invalid:8080/a@b",
+        "max_tokens: 100000",
+        "commit 3fa9c2d13fa9c2d13fa9c2d13fa9c2d13fa9c2d1",
+        "task-force-on-something-with-a-long-name",
+        "It starts with -----BEGIN PRIVATE KEY----- and goes on.",
+        "ghp_" + "x" * 36,
+    ],
+)
+def test_talk_about_secrets_is_not_one(text):
+    assert find_secrets(text) == []
+
+
+def test_private_text_goes_also_when_nested_or_unclosed():
+    assert storable("a <private>b <PRIVATE>c</private> d</private> e <private>f") == "a [private] e [private]"

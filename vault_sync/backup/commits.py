@@ -1,0 +1,152 @@
+"""Committing what changed in the vault: ours from the change log, and then the person's from the disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vault_sync.backup import trees
+from vault_sync.backup.advance import advance
+from vault_sync.backup.changes import Change, ChangeLog
+from vault_sync.backup.git import Repository
+from vault_sync.backup.holds import NEVER_COMMITTED, Guard, Hold, guard_for, in_vault
+from vault_sync.backup.trees import PERSON, Blob, Difference
+from vault_sync.redaction import redact
+from vault_sync.vault import swap
+from vault_sync.vault.scan import stamp
+from vault_sync.vault.visibility import is_note_name
+
+_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Pending:
+    changed: list[str]  # on disk, and not staged
+    missing: list[str]
+    staged: list[str]  # anywhere in the repository
+
+
+@dataclass(frozen=True)
+class Committed:
+    held: tuple[Hold, ...] = ()
+    deletions_held: tuple[str, ...] = ()
+    staged: tuple[str, ...] = ()
+
+
+def pending(repository: Repository) -> Pending:
+    options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+    rows = repository.fields("status", *options, "--", repository.prefix or ".")
+    staged = {row[3:] for row in rows if row[0] not in " ?" or row[1] == "A"}
+    free = [row for row in rows if row[3:] not in staged and not NEVER_COMMITTED.search(row[3:])]
+    return Pending([r[3:] for r in free if r[1] != "D"], [r[3:] for r in free if r[1] == "D"], sorted(staged))
+
+
+def commit_ours(repository: Repository, log: ChangeLog, most_mb: int) -> None:
+    changes = log.to_commit()
+    if not changes:
+        return
+    now = pending(repository)
+    # A path that is clean by now was committed by someone else.
+    free = {*now.changed, *now.missing}
+    for change in changes:
+        free = _replay(repository, change, free, guard_for(repository, repository.resolve("HEAD"), most_mb))
+        log.mark_committed(change)
+
+
+def commit_theirs(repository: Repository, log: ChangeLog, most_mb: int, confirm_deletions: bool = False) -> Committed:
+    head, now = repository.resolve("HEAD"), pending(repository)
+    guard = guard_for(repository, head, most_mb)
+    stamps = {path: _stamp(repository.top / path) for path in now.changed}
+    holds = {path: guard.on_disk(path) for path in now.changed}
+    changes: dict[str, Blob | None] = {
+        **dict.fromkeys(path for path in now.missing if not (repository.top / path).is_file()),
+        **trees.store_files(repository, head, [path for path in now.changed if not holds[path]]),
+    }
+    for path in [path for path in now.changed if path in changes and _stamp(repository.top / path) != stamps[path]]:
+        # Saved again since it was checked, so git may have read something else.
+        data = swap.read(repository.top / path, most_mb * 1_000_000)
+        holds[path] = guard.in_content(path, data or b"")
+        like = changes.pop(path)
+        if data is not None and not holds[path]:
+            changes[path] = trees.store_bytes(repository, path, data, like)
+    for path in log.paths_to_commit():  # Claude wrote these meanwhile.
+        changes.pop(repository.prefix + path, None)
+    held = tuple(hold for of_path in holds.values() for hold in of_path)
+    result = Committed(held, (), tuple(in_vault(repository, path) for path in now.staged))
+    if not changes:
+        return result
+    tree = trees.write_tree(repository, head, changes)
+    found = trees.differences(repository, head, tree, renames=True)
+    deleted = {each.path for each in found if not each.new}
+    if not confirm_deletions and _is_mass_deletion(repository, head, deleted):
+        result = replace(result, deletions_held=tuple(sorted(deleted)))
+        tree = trees.write_tree(repository, head, {path: b for path, b in changes.items() if path not in deleted})
+        found = [each for each in found if each.new]
+    if found:
+        advance(repository, head, trees.write_commit(repository, tree, [head], PERSON, _summary(repository, found)))
+    return result
+
+
+def _replay(repository: Repository, change: Change, free: set[str], guard: Guard) -> set[str]:
+    """Returns the paths that are still free. One that is held stays on disk alone, with all its later changes."""
+    first: dict[str, bytes | None] = {}
+    last: dict[str, bytes | None] = {}
+    for file in change.files:
+        path = repository.prefix + file.path
+        if path in free and any(guard.in_content(path, data or b"") for data in (file.before, file.after)):
+            free = free - {path}
+        first.setdefault(path, file.before)
+        last[path] = file.after
+    paths = [path for path in last if path in free]
+    if not paths:
+        return free
+    head = tip = guard.known
+    committed = trees.files_in(repository, head, *(paths if len(paths) <= _LISTED else ()))
+    for author, contents in ((PERSON, first), (change.author, last)):
+        blobs = {
+            path: None
+            if (data := contents[path]) is None
+            else trees.store_bytes(repository, path, data, committed.get(path))
+            for path in paths
+        }
+        found = [Difference(path, committed.get(path), b) for path, b in blobs.items() if b != committed.get(path)]
+        if found:
+            is_ours = contents is last
+            message = redact(change.message) if is_ours else _summary(repository, found)
+            tip = trees.write_commit(repository, trees.write_tree(repository, tip, blobs), [tip], author, message)
+            committed = {path: blob for path, blob in blobs.items() if blob}
+    if tip != head:
+        advance(repository, head, tip)
+    return free
+
+
+def _is_mass_deletion(repository: Repository, head: str, deleted: set[str]) -> bool:
+    if len(deleted) < 4:
+        return False
+    files = trees.files_in(repository, head, repository.prefix or ".")
+    notes = {path for path in files if is_note_name(path)}
+    is_emptied = len(notes) >= 4 and notes <= deleted
+    return is_emptied or len(deleted) >= 50 or (len(deleted) >= 10 and len(deleted) * 4 >= len(files))
+
+
+def _summary(repository: Repository, found: Sequence[Difference]) -> str:
+    def described(each: Difference) -> str:
+        path = in_vault(repository, each.path)
+        if each.source:
+            return f"rename {in_vault(repository, each.source)} to {path}"
+        return f"{'add' if not each.old else 'edit' if each.new else 'delete'} {path}"
+
+    lines = [" ".join(described(each).split()) for each in found]
+    subject = ", ".join(lines)
+    if len(lines) > 1 and len(subject) > 72:
+        verbs = [line.partition(" ")[0] for line in lines]
+        subject = ", ".join(f"{verb} {verbs.count(verb)}" for verb in dict.fromkeys(verbs))
+        more = [f"and {len(lines) - _LISTED} more"] * (len(lines) > _LISTED)
+        subject += " files\n\n" + "\n".join(lines[:_LISTED] + more)
+    return subject[0].upper() + subject[1:]
+
+
+def _stamp(file: Path) -> str:
+    try:
+        return stamp(file.lstat())
+    except OSError:
+        return ""

@@ -1,0 +1,136 @@
+"""The seam to git."""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vault_sync.children import start_child, stop_child
+from vault_sync.errors import GitError
+from vault_sync.settings import without_password
+
+Environment = Mapping[str, str] | None
+STALL_SECONDS = 90.0
+_LOCAL_SECONDS = 600.0
+_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    # No one is there to answer a prompt.
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+_CONFIGURATION = (
+    "core.fsmonitor=false",
+    "core.fsync=committed",
+    "core.fsyncMethod=batch",
+    "core.safecrlf=false",
+    "log.showSignature=false",
+    "log.follow=false",
+    "gc.autoDetach=false",
+    "maintenance.auto=false",
+    "protocol.ext.allow=never",
+)
+_GIT = ["git", *(word for setting in _CONFIGURATION for word in ("-c", setting))]
+_NO_HOOKS = ["-c", f"core.hooksPath={os.devnull}"]
+
+# Started from a git hook or alias, we would inherit another repository's.
+for _name in ("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "NAMESPACE", "PREFIX"):
+    os.environ.pop(f"GIT_{_name}", None)
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+
+
+def run_git(folder: Path, *words: str, stdin: bytes = b"", env: Environment = None, may_fail: bool = False) -> bytes:
+    """A command that stays on this machine. With `may_fail`, a failure gives no output in place of an error."""
+    import git
+
+    try:
+        command = [*_GIT, *_NO_HOOKS, "-C", str(folder), *words]
+        execute: Any = git.Git().execute  # Its overloads leave out `env` with `as_process`.
+        running = execute(command, istream=subprocess.PIPE, as_process=True, env={**_ENVIRONMENT, **(env or {})})
+        output, errors = running.proc.communicate(stdin, _LOCAL_SECONDS)
+    except git.GitCommandNotFound:
+        raise GitError("git was not found. Install it, or put it on the PATH.") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {words[0]} did not finish in {folder}. Check that folder's disk.") from None
+    if running.proc.returncode and not may_fail:
+        raise GitError(f"git failed: {_cause(errors)}")
+    return b"" if running.proc.returncode else bytes(output)
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+    git_dir: Path
+    prefix: str = ""  # the vault's folder, with a slash at its end, when it is inside a larger repository
+
+    @property
+    def vault(self) -> Path:
+        return self.top / self.prefix
+
+    def raw(self, *words: str, stdin: bytes = b"", may_fail: bool = False, env: Environment = None) -> bytes:
+        return run_git(self.top, *words, stdin=stdin, env={**self._location, **(env or {})}, may_fail=may_fail)
+
+    def line(self, *words: str, stdin: bytes = b"", may_fail: bool = False, env: Environment = None) -> str:
+        return os.fsdecode(self.raw(*words, stdin=stdin, may_fail=may_fail, env=env)).strip()
+
+    def fields(self, *words: str, env: Environment = None) -> list[str]:
+        """The output of a command that was given -z."""
+        return os.fsdecode(self.raw(*words, env=env)).split("\0")[:-1]
+
+    def resolve(self, name: str) -> str:
+        """The commit's id, or "" if there is none."""
+        return self.line("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}", may_fail=True)
+
+    def branch(self) -> str:
+        return self.line("symbolic-ref", "--quiet", "HEAD", may_fail=True).removeprefix("refs/heads/")
+
+    def merge_base(self, one: str, other: str) -> str:
+        return self.line("merge-base", one, other, may_fail=True) if one and other else ""
+
+    def transfer(self, *words: str, is_wanted: Callable[[], bool] = lambda: True) -> str:
+        return transfer(self.top, *words, env=self._location, is_wanted=is_wanted)
+
+    @property
+    def _location(self) -> dict[str, str]:
+        return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.top)}
+
+
+def transfer(folder: Path, *words: str, env: Environment = None, is_wanted: Callable[[], bool] = lambda: True) -> str:
+    """A command that may wait on a remote. It has no terminal, dies with us, and is ended when it falls silent.
+
+    A push runs the user's hook, since git-lfs uploads its files there.
+    """
+    command = [*_GIT, *([] if words[0] == "push" else _NO_HOOKS), "-C", str(folder), *words]
+    with tempfile.TemporaryFile() as output:
+        child = start_child(command, output, {**os.environ, **_ENVIRONMENT, **(env or {})})
+        try:
+            size, heard_at = 0, time.monotonic()
+            while child.poll() is None:
+                if (now := os.fstat(output.fileno()).st_size) != size:
+                    size, heard_at = now, time.monotonic()
+                if not is_wanted():
+                    raise GitError(f"git {words[0]} was cut short, as the service is stopping.")
+                if time.monotonic() > heard_at + STALL_SECONDS:
+                    raise GitError(f"git {words[0]} got no answer for {STALL_SECONDS:.0f} s.")
+                time.sleep(0.005)
+        finally:
+            stop_child(child)
+        output.seek(0)
+        said = output.read()
+    if child.returncode:
+        raise GitError(f"git {words[0]} failed: {_cause(said)}")
+    return said.decode(errors="replace")
+
+
+def _cause(errors: bytes) -> str:
+    lines = [line.strip() for line in re.split(r"[\r\n]", errors.decode(errors="replace"))]
+    progress = re.compile(r"hint:|To |Done|(remote: )?(\w+ (objects|deltas):|Total |Delta )|remote:$")
+    return without_password(" ".join(line for line in lines if line and not progress.match(line)))[:400] or "no message"

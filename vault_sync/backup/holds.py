@@ -1,0 +1,122 @@
+"""What must stay off the remote: likely secrets, and files that a host would refuse."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from vault_sync.backup import trees
+from vault_sync.backup.git import Repository
+from vault_sync.encoding import decode
+from vault_sync.errors import NoteError, describe
+from vault_sync.redaction import Secret, find_secrets
+
+ALLOW_FILE = ".vault-sync-allow"
+# Litter, and what differs on every machine, whether or not the vault's .gitignore says so.
+NEVER_COMMITTED = re.compile(
+    r"(?:^|/)(?:\.obsidian/(?:workspace[^/]*|cache(?:/.*)?)|\.trash/.*|\.DS_Store|Thumbs\.db|desktop\.ini"
+    r"|\.vault-sync-[^/]*\.tmp(?:/.*)?|\.[^/]*\.sw[opx]|\.[^/]*\.icloud)$"
+)
+_BATCH_BYTES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Hold:
+    path: str  # relative to the vault
+    line: int  # 0 for the whole file
+    reason: str
+    fingerprint: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''} {self.reason}"
+
+
+@dataclass(frozen=True)
+class Guard:
+    repository: Repository
+    known: str  # a commit. A secret that a file has there already is not held again.
+    most_mb: int
+    allowed: frozenset[str]
+
+    def on_disk(self, path: str) -> list[Hold]:
+        file = self.repository.top / path
+        try:
+            status = file.lstat()
+            if stat.S_ISDIR(status.st_mode):
+                return [Hold(self._shown(path), 0, "is a git repository of its own")]
+            if not stat.S_ISREG(status.st_mode):
+                return []
+            return self._by_size(path, status.st_size) or self.in_content(path, file.read_bytes())
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            return [Hold(self._shown(path), 0, f"cannot be read ({error.strerror or describe(error)})")]
+
+    def in_content(self, path: str, data: bytes) -> list[Hold]:
+        found = [(line, secret) for line, secret in _secrets_in(data) if secret.fingerprint not in self.allowed]
+        if found and (blob := trees.files_in(self.repository, self.known, path).get(path)):
+            old = {secret.fingerprint for _, secret in _secrets_in(trees.content_of(self.repository, path, blob))}
+            found = [(line, secret) for line, secret in found if secret.fingerprint not in old]
+        return [Hold(self._shown(path), line, f"has a likely {s.kind}", s.fingerprint) for line, s in found]
+
+    def in_commits(self, head: str) -> list[Hold]:
+        """In all that a push of `head` would add to `known`, whoever committed it."""
+        objects = self.repository.raw("rev-list", "--objects", head, *([f"^{self.known}"] if self.known else []))
+        columns = "--batch-check=%(objecttype) %(objectname) %(objectsize) %(rest)"
+        listing = os.fsdecode(self.repository.raw("cat-file", columns, stdin=objects)).split("\n")
+        holds, blobs, total = [], [], 0
+        for _, id_, size, path in (row.split(" ", 3) for row in listing if row.startswith("blob ")):
+            holds += (too_large := self._by_size(path, int(size)))
+            if not too_large:
+                total += int(size)
+                blobs.append((total // _BATCH_BYTES, id_, int(size), path))
+        for _, group in groupby(blobs, lambda blob: blob[0]):
+            batch = list(group)
+            output = self.repository.raw("cat-file", "--batch", stdin="\n".join(blob[1] for blob in batch).encode())
+            end = -1
+            for _, _, length, path in batch:
+                start = output.index(b"\n", end + 1) + 1
+                holds += self.in_content(path, output[start : (end := start + length)])
+        return list({(hold.path, hold.fingerprint): hold for hold in reversed(holds)}.values())
+
+    def _by_size(self, path: str, size: int) -> list[Hold]:
+        reason = f"has {size / 1e6:,.0f} MB, over the setting backup_file_mb"
+        return [Hold(self._shown(path), 0, reason)] if size > self.most_mb * 1_000_000 else []
+
+    def _shown(self, path: str) -> str:
+        return in_vault(self.repository, path)
+
+
+def in_vault(repository: Repository, path: str) -> str:
+    """For showing: a name that is not valid text is mended."""
+    relative = os.path.relpath(repository.top / path, repository.vault).replace(os.sep, "/")
+    return relative.encode(errors="replace").decode()
+
+
+def guard_for(repository: Repository, known: str, most_mb: int) -> Guard:
+    file = repository.vault / ALLOW_FILE
+    text = decode(file.read_bytes()).text if file.is_file() else ""
+    return Guard(repository, known, most_mb, frozenset(re.findall(r"(?m)^[0-9a-f]{20}\b", text)))
+
+
+def _secrets_in(data: bytes) -> Iterator[tuple[int, Secret]]:
+    if data.count(0, 0, 8000) and not _is_text(data[:8000]):
+        return
+    try:
+        text = decode(data).text
+    except NoteError:
+        return
+    line, position = 1, 0
+    for secret in find_secrets(text):
+        line, position = line + text.count("\n", position, secret.start), secret.start
+        yield line, secret
+
+
+def _is_text(start: bytes) -> bool:
+    """Zeros mean a picture or the like, unless it is UTF-16."""
+    try:
+        return decode(start).encoding.startswith(("utf-16", "utf-32")) or start.count(0) < 3
+    except NoteError:
+        return False

@@ -1,0 +1,87 @@
+"""Merging the remote's commit into ours, among git's objects. No file changes until the result is whole."""
+
+from collections.abc import Callable, Mapping
+from pathlib import PurePosixPath
+
+from vault_sync.backup import trees
+from vault_sync.backup.advance import advance
+from vault_sync.backup.commits import pending
+from vault_sync.backup.git import Repository
+from vault_sync.backup.holds import NEVER_COMMITTED, in_vault
+from vault_sync.backup.namesakes import with_namesakes_apart
+from vault_sync.backup.trees import SERVICE, Blob
+from vault_sync.errors import GitError
+from vault_sync.vault.conflicts import copy_name
+from vault_sync.vault.merge import merge_file
+
+Tree = dict[str, Blob]
+
+
+def merge(repository: Repository, theirs: str) -> list[str]:
+    """Returns the paths that changed, relative to the vault."""
+    head = repository.resolve("HEAD")
+    base = repository.merge_base(head, theirs)
+    if base == theirs:
+        return []
+    merged = theirs if base == head else _merge_commit(repository, base, head, theirs)
+    changed = [difference.path for difference in trees.differences(repository, head, merged)]
+    if outside := [path for path in changed if not path.startswith(repository.prefix)]:
+        raise GitError(f"The remote has changes outside the vault, such as {outside[0]}. Pull them yourself.")
+    if staged := set(changed).intersection(pending(repository).staged):
+        raise GitError(f"The remote changed {min(staged)}, which you have staged. Commit or unstage it.")
+    advance(repository, head, merged, with_files=True)
+    return [in_vault(repository, path) for path in changed]
+
+
+def _merge_commit(repository: Repository, base: str, head: str, theirs: str) -> str:
+    old, committed, other = (trees.files_in(repository, commit) for commit in (base, head, theirs))
+    mine = with_namesakes_apart(repository, old, committed, other)
+    for commit, renamer, follower in ((theirs, other, mine), (head, mine, other)):
+        for rename in trees.differences(repository, base, commit, renames=True):
+            # The other side's edits go where the file went, unless it has something else there.
+            if rename.source in follower and rename.source in old and rename.path in renamer.keys() - follower.keys():
+                old[rename.path], follower[rename.path] = old.pop(rename.source), follower.pop(rename.source)
+    result, copies = dict(mine), []
+
+    def keep_beside(path: str, blob: Blob) -> None:
+        copies.append(copy_name(path, trees.content_of(repository, path, blob) if blob.is_file else blob.id.encode()))
+        result.setdefault(copies[-1], blob)
+
+    for path in sorted(old.keys() | other.keys()):
+        if blob := _merged_blob(repository, path, old.get(path), mine.get(path), other.get(path), keep_beside):
+            result[path] = blob
+        else:
+            result.pop(path, None)
+    for path in _files_that_are_also_folders(result):
+        keep_beside(path, result.pop(path))
+    changes = {path: result.get(path) for path in committed.keys() | result.keys()}
+    tree = trees.write_tree(repository, head, {p: blob for p, blob in changes.items() if blob != committed.get(p)})
+    kept = "".join(f"\nkeep {in_vault(repository, copy)}" for copy in copies)
+    return trees.write_commit(repository, tree, [head, theirs], SERVICE, f"Merge the remote's changes\n{kept}".strip())
+
+
+def _merged_blob(
+    repository: Repository,
+    path: str,
+    base: Blob | None,
+    ours: Blob | None,
+    theirs: Blob | None,
+    keep_beside: Callable[[str, Blob], None],
+) -> Blob | None:
+    if ours == base or theirs in (base, ours):
+        return theirs if ours == base else ours
+    if not (ours and theirs) or NEVER_COMMITTED.search(path):
+        return ours or theirs  # An edit beats a delete.
+    if not (ours.is_file and theirs.is_file):
+        keep_beside(path, theirs)
+        return ours
+    old = trees.content_of(repository, path, base) if base and base.is_file else None
+    merged = merge_file(path, old, trees.content_of(repository, path, ours), trees.content_of(repository, path, theirs))
+    if merged.clashed:
+        keep_beside(path, theirs)
+    return trees.store_bytes(repository, path, merged.data, theirs if base and base.mode == ours.mode else ours)
+
+
+def _files_that_are_also_folders(tree: Mapping[str, Blob]) -> list[str]:
+    parents = {path.rpartition("/")[0] for path in tree}
+    return sorted(tree.keys() & {str(folder) for path in parents for folder in PurePosixPath(path, "_").parents})

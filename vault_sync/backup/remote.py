@@ -1,0 +1,74 @@
+"""Fetching and pushing. We go by URL and keep a ref of our own, so the user's remotes stay as they are."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_sync.backup.git import Repository, transfer
+from vault_sync.errors import GitError, InputError
+from vault_sync.locations import absolute, slug
+from vault_sync.settings import without_password
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    branch: str
+
+    @property
+    def ref(self) -> str:
+        """What the remote had when it last answered."""
+        return f"refs/vault-sync/{slug('remote', f'{self.url} {self.branch}')}"
+
+
+def checked_url(given: str) -> str:
+    """A path is made absolute, since the service works from another folder."""
+    url = given.strip()
+    if not url or url.startswith("-") or re.search(r"[\x00-\x1f]|^ext::", url):
+        raise InputError(f"{without_password(given)!r} is not a git URL. Give one such as git@HOST:me/vault.git.")
+    return url if re.match(r"[^/\\]{2,}:", url) and not os.path.exists(url) else str(absolute(url))
+
+
+def choose_branch(url: str, preferred: str) -> str:
+    """The branch that holds the vault, or "" if the remote is empty. Its HEAD may name one that does not exist."""
+    try:
+        listing = transfer(Path(Path.cwd().anchor), "ls-remote", "--symref", "--", url)
+    except GitError as error:
+        raise unreachable(url, error) from None
+    branches = re.findall(r"(?m)^[0-9a-f]+\trefs/heads/(\S+)$", listing)
+    named = re.findall(r"(?m)^ref: refs/heads/(\S+)\tHEAD$", listing)
+    return next((branch for branch in (preferred, *named, "main", "master", *branches) if branch in branches), "")
+
+
+def fetch(repository: Repository, remote: Remote, is_wanted: Callable[[], bool] = lambda: True) -> str:
+    """The remote branch's commit, or "" if it has no such branch."""
+    options = ("--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+    try:
+        wanted = f"+refs/heads/{remote.branch}:{remote.ref}"
+        repository.transfer("fetch", *options, "--", remote.url, wanted, is_wanted=is_wanted)
+    except GitError as error:
+        if "couldn't find remote ref" not in str(error):
+            raise unreachable(remote.url, error) from None
+        repository.raw("update-ref", "-d", remote.ref)
+    return repository.resolve(remote.ref)
+
+
+def push(repository: Repository, remote: Remote, commit: str, is_wanted: Callable[[], bool]) -> None:
+    options = ("--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+    repository.transfer("push", *options, "--", remote.url, f"{commit}:refs/heads/{remote.branch}", is_wanted=is_wanted)
+    repository.raw("update-ref", remote.ref, commit)
+
+
+def update_tracking(repository: Repository, remote: Remote, commit: str) -> None:
+    """If the user's `origin` is the same remote, their `git status` should not say that it is behind."""
+    if repository.line("config", "remote.origin.url", may_fail=True) == remote.url:
+        repository.raw("update-ref", f"refs/remotes/origin/{remote.branch}", commit, may_fail=True)
+
+
+def unreachable(url: str, error: GitError) -> GitError:
+    return GitError(
+        f"Cannot reach {without_password(url)} ({error}). Check the network, and that `git ls-remote` on that "
+        "address works without asking for anything: use an SSH key or a credential helper."
+    )

@@ -1,0 +1,100 @@
+"""Finding the vault's repository, making one, and telling when it is not ours to touch."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from vault_sync.backup.git import Repository, run_git
+from vault_sync.errors import GitError
+from vault_sync.files import make_private_folder
+from vault_sync.locations import Place
+
+BRANCH = "main"
+_SYNCED_FOLDER = re.compile(
+    r"Mobile Documents|CloudStorage|iCloud ?Drive|(?:Dropbox|OneDrive|Nextcloud|ownCloud)(?: [-(].*)?"
+    r"|Google ?Drive|My Drive|pCloud ?Drive|MEGA(?:sync)?|Box Sync|Synology ?Drive|Yandex\.?Disk",
+    re.IGNORECASE,
+)
+_SYNC_MARKS = {".dropbox.cache": "Dropbox", ".stfolder": "Syncthing", ".nextcloudsync.log": "Nextcloud"}
+_UNDER_WAY = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
+
+
+def find_repository(place: Place) -> Repository | None:
+    """None also when a repository further up ignores the vault, as one for dotfiles does."""
+    if not place.vault.is_dir():
+        return None
+    if place.git.is_dir() and not (place.vault / ".git").is_dir():
+        # Not by the `.git` file, which another machine may have synced over.
+        return Repository(place.vault, place.git)
+    if not any(os.path.lexists(folder / ".git") for folder in (place.vault, *place.vault.parents)):
+        return None
+    query = ("rev-parse", "--show-toplevel", "--absolute-git-dir", "--show-prefix")
+    # A repository that is here but unusable, such as another user's, is an error and not an absence.
+    found = run_git(place.vault, *query, may_fail=not (place.vault / ".git" / "HEAD").exists())
+    if not found:
+        return None
+    top, git_dir, prefix = os.fsdecode(found).split("\n")[:3]
+    repository = Repository(Path(top), Path(git_dir), prefix)
+    ignored = prefix and repository.raw(
+        "check-ignore", "--", f"./{prefix}", may_fail=True, env={"GIT_LITERAL_PATHSPECS": "0"}
+    )
+    return None if ignored else repository
+
+
+def create_repository(place: Place, branch: str = BRANCH) -> Repository:
+    is_synced = bool(syncing_program(place.vault))
+    git_dir = make_private_folder(place.state) / place.git.name if is_synced else place.vault / ".git"
+    # Made under another name, so that a crash leaves no half of one.
+    draft = Repository(place.vault, git_dir.with_name(".vault-sync-git.tmp"))
+    shutil.rmtree(draft.git_dir, ignore_errors=True)
+    draft.raw("init", "--quiet", "--template=", f"--initial-branch={branch}")
+    draft.raw("config", "core.autocrlf", "false")
+    if not is_synced:
+        draft.raw("config", "--unset", "core.worktree", may_fail=True)
+    try:
+        draft.git_dir.rename(git_dir)
+    except OSError:
+        shutil.rmtree(draft.git_dir, ignore_errors=True)
+        raise GitError(f"{git_dir} is there, but is no repository that git can open. Move it away.") from None
+    if is_synced:
+        with suppress(FileExistsError), (place.vault / ".git").open("x", encoding="utf-8") as pointer:
+            pointer.write(f"gitdir: {git_dir}\n")
+    return Repository(place.vault, git_dir)
+
+
+def syncing_program(folder: Path) -> str:
+    for parent in (folder, *folder.parents):
+        if _SYNCED_FOLDER.fullmatch(parent.name):
+            return "iCloud" if parent.name == "Mobile Documents" else parent.name
+        for mark, program in _SYNC_MARKS.items():
+            if os.path.exists(parent / mark):
+                return program
+    return ""
+
+
+def sync_warning(repository: Repository) -> str:
+    if not (program := syncing_program(repository.vault)):
+        return ""
+    warning = (
+        f"{program} also syncs this folder. Back it up from one machine only, or the two kinds of sync will clash."
+    )
+    if syncing_program(repository.git_dir):
+        warning += " It can also damage git's own folder: move that out with `git init --separate-git-dir PATH`."
+    return warning
+
+
+def require_at_rest(repository: Repository) -> None:
+    for name, work in _UNDER_WAY.items():
+        if (repository.git_dir / name).exists():
+            raise GitError(f"A {work} of yours is under way in {repository.top}, so it is left alone. Finish it.")
+    if not repository.branch():
+        raise GitError(f"HEAD is detached in {repository.top}, so it is left alone. Check out a branch.")

@@ -1,0 +1,78 @@
+"""One round of fetch, merge and push."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from vault_sync.backup import remote as remotes
+from vault_sync.backup.changes import ChangeLog
+from vault_sync.backup.commits import commit_ours
+from vault_sync.backup.git import Repository
+from vault_sync.backup.holds import Hold, guard_for
+from vault_sync.backup.merging import merge
+from vault_sync.backup.remote import Remote
+from vault_sync.backup.repositories import require_at_rest
+from vault_sync.errors import GitError
+from vault_sync.settings import Settings, without_password
+from vault_sync.vault.swap import WRITING
+
+_RACES = 4
+
+
+class PushHeldError(GitError):
+    """Commits that we did not make hold something that must not be uploaded."""
+
+    def __init__(self, holds: list[Hold]) -> None:
+        super().__init__(
+            f"Nothing is pushed, because in commits that were made outside vault-sync {holds[0]}. Take it out of "
+            "those commits; or, if it may be uploaded, run `vault-sync backup --allow PATH` or raise the setting."
+        )
+        self.holds = holds
+
+
+def remote_of(settings: Settings) -> Remote:
+    return Remote(settings.backup_remote, settings.backup_branch.rpartition(":")[2])
+
+
+def sync(
+    repository: Repository,
+    log: ChangeLog,
+    settings: Settings,
+    committing: AbstractContextManager[object],
+    on_arrival: Callable[[list[str]], None],
+    is_wanted: Callable[[], bool],
+) -> tuple[str, bool]:
+    """Returns the commit that the remote now has, and whether it was pushed."""
+    remote, refusal, refused_at = remote_of(settings), None, None
+    for _ in range(_RACES):
+        theirs = remotes.fetch(repository, remote, is_wanted)
+        if theirs == refused_at:
+            break  # It was not a race with another machine.
+        _require_branch(repository, settings.backup_branch.partition(":")[0])
+        if theirs and repository.merge_base(repository.resolve("HEAD"), theirs) != theirs:
+            # A change that is logged must not be older than the commit that it is put on.
+            with committing, WRITING:
+                commit_ours(repository, log, settings.backup_file_mb)
+                arrived = merge(repository, theirs)
+            on_arrival(arrived)
+        head = repository.resolve("HEAD")
+        if head != theirs:
+            if holds := guard_for(repository, theirs, settings.backup_file_mb).in_commits(head):
+                raise PushHeldError(holds)
+            try:
+                remotes.push(repository, remote, head, is_wanted)
+            except GitError as error:
+                refusal, refused_at = error, theirs
+                continue
+        if head:
+            remotes.update_tracking(repository, remote, head)
+        return head, head != theirs
+    raise GitError(f"{without_password(remote.url)} did not take the push ({refusal}). Check your access to it.")
+
+
+def _require_branch(repository: Repository, wanted: str) -> None:
+    require_at_rest(repository)
+    if (branch := repository.branch()) != wanted:
+        raise GitError(
+            f"The branch {branch} is checked out, and backup was set up for {wanted}. Switch back, or run "
+            "`vault-sync backup --remote URL` again."
+        )

@@ -1,0 +1,130 @@
+"""Reading and writing git's objects, always through a scratch index. Paths are relative to the repository's top."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_sync.backup.git import Repository
+
+CLAUDE, SERVICE, PERSON = "Claude", "vault-sync", "person"
+SCRATCH = "vault-sync-scratch-"
+
+
+@dataclass(frozen=True)
+class Blob:
+    mode: str
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: str
+    old: Blob | None
+    new: Blob | None
+    source: str = ""  # the path that it was renamed from
+
+
+Changes = Mapping[str, Blob | None]
+
+
+def files_in(repository: Repository, commit: str, *paths: str) -> dict[str, Blob]:
+    """Here and below, the commit "" is the empty tree."""
+    rows = repository.fields("ls-tree", "-r", "-z", commit, "--", *paths) if commit else []
+    return {path: Blob(about.split()[0], about.split()[2]) for about, _, path in (row.partition("\t") for row in rows)}
+
+
+def differences(repository: Repository, old: str, new: str, *, renames: bool = False) -> list[Difference]:
+    trees = (tree or repository.line("mktree") for tree in (old, new))
+    return list(
+        parse_raw(iter(repository.fields("diff-tree", "-r", "-z", "-M" if renames else "--no-renames", *trees)))
+    )
+
+
+def parse_raw(fields: Iterator[str]) -> Iterator[Difference]:
+    for about in fields:
+        old_mode, new_mode, old_id, new_id, status = about.lstrip("\n:").split()
+        source = next(fields) if status[0] == "R" else ""
+        old, new = (Blob(mode, id_) if int(mode) else None for mode, id_ in ((old_mode, old_id), (new_mode, new_id)))
+        yield Difference(next(fields), old, new, source)
+
+
+def store_bytes(repository: Repository, path: str, data: bytes, like: Blob | None = None) -> Blob:
+    stored = repository.line("hash-object", "-w", "--stdin", f"--path={path}", stdin=data)
+    return Blob(like.mode if like and like.is_file else "100644", stored)
+
+
+def store_files(repository: Repository, head: str, paths: Sequence[str]) -> dict[str, Blob]:
+    """As `git add` would, the user's filters included."""
+    if not paths:
+        return {}
+    with _scratch_index(repository, head, {}) as env:
+        listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        repository.raw("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing, env=env)
+        stored = files_in(repository, repository.line("write-tree", env=env))
+    return {path: stored[path] for path in paths if path in stored}
+
+
+def write_tree(repository: Repository, start: str, changes: Changes) -> str:
+    with _scratch_index(repository, start, changes) as env:
+        return repository.line("write-tree", env=env)
+
+
+def update_index(repository: Repository, index: Path, changes: Changes) -> None:
+    if changes:
+        none = "0" * len(next((blob.id for blob in changes.values() if blob), None) or repository.line("mktree"))
+        removals_first = sorted(changes.items(), key=lambda change: change[1] is not None)
+        rows = (f"{blob.mode} {blob.id}\t{path}\0" if blob else f"0 {none}\t{path}\0" for path, blob in removals_first)
+        listing = os.fsencode("".join(rows))
+        repository.raw("update-index", "-z", "--index-info", stdin=listing, env={"GIT_INDEX_FILE": str(index)})
+
+
+def write_commit(repository: Repository, tree: str, parents: Iterable[str], author: str, message: str) -> str:
+    if author == PERSON:
+        name, email = (repository.line("config", key, may_fail=True) for key in ("user.name", "user.email"))
+    else:
+        name, email = author, f"{author.lower()}@vault-sync.invalid"
+    identity = {"NAME": name or "Vault owner", "EMAIL": email or "owner@vault-sync.invalid"}
+    env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+    options = [word for parent in parents if parent for word in ("-p", parent)]
+    text = message.replace("\0", "").encode(errors="replace") + b"\n"
+    return repository.line("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=env)
+
+
+@contextmanager
+def checked_out(repository: Repository, blobs: Changes) -> Iterator[Path]:
+    """A scratch folder with these as a checkout would write them. git leaves out a path such as `.git/config`."""
+    with _scratch_index(repository, "", {path: blob for path, blob in blobs.items() if blob}) as env:
+        folder = Path(env["GIT_INDEX_FILE"]).with_name("files")
+        repository.raw("checkout-index", "--all", f"--prefix={folder}/", env=env)
+        yield folder
+
+
+def content_of(repository: Repository, path: str, blob: Blob) -> bytes:
+    return repository.raw("cat-file", "--filters", f"--path={path}", blob.id)
+
+
+@contextmanager
+def scratch_folder(repository: Repository) -> Iterator[Path]:
+    folder = repository.git_dir / f"{SCRATCH}{os.urandom(6).hex()}"
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _scratch_index(repository: Repository, start: str, changes: Changes) -> Iterator[dict[str, str]]:
+    with scratch_folder(repository) as folder:
+        index = folder / "index"
+        if start:
+            repository.raw("read-tree", start, env={"GIT_INDEX_FILE": str(index)})
+        update_index(repository, index, changes)
+        yield {"GIT_INDEX_FILE": str(index)}

@@ -1,0 +1,105 @@
+"""`vault-sync backup` and `vault-sync restore`."""
+
+from argparse import Namespace
+from contextlib import closing
+
+from vault_sync import settings
+from vault_sync.backup.git import Repository
+from vault_sync.backup.remote import checked_url, choose_branch
+from vault_sync.backup.repositories import BRANCH, create_repository, find_repository, require_at_rest
+from vault_sync.backup.restoring import clone
+from vault_sync.cli.calls import arguments_of
+from vault_sync.cli.init import make_ready, settle_model
+from vault_sync.cli.output import agrees, report, tell
+from vault_sync.errors import GitError, InputError
+from vault_sync.locations import Place
+from vault_sync.models.spec import parse_model
+from vault_sync.operations import Json, Outcome
+from vault_sync.service import units
+from vault_sync.service.client import Client
+from vault_sync.settings import find_place, without_password
+
+_UPLOADED = (
+    "Every file of the vault goes to {url}, with its history: notes marked private, attachments, and session notes, "
+    "which hold your dialogue with Claude. Only what .gitignore lists, likely secrets and very large files stay here. "
+    "Keep that remote private."
+)
+
+
+def backup(options: Namespace) -> None:
+    place = find_place(options.vault)
+    if options.off:
+        if options.on or options.remote is not None:
+            raise InputError("--off goes alone.")
+        settings.save(place.vault, commits=False, backup_remote=None, backup_branch=None)
+        report(options, Outcome("Nothing is committed or pushed any more. The history stays.", {"commits": False}))
+        return
+    if options.remote is not None:
+        _set_remote(place, options.remote)
+    elif options.on or not settings.load(place.vault).commits:
+        repository = find_repository(place)
+        if repository and not options.on:
+            raise GitError(
+                f"Commits are off in {repository.top}, and vault-sync leaves a repository alone until you say so. "
+                "Run `vault-sync backup --on` for commits, or `vault-sync backup --remote URL` to push them too."
+            )
+        if not repository:
+            create_repository(place)
+        settings.save(place.vault, commits=True)
+    with closing(Client(place)) as client:
+        report(options, _backed_up(client, arguments_of(options)))
+    if options.remote is not None:
+        _offer_service(place)
+
+
+def restore(options: Namespace) -> None:
+    if options.model:
+        parse_model(options.model)
+    place, url = find_place(options.path, must_exist=False), checked_url(options.url)
+    tell(f"Fetching {without_password(url)}...")
+    remote = clone(url, place)
+    settings.save(place.vault, commits=True, backup_remote=url, backup_branch=remote.branch)
+    tell(f"Restored {place.vault}. It goes on backing up to the same remote.")
+    report(options, make_ready(place, settle_model(place, options.model)))
+
+
+def _set_remote(place: Place, given: str) -> None:
+    """The remote is asked first, so that a wrong address changes nothing."""
+    repository = find_repository(place)
+    url = checked_url(_url_of(repository, given) or given)
+    if repository:
+        require_at_rest(repository)
+    ours = repository.branch() if repository else ""
+    theirs = choose_branch(url, ours) or ours or BRANCH
+    if url.startswith(f"{place.vault}/"):
+        raise InputError("The remote is inside the vault. Choose one on another disk or machine.")
+    tell(_UPLOADED.format(url=without_password(url)))
+    if repository and repository.prefix:
+        tell(f"The vault is inside {repository.top}, so all of its branch {ours} goes there too.")
+    if not agrees("Go on?", unasked=True):
+        raise InputError("Nothing was set up.")
+    if not repository:
+        create_repository(place, theirs)
+    branch = theirs if ours in ("", theirs) else f"{ours}:{theirs}"
+    settings.save(place.vault, commits=True, backup_remote=url, backup_branch=branch)
+
+
+def _url_of(repository: Repository | None, name: str) -> str:
+    url = repository.line("config", f"remote.{name}.url", may_fail=True) if repository and name.isidentifier() else ""
+    return str(repository.top / url) if repository and url.startswith(".") else url
+
+
+def _backed_up(client: Client, arguments: Json) -> Outcome:
+    outcome = client.call("backup", arguments)
+    while "ticket" in outcome.data:
+        outcome = client.call("backup", {"ticket": outcome.data["ticket"]})
+    return outcome
+
+
+def _offer_service(place: Place) -> None:
+    unit = units.unit_for(place)
+    if unit.file.exists():
+        return
+    tell("Backups run while the service does. `vault-sync service install` starts it at every log-in.")
+    if agrees("Do that now?", unasked=False):
+        units.install(unit)

@@ -1,0 +1,25 @@
+"""The names of conflict copies."""
+
+import hashlib
+import posixpath
+import re
+
+_OURS = re.compile(r" \(conflict [0-9a-f]{6}\)(?=(?:\.[^./]*)?$)")
+# Dropbox, Nextcloud and Obsidian Sync; Syncthing.
+_OTHERS = re.compile(r"conflicted copy[^/]*\)\.md$|\.sync-conflict-\d[^/]*$", re.IGNORECASE)
+
+
+def copy_name(path: str, content: bytes) -> str:
+    """Named by its content, so that a merge that is done again makes no second copy."""
+    folder, name = posixpath.split(original_of(path))
+    stem, extension = posixpath.splitext(name)
+    stem = stem.encode(errors="surrogateescape")[:220].decode(errors="ignore")
+    return posixpath.join(folder, f"{stem} (conflict {hashlib.sha256(content).hexdigest()[:6]}){extension}")
+
+
+def original_of(path: str) -> str:
+    return _OURS.sub("", path)
+
+
+def is_conflict_copy(path: str) -> bool:
+    return bool(_OURS.search(path) or _OTHERS.search(path))

@@ -1,0 +1,21 @@
+"""Record lines: list items with a UTC time and an id. We only append them, so two machines merge them by union."""
+
+import hashlib
+import re
+from datetime import UTC, datetime
+
+TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+RECORD_ID = re.compile(r" \^([0-9a-f]{8})[ \t]*$")
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def short_id(*parts: str) -> str:
+    """The same on every machine that is given the same parts."""
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:8]
+
+
+def is_record(line: str) -> bool:
+    return line.startswith("- ") and bool(RECORD_ID.search(line.rstrip("\n")))

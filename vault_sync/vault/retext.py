@@ -1,0 +1,42 @@
+"""Putting changed text back into a file's bytes, so that untouched lines stay as they were saved."""
+
+import re
+from difflib import SequenceMatcher
+
+from vault_sync.encoding import decode
+
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+Hunk = tuple[int, int, list[str]]  # these lines take the place of those from a start up to an end
+
+
+def line_end_of(text: str) -> str:
+    first = re.search(r"\r\n|\r|\n", text)
+    return first[0] if first else "\n"
+
+
+def ended_lines(text: str) -> list[str]:
+    """The lines of text with LF line ends. The last gets one too, so that appending does not change it."""
+    return [line + "\n" for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def hunks(old: list[str], new: list[str]) -> list[Hunk]:
+    shortest = min(len(old), len(new))
+    head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
+    tail = next((i for i in range(shortest - head) if old[-1 - i] != new[-1 - i]), shortest - head)
+    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    return [
+        (head + start, head + end, new[head + first : head + last])
+        for kind, start, end, first, last in matcher.get_opcodes()
+        if kind != "equal"
+    ]
+
+
+def with_text(data: bytes, text: str) -> bytes:
+    """`text` has LF line ends. The result has the encoding and the line ends of `data`."""
+    decoded = decode(data)
+    lines, line_end = LINE.findall(decoded.exact), line_end_of(decoded.exact)
+    for start, end, new in reversed(hunks(ended_lines(decoded.text), ended_lines(text))):
+        if start and not lines[start - 1].endswith(("\n", "\r")):
+            lines[start - 1] += line_end
+        lines[start:end] = [line[:-1] + line_end for line in new]
+    return decoded.encode("".join(lines))
