@@ -5,6 +5,9 @@ import pytest
 
 from tests.support import write
 from vault_sync.errors import InputError
+from vault_sync.search.filters import Filters
+from vault_sync.search.reply import render
+from vault_sync.search.retrieve import retrieve
 from vault_sync.tokens import reply_tokens
 
 FILLER = "\n\n".join(f"Filler paragraph {number} says nothing of note. " * 3 for number in range(30))
@@ -111,3 +114,42 @@ def test_an_unknown_project_lists_the_known_ones(start):
 def test_bad_arguments_are_explained(start, arguments, message):
     with pytest.raises(InputError, match=message):
         start().call("retrieve", **{"query": "q"} | arguments)
+
+
+def search(memory, query, filters=None, limit=None, budget=500, remark_on=lambda path: ""):
+    catalog = memory.engine.catalog
+    return retrieve(catalog, None, query, filters or Filters(), limit, budget, [], lambda path: True, remark_on)
+
+
+def paths(reply):
+    return [result.path for result in reply.results]
+
+
+@pytest.mark.parametrize(("favoured", "other"), [("api", "web"), ("web", "api")])
+def test_a_favoured_project_wins_a_close_call_and_hides_nothing(start, favoured, other):
+    notes = {f"projects/{name}/n.md": "zebra stripes" for name in ("api", "web")}
+    memory = start(notes | {"best.md": "zebra okapi"})
+    filters = Filters(favoured=favoured, without=("best.md",))
+    assert paths(search(memory, "zebra", filters)) == [f"projects/{favoured}/n.md", f"projects/{other}/n.md"]
+    assert paths(search(memory, "zebra okapi", Filters(favoured=favoured)))[0] == "best.md"
+
+
+@pytest.mark.parametrize("budget", [50, 90, 500])
+def test_remarks_are_asked_for_shown_notes_only_and_fit_the_budget(start, budget):
+    memory, asked = start({f"note {number}.md": FILLER for number in range(9)}), []
+
+    def remark_on(path):
+        asked.append(path)
+        return "superseded\nby another " * 40
+
+    reply = search(memory, "filler", limit=8, budget=budget, remark_on=remark_on)
+    assert asked == paths(reply)
+    assert render(reply).split("\n")[1].startswith("[superseded by")
+    assert reply_tokens(render(reply)) <= budget
+
+
+def test_a_filter_sees_a_note_that_was_saved_since_its_last_use(start):
+    memory = start(TAGGED)
+    assert memory.paths("zebra", layer="mistakes") == ["mistakes/m.md"]
+    memory.call("write_note", path="mistakes/n.md", content="zebra")
+    assert len(memory.paths("zebra", layer="mistakes", limit=5)) == 2

@@ -10,7 +10,7 @@ from typing import Any
 
 from vault_sync import database
 from vault_sync.index.entries import Entry
-from vault_sync.index.postings import Postings, Row
+from vault_sync.index.postings import Mask, Postings, Row
 from vault_sync.vault.links import link_name
 from vault_sync.vault.visibility import fold_name
 
@@ -46,6 +46,7 @@ MIGRATIONS = (
     """,
 )
 IN_LIST = "IN (SELECT value FROM json_each(?))"
+_REMEMBERED_MASKS = 32
 
 
 class Catalog:
@@ -54,6 +55,7 @@ class Catalog:
     def __init__(self, file: Path) -> None:
         self.lock = threading.RLock()
         self._file = file
+        self._masks: dict[str, Mask] = {}
         self._db = database.connect_disposable(file, MIGRATIONS)
         try:
             self.postings = self._load_postings()
@@ -68,12 +70,26 @@ class Catalog:
         with self.lock:
             return self._db.execute(sql, values).fetchall()
 
+    def slots_where(self, condition: str, *parameters: object) -> Mask:
+        """The slots of the notes that meet a condition in SQL. The answer is remembered until a note changes."""
+        key = repr((condition, parameters))
+        with self.lock:
+            mask = self._masks.pop(key, None)
+            if mask is None:
+                ((ids,),) = self.rows(f"SELECT json_group_array(id) FROM notes WHERE {condition}", *parameters)
+                mask = self.postings.slots_of(json.loads(ids))
+            self._masks[key] = mask
+            if len(self._masks) > _REMEMBERED_MASKS:
+                del self._masks[next(iter(self._masks))]
+            return mask
+
     def start_afresh(self) -> None:
         with self.lock:
             self._db.close()
             database.delete(self._file)
             self._db = database.connect(self._file, MIGRATIONS)
             self.postings = Postings()
+            self._masks.clear()
 
     def expire_unless_made_with(self, chunk_tokens: int) -> None:
         recipe = f"{RECIPE}:{chunk_tokens}"
@@ -87,6 +103,7 @@ class Catalog:
         with self.lock, self._db:
             rows = [(new, link_name(new), old) for old, new in moves]
             self._db.executemany("UPDATE notes SET path = ?, name = ?, stamp = '' WHERE path = ?", rows)
+            self._masks.clear()
 
     def remove(self, paths: list[str]) -> None:
         with self.lock:
@@ -115,6 +132,7 @@ class Catalog:
     def _publish(self, removed_notes: list[int], added: list[Row]) -> None:
         postings = self.postings.without_notes(removed_notes).with_chunks(added)
         self.postings = self._load_postings() if postings.is_wasteful else postings
+        self._masks.clear()
 
     def _load_postings(self) -> Postings:
         postings = Postings()

@@ -75,7 +75,12 @@ class Postings:
         return Postings(chunk_ids, note_ids, lengths, keys, alive, settled, recent)
 
     def without_notes(self, note_ids: Sequence[int]) -> "Postings":
-        return replace(self, alive=self.alive & ~np.isin(self.note_ids, note_ids)) if note_ids else self
+        return replace(self, alive=self.alive & ~self.slots_of(note_ids)) if note_ids else self
+
+    def slots_of(self, note_ids: Sequence[int]) -> Mask:
+        is_named = np.zeros(max(self.note_ids.max(initial=0), max(note_ids, default=0)) + 1, np.bool_)
+        is_named[list(note_ids)] = True
+        return is_named.take(self.note_ids)
 
     @property
     def is_wasteful(self) -> bool:

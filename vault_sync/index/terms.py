@@ -20,6 +20,7 @@ TERM_BITS = 36
 _MAX_WORD = 64
 _STOP_WORD_WEIGHT = 0.1
 _CHARACTER_WEIGHT = 0.5
+_WORDS_PER_PAIR = 0.5
 
 # Python's \w leaves out combining marks, which Indic, Thai, Arabic and Hebrew words are full of.
 _MARKS = "".join(chr(code) for code in range(0x300, 0x1B00) if unicodedata.category(chr(code))[0] == "M")
@@ -48,6 +49,14 @@ class QueryTerm:
 
     forms: tuple[int, ...]
     weight: float
+    token: str = ""  # the text that it came from, in lower case
+
+    @property
+    def words(self) -> float:
+        """About how many words with a meaning of their own it amounts to."""
+        if _IS_UNSPACED.match(self.token):
+            return _WORDS_PER_PAIR if self.weight == 1 else 0.0
+        return 0.0 if self.weight == _STOP_WORD_WEIGHT else self.weight
 
 
 def tokenize(text: str) -> list[str]:
@@ -77,11 +86,12 @@ def query_terms(query: str) -> list[QueryTerm]:
     """A query is too short to tell its language by, so each word is stemmed in all of them."""
     tokens = tokenize(query)
     stop_words = languages.stop_words_of([token.lower() for token in tokens])
-    terms: dict[tuple[int, ...], float] = {}
+    terms: dict[tuple[int, ...], QueryTerm] = {}
     for token in tokens:
+        lower = token.lower()
         for forms, weight in _token_units(token, languages.LATIN_LANGUAGES):
-            terms.setdefault(forms, _STOP_WORD_WEIGHT if token.lower() in stop_words else weight)
-    return [QueryTerm(forms, weight) for forms, weight in terms.items()]
+            terms.setdefault(forms, QueryTerm(forms, _STOP_WORD_WEIGHT if lower in stop_words else weight, lower))
+    return list(terms.values())
 
 
 @lru_cache(maxsize=1 << 16)

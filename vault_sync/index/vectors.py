@@ -103,21 +103,21 @@ class VectorIndex:
         return self.model.unload()
 
     @contextmanager
-    def searching(self, query: str) -> Iterator[Meaning]:
-        """Embedding gives way while this is open. Raises ModelError or StoreError."""
+    def searching(self, query: str, patience: float = _START_PATIENCE) -> Iterator[Meaning]:
+        """Embedding gives way while this is open. Raises ModelError or StoreError, also if a start takes too long."""
         self._searches.add(threading.get_ident())
         if self.paused:
             self.paused = False
             self._wake.set()
         store = None
         try:
-            embedder = self.model.get(_START_PATIENCE)
+            embedder = self.model.get(patience)
             try:
                 vector = embedder.embed_query(query)
             except ModelError as error:
                 self.model.doubt(embedder, error)
                 raise
-            self._store_tried.wait(_START_PATIENCE)
+            self._store_tried.wait(patience)
             self._check_identity(embedder)
             store = self._store
             if store is None or (store is self._distrusted and self.fault):

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-import numpy as np
-
 from vault_sync.errors import InputError
 from vault_sync.index.catalog import IN_LIST, Catalog
-from vault_sync.index.postings import Mask
+from vault_sync.index.postings import Mask, Postings
 from vault_sync.vault.note import fold_tag
 from vault_sync.vault.visibility import fold_name
 
@@ -47,8 +45,22 @@ def parse_filters(
     return Filters(fold_name(project.strip()), layer, folded, first, last, include_archive)
 
 
-def allowed_slots(catalog: Catalog, filters: Filters) -> Mask:
-    """Call with the catalog's lock held."""
+@dataclass(frozen=True)
+class Scope:
+    """The index at one moment, and what the filters make of its slots."""
+
+    postings: Postings
+    allowed: Mask
+    favoured: Mask | None
+
+
+def scope_of(catalog: Catalog, filters: Filters) -> Scope:
+    with catalog.lock:
+        favoured = catalog.slots_where("project = ?", filters.favoured) if filters.favoured else None
+        return Scope(catalog.postings, _allowed_slots(catalog, filters), favoured)
+
+
+def _allowed_slots(catalog: Catalog, filters: Filters) -> Mask:
     postings = catalog.postings
     conditions = [("project = ?", filters.project), ("layer = ?", filters.layer)]
     conditions += [("date >= ?", filters.since), ("date <= ?", filters.until)]
@@ -58,19 +70,14 @@ def allowed_slots(catalog: Catalog, filters: Filters) -> Mask:
     allowed = postings.alive
     if used := [(sql, value) for sql, value in conditions if value]:
         where = " AND ".join(sql for sql, _ in used)
-        allowed = allowed & _is_in(catalog, where, *(value for _, value in used))
+        allowed = allowed & catalog.slots_where(where, *(value for _, value in used))
     if filters.without:
-        allowed = allowed & ~_is_in(catalog, f"path {IN_LIST}", list(filters.without))
-    return allowed if filters.include_archive else allowed & ~_is_in(catalog, "archived")
+        allowed = allowed & ~catalog.slots_where(f"path {IN_LIST}", list(filters.without))
+    return allowed if filters.include_archive else allowed & ~catalog.slots_where("archived")
 
 
 def known_projects(catalog: Catalog) -> list[str]:
     return [name for (name,) in catalog.rows("SELECT DISTINCT project FROM notes WHERE project != '' ORDER BY 1")]
-
-
-def _is_in(catalog: Catalog, where: str, *values: object) -> Mask:
-    ids = [note_id for (note_id,) in catalog.rows(f"SELECT id FROM notes WHERE {where}", *values)]
-    return np.isin(catalog.postings.note_ids, np.array(ids, np.int64), kind="table")
 
 
 def _period(name: str, text: str) -> tuple[date, date]:

@@ -1,7 +1,7 @@
 """Spending a token budget on the parts of the best chunks that bear on the query."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
@@ -18,6 +18,7 @@ WORTH_SHOWING = 0.65
 _PROPERTIES_WORTH = 0.85
 _SMALLEST_PIECE = 8
 _HEADING_BYTES = 90
+_REMARK_BYTES = 300
 _PARAGRAPH_END = re.compile(r"\n[ \t>]*\n")
 _FENCE = re.compile(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
 
@@ -32,9 +33,14 @@ class _Piece:
 
 
 def choose_passages(
-    hits: Sequence[NoteHit], query: Sequence[terms.QueryTerm], weights: Sequence[float], budget: int
+    found: Sequence[NoteHit],
+    query: Sequence[terms.QueryTerm],
+    weights: Sequence[float],
+    budget: int,
+    remark_on: Callable[[str], str],
 ) -> list[Result]:
     """Each note gets its best piece, cut to its share if need be; the best of the rest use what is left."""
+    hits = list(found)
     pieces = [
         piece
         for note, hit in enumerate(hits)
@@ -48,8 +54,12 @@ def choose_passages(
         used = _cost(hits, chosen)
         share = (budget - used) // (len(hits) - note)
         labels = _cost(hits, [replace(best, end=best.start)])
-        room = min(max(share - labels, _SMALLEST_PIECE), budget - used - labels)
-        if room >= 0 or not chosen:
+        spare = budget - used - labels
+        if spare >= 0 or not chosen:
+            # Of a tight budget, a remark may take half.
+            hits[note] = replace(hits[note], remark=_remark(remark_on(hits[note].path), spare // 2))
+            labels = _cost(hits, [replace(best, end=best.start)])
+            room = min(max(share - labels, _SMALLEST_PIECE), budget - used - labels)
             chosen.append(_shortened(hits, best, max(room, 0), query, weights))
             pieces.remove(best)
     shown = {piece.note for piece in chosen}
@@ -63,12 +73,17 @@ def choose_passages(
     return _assemble(hits, chosen)
 
 
+def _remark(text: str, tokens: int) -> str:
+    size = min(tokens * 4 - len("[]\n"), _REMARK_BYTES)
+    return abridged(" ".join(text.split()), size) if size > 8 else ""
+
+
 def _pieces(
     note: int, number: int, hit: ChunkHit, query: Sequence[terms.QueryTerm], weights: Sequence[float]
 ) -> list[_Piece]:
     text = hit.chunk.text
     spans = list(_spans(text, 0, len(text), 0)) or [(0, 0)]
-    shares = _query_shares([text[start:end] for start, end in spans], query, weights)
+    shares = query_shares([text[start:end] for start, end in spans], query, weights)
     best = max(shares) or 1.0
     worth = hit.score * (_PROPERTIES_WORTH if hit.chunk.is_properties else 1)
     return [
@@ -77,7 +92,7 @@ def _pieces(
     ]
 
 
-def _query_shares(texts: list[str], query: Sequence[terms.QueryTerm], weights: Sequence[float]) -> list[float]:
+def query_shares(texts: list[str], query: Sequence[terms.QueryTerm], weights: Sequence[float]) -> list[float]:
     """How much of the query each of these neighbouring texts holds."""
     tokens = [terms.tokenize(text) for text in texts]
     stemmers = terms.languages_of([token for of_text in tokens for token in of_text])
@@ -108,7 +123,7 @@ def _shortened(
     stride = max(len(text) * tokens // reply_tokens(text) // 2, 16)
     starts = [text.find(" ", at, at + stride // 2) + 1 or at if at else 0 for at in range(0, len(text), stride)]
     stretches = [clipped(text[start:], tokens * 4) for start in starts]
-    shares = _query_shares(stretches, query, weights)
+    shares = query_shares(stretches, query, weights)
     best = shares.index(max(shares))
     start = piece.start + starts[best]
     return replace(piece, start=start, end=start + len(stretches[best]))
@@ -132,7 +147,8 @@ def _assemble(hits: Sequence[NoteHit], chosen: Sequence[_Piece]) -> list[Result]
                 first, last = (chunk.line + chunk.text.count("\n", 0, at) for at in (start, end))
                 passages.append(Passage(heading, first, last, chunk.text[start:end]))
         passages.sort(key=lambda passage: passage.first_line)
-        results.append(Result(hits[note].path, hits[note].date, round(hits[note].score, 4), tuple(passages)))
+        hit = hits[note]
+        results.append(Result(hit.path, hit.date, round(hit.score, 4), tuple(passages), hit.remark))
     return results
 
 

@@ -11,11 +11,13 @@ import numpy as np
 from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
 from vault_sync.index.postings import Floats, Ints, KeywordScores, Mask, Postings
 from vault_sync.index.vectors import Meaning
+from vault_sync.search.filters import Scope
 from vault_sync.vault.chunks import Chunk
 
 CHUNK_WEIGHT = 0.5
 NOTE_WEIGHT = 0.5
 MEANING_WEIGHT = 1.6
+FAVOUR = 1.08  # less than the gap at which a note is dropped, so that a favoured note never hides its equal
 _CANDIDATES = 40
 _CHUNKS_PER_NOTE = 4
 _LIST_KEYS_UP_TO = 4000
@@ -33,19 +35,20 @@ class NoteHit:
     date: str
     chunks: tuple[ChunkHit, ...]  # best first
     closeness: float  # of its closest chunk, by meaning alone
+    remark: str = ""
 
     @property
     def score(self) -> float:
         return self.chunks[0].score
 
 
-def rank(
-    catalog: Catalog, postings: Postings, allowed: Mask, keywords: KeywordScores, meaning: Meaning | None, count: int
-) -> list[NoteHit]:
+def rank(catalog: Catalog, scope: Scope, keywords: KeywordScores, meaning: Meaning | None, count: int) -> list[NoteHit]:
     """The best `count` notes."""
+    postings, allowed = scope.postings, scope.allowed
     by_slot = np.where(allowed, keywords.by_slot, 0)
     combined = CHUNK_WEIGHT * by_slot + NOTE_WEIGHT * keywords.by_note[postings.note_ids] * allowed
-    slots = _keyword_candidates(postings, combined * (by_slot > 0), count)
+    boost = np.ones(len(allowed)) if scope.favoured is None else np.where(scope.favoured, FAVOUR, 1.0)
+    slots = _keyword_candidates(postings, combined * boost * (by_slot > 0), count)
     closeness = np.zeros(len(slots))
     if meaning:
         for depth in (1, 8, 64):  # Deeper only if a few long notes hold all the closest chunks.
@@ -55,7 +58,7 @@ def rank(
             if len(nearest) < wanted or len(np.unique(postings.note_ids[slots])) >= count:
                 break
         closeness = _closeness(meaning, postings.vector_keys[slots].tolist(), by_slot[slots])
-    scores = combined[slots] + MEANING_WEIGHT * closeness
+    scores = (combined[slots] + MEANING_WEIGHT * closeness) * boost[slots]
     per_note: dict[int, list[int]] = {}
     for position in np.argsort(-scores, kind="stable").tolist():
         note_id = int(postings.note_ids[slots[position]])

@@ -17,6 +17,7 @@ class Result:
     date: str
     score: float
     passages: tuple[Passage, ...]
+    remark: str = ""  # what a reader should know before trusting the note
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def render_notice(notice: str) -> str:
 
 def render_result(result: Result) -> str:
     lines = [f"## {result.path} ({result.date})"]
+    lines += [f"[{result.remark}]"] if result.remark else []
     heading = ""
     for passage in result.passages:
         first, last = passage.first_line, passage.last_line

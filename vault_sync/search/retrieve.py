@@ -6,7 +6,7 @@ from vault_sync.errors import ModelError, StoreError
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.terms import query_terms
 from vault_sync.index.vectors import Meaning, VectorIndex
-from vault_sync.search.filters import Filters, allowed_slots, known_projects
+from vault_sync.search.filters import Filters, known_projects, scope_of
 from vault_sync.search.passages import choose_passages
 from vault_sync.search.ranking import NoteHit, literal_scores, rank
 from vault_sync.search.reply import Reply, render_notice
@@ -30,17 +30,18 @@ def retrieve(
     max_tokens: int,
     known_faults: Sequence[str],
     may_show: Callable[[str], bool],
+    remark_on: Callable[[str], str] = lambda path: "",
 ) -> Reply:
     terms = query_terms(query)
     notices = list(known_faults)
 
     def ranked(meaning: Meaning | None) -> tuple[list[NoteHit], list[float]]:
-        with catalog.lock:
-            postings, allowed = catalog.postings, allowed_slots(catalog, filters)
-        if filters.narrows and not allowed.any():
+        scope = scope_of(catalog, filters)
+        postings = scope.postings
+        if filters.narrows and not scope.allowed.any():
             notices.append(_nothing_passes(catalog, filters))
         keywords = postings.score(terms) if terms else literal_scores(catalog, postings, query)
-        return rank(catalog, postings, allowed, keywords, meaning, limit or MOST_NOTES), keywords.weights
+        return rank(catalog, scope, keywords, meaning, limit or MOST_NOTES), keywords.weights
 
     found, enough = None, ENOUGH_BY_KEYWORDS
     if vectors is None:
@@ -63,7 +64,8 @@ def retrieve(
             hits = []
     notices = _within(notices, max_tokens // 3)
     budget = max_tokens - sum(reply_tokens(render_notice(notice)) + 1 for notice in notices)
-    return Reply(tuple(choose_passages(hits, terms, weights, budget)), tuple(notices), found is not None)
+    results = choose_passages(hits, terms, weights, budget, remark_on)
+    return Reply(tuple(results), tuple(notices), found is not None)
 
 
 def _nothing_passes(catalog: Catalog, filters: Filters) -> str:
