@@ -10,6 +10,7 @@ os.environ.setdefault("HF_HOME", str(Path(__file__).parent.parent / ".tools" / "
 from tests.fake_llama import FakeLlama
 from tests.machines import Machine, bare
 from tests.support import Memory, processes_in, write
+from tests.talks import checkout
 from vault_sync import settings
 from vault_sync.locations import Place
 from vault_sync.models import hub
@@ -117,3 +118,14 @@ def machine(tmp_path, remote):
     yield machine
     for each in machines:
         each.engine.close()
+
+
+@pytest.fixture
+def api(tmp_path):
+    """A checkout of a project."""
+    return checkout(tmp_path / "code" / "api", "git@git.example.invalid:acme/api.git")
+
+
+@pytest.fixture
+def web(tmp_path):
+    return checkout(tmp_path / "code" / "web", "https://git.example.invalid/acme/web")

@@ -15,6 +15,7 @@ from vault_sync import settings
 from vault_sync.cli.parser import build_parser
 from vault_sync.operations import OPERATIONS
 
+PACKAGES = {"vault_sync", "mcp_server", "vault_hook"}
 MAY_IMPORT = {
     "base": set(),
     "vault": set(),
@@ -22,9 +23,13 @@ MAY_IMPORT = {
     "index": {"vault", "models"},
     "search": {"vault", "index"},
     "backup": {"vault"},
-    "service": {"vault", "models", "index", "search", "backup"},
+    "memory": {"vault"},
+    "sessions": {"vault", "memory"},
+    "learning": {"vault", "index", "memory", "sessions"},
+    "install": set(),
+    "service": {"vault", "models", "index", "search", "backup", "memory", "sessions", "learning"},
     "mcp_server": {"service"},
-    "cli": {"vault", "models", "index", "backup", "service", "mcp_server"},
+    "cli": {"vault", "models", "index", "backup", "sessions", "install", "service", "mcp_server"},
 }
 
 
@@ -75,8 +80,9 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
-    assert {entry.name for entry in site.iterdir() if entry.suffix != ".dist-info"} == {"vault_sync", "mcp_server"}
+    assert {entry.name for entry in site.iterdir() if entry.suffix != ".dist-info"} == PACKAGES
     assert snapshot(site / "vault_sync/vault_template") == snapshot(ROOT / "vault_template")
+    assert snapshot(site / "vault_sync/plugin") == snapshot(ROOT / "hooks/plugin")
     command = [sys.executable, "-m", "vault_sync", "init", tmp_path / "v", "--model", "none"]
     (site / "vault_sync/vault_template/From the wheel.md").touch()
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, check=True)

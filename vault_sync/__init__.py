@@ -1,3 +1,3 @@
 """A local, lasting memory for Claude, kept in a markdown vault."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,8 +1,11 @@
 """Opening SQLite files, each with a format version."""
 
 import sqlite3
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from vault_sync.errors import FormatError
 from vault_sync.files import make_private_folder
@@ -53,3 +56,40 @@ def companions(file: Path) -> list[Path]:
 def delete(file: Path) -> None:
     for part in companions(file):
         part.unlink(missing_ok=True)
+
+
+class Database:
+    """A file that can be lost, for any thread. What is deleted from it is overwritten."""
+
+    def __init__(self, file: Path, migrations: Sequence[str]) -> None:
+        self._file, self._migrations = file, migrations
+        self._lock = threading.Lock()
+        self._open()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                with self._db:
+                    yield self._db
+            except sqlite3.DatabaseError as error:
+                if is_damage(error):  # This call fails, and the next finds a sound file.
+                    self._db.close()
+                    delete(self._file)
+                    self._open()
+                raise
+
+    def run(self, sql: str, *parameters: object) -> list[Any]:
+        with self.transaction() as db:
+            return db.execute(sql, parameters).fetchall()
+
+    def scrub(self) -> None:
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def _open(self) -> None:
+        self._db = connect_disposable(self._file, self._migrations)
+        self._db.execute("PRAGMA secure_delete=ON")

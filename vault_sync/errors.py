@@ -17,6 +17,10 @@ class NoteExistsError(NoteError):
     """A note was to be created, but its path is taken."""
 
 
+class PrivateNoteError(NoteError):
+    """Only its owner may open it."""
+
+
 class FormatError(VaultSyncError):
     """Stored state comes from a newer release."""
 

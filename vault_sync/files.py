@@ -49,3 +49,9 @@ def write_private(target: Path, text: str) -> None:
     make_private_folder(target.parent)
     with staged(target, text.encode(), 0o600) as temporary:
         patiently(lambda: temporary.replace(target))
+
+
+def shipped_folder(in_wheel: str, in_checkout: str) -> Path:
+    """The wheel carries such files inside the package; a checkout has them beside it."""
+    package = Path(__file__).parent
+    return package / in_wheel if (package / in_wheel).is_dir() else package.parent / in_checkout

@@ -38,6 +38,20 @@ def settings_file() -> Path:
     return _home("settings") / "settings.toml"
 
 
+def data_folder() -> Path:
+    return _home("state")
+
+
+def claude_folder() -> Path:
+    return absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+
+def carried_environment() -> dict[str, str]:
+    """What a log-in service or Claude starts has none of the shell's, but must find the same settings and models."""
+    names = ("VAULT_SYNC_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+    return {name: str(absolute(os.environ[name])) for name in names if os.environ.get(name)}
+
+
 def slug(name: str, identity: str) -> str:
     """A name that is safe for a file, a unit or a collection: readable by `name`, unique by `identity`."""
     readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[-32:].strip("-") or "x"
@@ -66,6 +80,15 @@ class Place:
     @property
     def changes(self) -> Path:
         return self.state / "changes.sqlite"
+
+    @property
+    def sessions(self) -> Path:
+        return self.state / "sessions.sqlite"
+
+    @property
+    def failure(self) -> Path:
+        """Why the service could not start, for the hooks to tell."""
+        return self.state / "failure.json"
 
     @property
     def backup(self) -> Path:

@@ -1,84 +1,38 @@
 """The operations, declared once. The service checks calls against this; MCP and the CLI are built from it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from vault_sync.arguments import Argument, Json, Operation, Outcome, check_arguments
 
-from vault_sync.errors import InputError
+__all__ = ["Json", "Operation", "Outcome", "check_arguments"]
 
-Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Argument:
-    name: str
-    kind: Literal["string", "integer", "boolean", "array"]
-    help: str
-    required: bool = False
-    choices: tuple[str, ...] = ()
-    least: int = 1
-    most: int = 1000  # an integer's value, a string's characters, an array's items
-
-    def schema(self) -> Json:
-        schema: Json = {"type": self.kind, "description": self.help}
-        if self.choices:
-            schema["enum"] = list(self.choices)
-        if self.kind == "array":
-            schema["items"] = {"type": "string"}
-        return schema
-
-
-@dataclass(frozen=True)
-class Operation:
-    name: str
-    description: str
-    arguments: tuple[Argument, ...] = ()
-    read_only: bool = False
-    is_tool: bool = True  # False for those that only the CLI or the hooks call
-
-    def schema(self) -> Json:
-        return {
-            "type": "object",
-            "properties": {argument.name: argument.schema() for argument in self.arguments},
-            "required": [argument.name for argument in self.arguments if argument.required],
-        }
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Every operation's result: `text` for Claude and for people, `data` for programs."""
-
-    text: str
-    data: Json
-
+CWD = "_cwd"  # Beside the declared arguments, a client may say which folder it works in.
 
 _PATH = Argument("path", "string", "Path in the vault, such as wiki/Topic.md", required=True)
 
 RETRIEVE = Operation(
     "retrieve",
-    "Search the user's memory vault (notes, decisions, project knowledge) by keywords and meaning. "
-    "Returns the few passages that answer, verbatim, with path, heading, lines and date; or says that none does.",
+    "Search the user's memory vault (notes, past sessions, decisions) by keywords and meaning. "
+    "Returns the few passages that answer, verbatim, with their paths; or says that none does.",
     (
         Argument("query", "string", "A question, words or an identifier; always literal text", True, most=20_000),
         Argument("limit", "integer", "Return this many notes; by default, as few as answer", most=50),
         Argument("max_tokens", "integer", "Size of the whole reply; by default about 500", least=50, most=10_000),
-        Argument("project", "string", "Only this project's notes"),
+        Argument("project", "string", "Only this project's notes; . is the current one"),
         Argument(
             "layer",
             "string",
             "Only L1 facts, L2 topic pages, L3 overviews, L4 sessions, or mistakes",
             choices=("L1", "L2", "L3", "L4", "mistakes"),
         ),
-        Argument("tags", "array", "Only notes with all of these tags; a tag includes those nested under it", most=20),
-        Argument("since", "string", "Only notes dated from this day: 2026-05-17, 2026-05, 2026, or 7d for a week ago"),
-        Argument("until", "string", "Only notes dated up to this day, in the same forms"),
-        Argument("include_archive", "boolean", "Also search the retired notes in archive/"),
+        Argument("tags", "array", "Only notes with all of these tags", most=20),
+        Argument("since", "string", "Only from this day: 2026-05-17, 2026-05, 2026, or 7d"),
+        Argument("until", "string", "Only up to this day"),
+        Argument("include_archive", "boolean", "Also search the archive and superseded notes"),
     ),
     read_only=True,
 )
 READ_NOTE = Operation(
     "read_note",
-    "Read a note of the vault, whole or in part, with its links and backlinks. A name or alias will do as the path.",
+    "Read a note, whole or in part, with its links. A name or alias will do as the path.",
     (
         _PATH,
         Argument("section", "string", "Only this section: 'Heading' or 'Parent > Heading'"),
@@ -88,8 +42,7 @@ READ_NOTE = Operation(
 )
 WRITE_NOTE = Operation(
     "write_note",
-    "Create a markdown note in the vault, append to one, or replace one section. It is searchable at once. "
-    "Creating never overwrites, and an edit leaves the rest of the note as it is.",
+    "Create a markdown note in the vault, append to one, or replace one section. Creating never overwrites.",
     (
         _PATH,
         Argument("content", "string", "Markdown; for a section, the text under its heading", True, most=2_000_000),
@@ -105,18 +58,135 @@ WRITE_NOTE = Operation(
 )
 INDEX_STATUS = Operation(
     "index_status",
-    "Show the state of the vault's index and model, with any fault and any note that could not be read.",
+    "Show the state of the index, the model and the backup, with any fault.",
     read_only=True,
 )
 REINDEX = Operation(
     "reindex",
-    "Scan the vault for changes now, and retry a failed model. Seldom needed: saves are indexed as they happen.",
+    "Scan the vault now, and retry a failed model. Seldom needed.",
     (Argument("full", "boolean", "Read every note again, changed or not"),),
 )
-SHUTDOWN_MODELS = Operation(
-    "shutdown_models", "Unload the models to free their memory. They load again when they are next needed."
+SHUTDOWN_MODELS = Operation("shutdown_models", "Unload the models to free their memory, until next needed.")
+
+_PROJECT = Argument("project", "string", "Its name, or . for the current one; by default global")
+_ONLY_PROJECT = Argument("project", "string", "Only this project; . is the current one")
+
+CRYSTALLIZE_SESSION = Operation(
+    "crystallize_session",
+    "Write this session's summary into its note, for later sessions. Call it when a piece of work ends or something "
+    "important is decided.",
+    (
+        Argument("summary", "string", "What was asked and what came of it", True, most=20_000),
+        Argument("decisions", "lines", "Each with its reason; added to earlier ones", most=100),
+        Argument("open_threads", "lines", "All that is still unfinished", most=100),
+        Argument("handoff", "string", "What the next session should do first", most=20_000),
+        Argument("title", "string", "A few words"),
+        Argument("project", "string", "By default the current one"),
+        Argument("session_id", "string", "Only if an earlier reply gave one"),
+    ),
+)
+LIST_SESSIONS = Operation(
+    "list_sessions",
+    "List the notes of past sessions, the latest first.",
+    (
+        _ONLY_PROJECT,
+        Argument("since", "string", "From this day: 2026-05-17, or 7d"),
+        Argument("limit", "integer", "10 by default", most=100_000),
+    ),
+    read_only=True,
+)
+GET_L4_NODE = Operation(
+    "get_l4_node",
+    "Read one session's note: summary, decisions, open threads, files and links.",
+    (
+        Argument("session_id", "string", "The id, its start, or the note's path", True),
+        Argument("dialogue", "boolean", "With the dialogue"),
+    ),
+    read_only=True,
+)
+RECORD_FACT = Operation(
+    "record_fact",
+    "Keep a preference of the user or a fact of a project, for every later briefing. A new value for a key "
+    "supersedes the old.",
+    (
+        Argument("key", "string", "Such as: package manager", True),
+        Argument("value", "string", "One line; empty withdraws the fact", True),
+        _PROJECT,
+    ),
+)
+RECORD_MISTAKE = Operation(
+    "record_mistake",
+    "Keep a mistake and its fix, so that it is caught next time. A known one gains an occurrence.",
+    (
+        Argument("title", "string", "A few words", True),
+        Argument("problem", "string", "What went wrong", True, most=20_000),
+        Argument("fix", "string", "What to do instead", True, most=20_000),
+        _PROJECT,
+        Argument("trigger", "string", "The call to watch for: Bash(npm install*), Edit(*.lock)"),
+        Argument("rule", "string", "The lesson in one line"),
+        Argument("error", "string", "The error's own text; the fix is offered when it recurs", most=100_000),
+        Argument("files", "lines", "Source files that it depends on", most=30),
+        Argument("same_as", "string", "The entry that this repeats, if known"),
+    ),
+)
+MISTAKES = Operation(
+    "mistakes",
+    "List the notebook of mistakes and hard rules, with counts.",
+    (_ONLY_PROJECT, Argument("status", "string", "Only these", choices=("candidate", "active", "rule", "closed"))),
+    read_only=True,
+)
+REVIEW = Operation(
+    "review",
+    "Get the material for a review of the vault, or the changes made since to what Claude wrote.",
+    (
+        Argument("what", "string", "vault (the default) or rework", choices=("vault", "rework")),
+        Argument("days", "integer", "7 by default", most=10_000),
+    ),
+    read_only=True,
+)
+CURATE = Operation(
+    "curate",
+    "Carry out a review. Mistakes: confirm, promote (to a hard rule; ask the user first), close, merge. Any notes: "
+    "mark current or outdated, supersede, archive. For merge and supersede, the first path stays.",
+    (
+        Argument(
+            "action",
+            "string",
+            "What to do",
+            True,
+            ("confirm", "promote", "close", "merge", "current", "outdated", "supersede", "archive"),
+        ),
+        Argument("paths", "lines", "The notes", True, most=200),
+        Argument("trigger", "string", "For promote: the call to stop"),
+        Argument("deny", "boolean", "For promote: refuse the call without asking"),
+        Argument("confirmed", "boolean", "For archive: the user has agreed"),
+    ),
 )
 
+FORGET = Operation(
+    "forget",
+    "Remove a session's note for good.",
+    (Argument("session", "string", "its id, the start of that, or its note's path", True),),
+    is_tool=False,
+)
+STATS = Operation(
+    "stats",
+    "Show what the memory has done.",
+    (Argument("weeks", "integer", "this many weeks; 8 by default", most=520),),
+    is_tool=False,
+)
+EXAMINE = Operation("examine", "", (Argument("fix", "boolean", ""),), is_tool=False)
+_FILE, _CWD = Argument("file", "string", "", True, most=10_000), Argument("cwd", "string", "", most=10_000)
+IMPORT_TRANSCRIPT = Operation(
+    "import_transcript", "", (_FILE, Argument("session", "string", "", True), _CWD), is_tool=False
+)
+IMPORT_MEMORY = Operation("import_memory", "", (_FILE, _CWD), is_tool=False)
+HOOK_EVENT = Operation(
+    "hook_event",
+    "",
+    (*(Argument(name, "string", "", most=20_000) for name in ("event", "session", "project", "prompt")), _CWD),
+    is_tool=False,
+)
 BACKUP = Operation(
     "backup",
     "Commit, merge and push.",
@@ -142,58 +212,3 @@ HISTORY = Operation(
 UNDO = Operation("undo", "Revert Claude's last change.", is_tool=False)
 
 OPERATIONS = {value.name: value for value in list(globals().values()) if isinstance(value, Operation)}
-
-
-def check_arguments(operation: Operation, given: Mapping[str, object]) -> Json:
-    """The arguments in their declared types, without those that were left empty."""
-    declared = {argument.name: argument for argument in operation.arguments}
-    if unknown := sorted(given.keys() - declared.keys()):
-        raise InputError(f"{operation.name} has no argument {unknown[0]!r}. It takes: {', '.join(declared) or 'none'}.")
-    checked = {}
-    for name, argument in declared.items():
-        value = given.get(name)
-        if value is None and argument.required:
-            raise InputError(f"{operation.name} needs the argument {name}: {argument.help}.")
-        if value is not None and (value != "" or argument.required):
-            checked[name] = _checked(argument, value)
-    return checked
-
-
-def _checked(argument: Argument, value: object) -> object:
-    """Models often send a number, a flag or a list as text. Where the meaning is plain, that is accepted."""
-    name = argument.name
-    if argument.kind == "integer":
-        digits = str(value).removesuffix(".0")
-        if digits.isdecimal() and len(digits) < 10 and argument.least <= int(digits) <= argument.most:
-            return int(digits)
-        raise InputError(f"{name} must be a whole number from {argument.least} to {argument.most}.")
-    if argument.kind == "boolean":
-        if str(value).lower() in ("true", "false"):
-            return str(value).lower() == "true"
-        raise InputError(f"{name} must be true or false.")
-    if argument.kind == "array":
-        items = value if isinstance(value, list) else [value]
-        words = [word for item in items for word in _text(name, item, 1000).replace(",", " ").split()]
-        if len(words) > argument.most:
-            raise InputError(f"{name} may have at most {argument.most} items.")
-        return words
-    text = _text(name, value, argument.most)
-    if not argument.choices:
-        return text
-    for choice in argument.choices:
-        if choice.lower() == text.strip().lower():
-            return choice
-    raise InputError(f"{name} must be one of: {', '.join(argument.choices)}.")
-
-
-def _text(name: str, value: object, most: int) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise InputError(f"{name} must be text.")
-    text = str(value)
-    if len(text) > most:
-        raise InputError(f"{name} has {len(text):,} characters, and the limit is {most:,}. Send less.")
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise InputError(f"{name} is not valid Unicode. Send it as UTF-8.") from None
-    return text

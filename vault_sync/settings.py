@@ -33,10 +33,19 @@ class Settings:
     backup_branch: str = "main"
     backup_minutes: float = 10.0
     backup_file_mb: int = 50
+    checkpoint_messages: int = 20
+    session_quiet_minutes: float = 10.0
+    exclude_projects: str = ""
+    chat_model: str = ""
 
 
 DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Settings)}
-_RANGES = {"chunk_tokens": (64, 512), "reply_tokens": (50, 10_000), "backup_file_mb": (1, 2000)}
+_RANGES = {
+    "chunk_tokens": (64, 512),
+    "reply_tokens": (50, 10_000),
+    "backup_file_mb": (1, 2000),
+    "checkpoint_messages": (1, 10_000),
+}
 
 
 def load(vault: Path) -> Settings:

@@ -11,6 +11,7 @@ from fastmcp.client.transports import StdioTransport
 from tests.support import COMMAND, eventually, run, run_json, services_in, write
 from vault_sync import settings
 
+READ_ONLY = {"retrieve", "read_note", "index_status", "list_sessions", "get_l4_node", "mistakes", "review"}
 SIGNATURES = {
     "retrieve": "query! limit max_tokens project layer tags since until include_archive",
     "read_note": "path! section lines",
@@ -18,6 +19,14 @@ SIGNATURES = {
     "index_status": "",
     "reindex": "full",
     "shutdown_models": "",
+    "crystallize_session": "summary! decisions open_threads handoff title project session_id",
+    "list_sessions": "project since limit",
+    "get_l4_node": "session_id! dialogue",
+    "record_fact": "key! value! project",
+    "record_mistake": "title! problem! fix! project trigger rule error files same_as",
+    "mistakes": "project status",
+    "review": "what days",
+    "curate": "action! paths! trigger deny confirmed",
 }
 
 
@@ -41,7 +50,7 @@ def test_the_tools_keep_their_signatures_and_stay_small():
 
     tools = asyncio.run(scenario())
     assert {tool["name"]: signature(tool["inputSchema"]) for tool in tools} == SIGNATURES
-    assert {t["name"] for t in tools if t["annotations"]["readOnlyHint"]} == {"retrieve", "read_note", "index_status"}
+    assert {t["name"] for t in tools if t["annotations"]["readOnlyHint"]} == READ_ONLY
     assert len(json.dumps(tools)) < 10_000
 
 

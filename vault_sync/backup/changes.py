@@ -1,12 +1,10 @@
 """What we changed in the vault, with the bytes before and after. Commits are made from it, and undo reads it."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from vault_sync import database
 from vault_sync.backup.trees import CLAUDE, SERVICE
@@ -45,12 +43,10 @@ class Change:
     files: tuple[FileChange, ...]
 
 
-class ChangeLog:
+class ChangeLog(database.Database):
     def __init__(self, place: Place) -> None:
+        super().__init__(place.changes, MIGRATIONS)
         self.vault = place.vault
-        self._lock = threading.Lock()
-        self._db = database.connect_disposable(place.changes, MIGRATIONS)
-        self._db.execute("PRAGMA secure_delete=ON")
 
     @contextmanager
     def writing(self, author: str, message: str, to_commit: bool) -> Iterator["Writer"]:
@@ -85,15 +81,7 @@ class ChangeLog:
 
     def forget(self, path: str) -> None:
         self.run("DELETE FROM files WHERE path = ?", path)
-        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def run(self, sql: str, *parameters: object) -> list[Any]:
-        with self._lock, self._db:
-            return self._db.execute(sql, parameters).fetchall()
-
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()
+        self.scrub()
 
     def _where(self, condition: str, *parameters: object) -> list[Change]:
         rows = self.run(

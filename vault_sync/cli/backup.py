@@ -47,7 +47,7 @@ def backup(options: Namespace) -> None:
             create_repository(place)
         settings.save(place.vault, commits=True)
     with closing(Client(place)) as client:
-        report(options, _backed_up(client, arguments_of(options)))
+        report(options, backed_up(client, arguments_of(options)))
     if options.remote is not None:
         _offer_service(place)
 
@@ -89,7 +89,7 @@ def _url_of(repository: Repository | None, name: str) -> str:
     return str(repository.top / url) if repository and url.startswith(".") else url
 
 
-def _backed_up(client: Client, arguments: Json) -> Outcome:
+def backed_up(client: Client, arguments: Json) -> Outcome:
     outcome = client.call("backup", arguments)
     while "ticket" in outcome.data:
         outcome = client.call("backup", {"ticket": outcome.data["ticket"]})

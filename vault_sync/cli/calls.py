@@ -1,5 +1,6 @@
 """Commands that are one operation of the service."""
 
+import os
 import sys
 from argparse import Namespace
 from contextlib import closing
@@ -7,7 +8,7 @@ from contextlib import closing
 from vault_sync.cli.output import report
 from vault_sync.encoding import decode
 from vault_sync.errors import InputError, NoteError
-from vault_sync.operations import Json, check_arguments
+from vault_sync.operations import CWD, Json, check_arguments
 from vault_sync.service.client import Client
 from vault_sync.settings import find_place
 
@@ -15,7 +16,7 @@ from vault_sync.settings import find_place
 def call(options: Namespace) -> None:
     arguments = arguments_of(options)
     with closing(Client(find_place(options.vault))) as client:
-        report(options, client.call(options.operation.name, arguments))
+        report(options, client.call(options.operation.name, arguments | {CWD: _working_folder()}))
 
 
 def write(options: Namespace) -> None:
@@ -32,3 +33,10 @@ def arguments_of(options: Namespace) -> Json:
     if "query" in given:
         given["query"] = " ".join(given["query"])
     return check_arguments(options.operation, given)
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # It has been deleted.
+        return ""

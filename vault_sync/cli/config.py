@@ -20,6 +20,10 @@ def config(options: Namespace) -> None:
         value = settings.checked(key, settings.DEFAULTS.get(key) if options.value is None else options.value)
         if key == "model" and options.value is not None:
             raise InputError(f"Run `vault-sync models use {options.value}`, which also fetches and tests the model.")
+        if key == "chat_model" and options.value is not None:
+            raise InputError(
+                f"Run `vault-sync models use {options.value} --chat`, which also fetches and tests the model."
+            )
         if key in ("commits", "backup_remote", "backup_branch") and options.value is not None:
             raise InputError("Run `vault-sync backup` with --on, --off or --remote URL, which also checks the remote.")
         if key == "llama_server" and value:

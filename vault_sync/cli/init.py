@@ -22,6 +22,8 @@ from vault_sync.models.llama_server import best_gpu, find_program
 from vault_sync.models.spec import parse_model
 from vault_sync.operations import Outcome
 from vault_sync.service.client import Client
+from vault_sync.vault import edit
+from vault_sync.vault.folder import VAULT_SETTINGS, checked_folder, settings_text
 from vault_sync.vault.note import name_of, read_bytes
 from vault_sync.vault.scan import scan
 from vault_sync.vault.template import fill_from_template, is_blank
@@ -38,12 +40,14 @@ def init(options: Namespace) -> None:
     # The remembered vault may be on a disk that is not mounted: do not put a new one in its place.
     is_remembered = bool(known and not options.vault and not os.environ.get("VAULT_SYNC_VAULT"))
     place = settings.find_place(str(options.path or known or DEFAULT_VAULT), must_exist=is_remembered)
-    created = is_blank(place.vault)
+    created, folder = is_blank(place.vault), checked_folder(options.folder or "")
     # The model first: if it fails, there is no new folder and the default vault is as it was.
     choice = settle_model(place, options.model)
     if created:
         fill_from_template(place.vault)
         _start_history(place)
+    if options.folder is not None:
+        edit.revise(place.vault / VAULT_SETTINGS, lambda text: settings_text(folder))
     tell(f"Created a vault at {place.vault}." if created else f"Adopted {place.vault}; no note is changed.")
     report(options, make_ready(place, choice, created))
 
@@ -65,7 +69,7 @@ def make_ready(place: Place, choice: Choice, created: bool = False) -> Outcome:
         status.text,
         f"The model is {choice.model}. {choice.reason}".strip(),
         f"$ {command_line(['vault-sync', 'search', query])}\n{found}" if query else "",
-        f"Connect Claude Code with:\n\n  {connect}",
+        f"Connect Claude Code with:\n\n  {command_line([*_program(), 'install', 'claude-code'])}",
     ]
     data = status.data | {"created": created, "model_reason": choice.reason, "connect": connect}
     return Outcome("\n\n".join(filter(None, blocks)), data)
@@ -117,10 +121,13 @@ def _sample_query(client: Client) -> str:
     return ""
 
 
-def _mcp_words(place: Place) -> list[str]:
-    """By absolute paths, since Claude starts the server with another PATH and from another folder."""
+def _program() -> list[str]:
+    """By its absolute path, since it may not be on the PATH."""
     script = Path(sysconfig.get_path("scripts")) / ("vault-sync.exe" if os.name == "nt" else "vault-sync")
-    program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vault_sync"]
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vault_sync"]
+
+
+def _mcp_words(place: Place) -> list[str]:
     home = os.environ.get("VAULT_SYNC_HOME")
     env = ["--env", f"VAULT_SYNC_HOME={absolute(home)}"] if home else []
-    return ["vault", *env, "--", *program, "mcp", "--vault", str(place.vault)]
+    return ["vault", *env, "--", *_program(), "mcp", "--vault", str(place.vault)]

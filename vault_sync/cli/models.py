@@ -8,9 +8,10 @@ from vault_sync import settings
 from vault_sync.cli.output import report, tell
 from vault_sync.errors import ModelError
 from vault_sync.locations import Place
+from vault_sync.models.chat import Chat, parse_chat_model
 from vault_sync.models.llama_server import HOW_TO_INSTALL, find_program, require_program
 from vault_sync.models.loading import is_on_disk, load_model
-from vault_sync.models.spec import NO_MODEL, PRESETS, ModelSpec, parse_model
+from vault_sync.models.spec import CHAT_PRESETS, NO_MODEL, PRESETS, ModelSpec, parse_model
 from vault_sync.operations import Outcome
 from vault_sync.service.client import Client
 from vault_sync.service.connection import Connection
@@ -26,18 +27,29 @@ def list_models(options: Namespace) -> None:
         f"{'*' if p['name'] == current else ' '} {p['name']:<13} {p['about']}" + " (downloaded)" * bool(p["downloaded"])
         for p in presets
     ]
+    chat = without_password(chosen.chat_model)
     lines += [
         *([] if current in PRESETS else [f"* {current}"]),
         "",
         f"Also: llama:OWNER/NAME (sentence-transformers), llama:FILE.gguf, a llama-server's URL, or {NO_MODEL}.",
+        f"Chat model: {chat or NO_MODEL}. " + "; ".join(f"{s.name} is {s.about}" for s in CHAT_PRESETS.values()),
         f"llama-server: {program or 'not found; install it with ' + HOW_TO_INSTALL}",
     ]
-    report(options, Outcome("\n".join(lines), {"model": current, "llama_server": program, "presets": presets}))
+    report(
+        options,
+        Outcome(
+            "\n".join(lines),
+            {"model": current, "llama_server": program, "presets": presets, "chat_model": chat or None},
+        ),
+    )
 
 
 def use(options: Namespace) -> None:
     place = find_place(options.vault)
     try:
+        if options.chat or options.name.lower() in CHAT_PRESETS:
+            report(options, _adopt_chat_model(place, parse_chat_model(options.name)))
+            return
         name = adopt_model(place, parse_model(options.name))
     except ModelError as error:
         raise ModelError(f"{error} The model in use is unchanged.") from None
@@ -76,3 +88,20 @@ def adopt_model(place: Place, spec: ModelSpec | None) -> str:
         changes["llama_server"] = program
     settings.save(place.vault, model=spec.name, **changes)
     return without_password(spec.name)
+
+
+def _adopt_chat_model(place: Place, spec: ModelSpec | None) -> Outcome:
+    if spec is None:
+        settings.save(place.vault, chat_model="")
+        return Outcome("Sessions are summarised by extraction alone.", {"chat_model": None})
+    chosen, trial = settings.load(place.vault), place.state / "trial"
+    changes = {"llama_server": require_program(chosen.llama_server)} if spec.backend == "llama" else {}
+    if not is_on_disk(spec):
+        tell(f"Fetching {spec.repository}...")
+    with closing(Chat(spec, chosen, trial, lambda: True)) as chat:
+        if chat.answer("Answer in JSON.", "Is water wet?", {"type": "boolean"}).strip() not in ("true", "false"):
+            raise ModelError("That model does not answer in JSON. Choose one that is made for chat.")
+    shutil.rmtree(trial, ignore_errors=True)
+    settings.save(place.vault, chat_model=spec.name, **changes)
+    name = without_password(spec.name)
+    return Outcome(f"From now on {name} summarises sessions, in the background.", {"chat_model": name})

@@ -6,6 +6,23 @@ from typing import NoReturn
 from vault_sync import __version__, operations
 from vault_sync.operations import Operation
 
+_MEMORY_COMMANDS: tuple[tuple[str, Operation, str, str, *tuple[str, ...]], ...] = (
+    ("sessions", operations.LIST_SESSIONS, "list the session notes", "--project api --since 7d"),
+    ("forget", operations.FORGET, "remove a session's note for good", "7acd37a8", "session"),
+    ("fact", operations.RECORD_FACT, "record a preference or a fact", '"package manager" pnpm', "key", "value"),
+    ("mistakes", operations.MISTAKES, "list the notebook of mistakes", "--status rule"),
+    ("reflect", operations.REVIEW, "print the material for a review", "--days 30"),
+    (
+        "curate",
+        operations.CURATE,
+        "carry out a review",
+        'promote "Used npm" --trigger "Bash(npm *)"',
+        "action",
+        "paths",
+    ),
+    ("stats", operations.STATS, "show what the memory has done for you", "--weeks 12"),
+)
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -45,6 +62,10 @@ def build_parser() -> argparse.ArgumentParser:
     init.add_argument("path", nargs="?", metavar="PATH", help="by default the current vault, or else ~/Vault")
     init.add_argument("--model", metavar="NAME", help="see `vault-sync models list`; by default the best that fits")
 
+    init.add_argument(
+        "--folder", metavar="NAME", help="keep sessions, projects and mistakes under this folder of the vault"
+    )
+
     index = add(commands, "index", "index:index", "return when the index is current", "index --keywords-only")
     _add_operation(index, operations.REINDEX)
     index.add_argument("--keywords-only", action="store_true", help="do not wait for the vectors")
@@ -74,11 +95,27 @@ def build_parser() -> argparse.ArgumentParser:
     _add_operation(history, operations.HISTORY, "note")
     _add_operation(add(commands, "undo", "calls:call", "revert Claude's last change", "undo"), operations.UNDO)
 
+    for name, about in (("install", "connect a client of Claude"), ("uninstall", "disconnect it again")):
+        client = add(commands, name, f"install:{name}", about, f"{name} claude-code")
+        client.add_argument("client", choices=("claude-code", "desktop", "cowork"))
+        client.add_argument("--output", metavar="FOLDER", help="for cowork: where the bundle is")
+        if name == "install":
+            client.add_argument("--allow-reads", action="store_true", help="for claude-code: never ask before a read")
+    past = add(commands, "import", "past:import_past", "make notes of past Claude Code sessions", "import")
+    past.add_argument("folder", nargs="?", metavar="FOLDER", help="a folder per project; by default Claude Code's own")
+    for name, operation, about, example, *positional in _MEMORY_COMMANDS:
+        _add_operation(add(commands, name, "calls:call", about, f"{name} {example}"), operation, *positional)
+
     example = "eval ~/my-set --model built-in --model multilingual"
     score = add(commands, "eval", "evaluate:evaluate", "score retrieval on a question set", example)
     score.add_argument("set", metavar="SET", help="a folder with vault/ and questions.jsonl, or a questions file")
     score.add_argument("--model", action="append", metavar="NAME", help="repeat it to compare; by default the vault's")
     score.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
+
+    doctor = add(
+        commands, "doctor", "doctor:doctor", "try each part, and give the remedy for each fault", "doctor --fix"
+    )
+    doctor.add_argument("--fix", action="store_true", help="mend what is safe to mend")
 
     log = add(commands, "log", "log:log", "show the journal of changes (L0)", "log --follow")
     log.add_argument("-n", "--limit", type=int, default=20, metavar="N", help="the last N events; 20 by default")
@@ -97,11 +134,14 @@ def build_parser() -> argparse.ArgumentParser:
     ):
         add(actions, name, f"service:{name}", about, f"service {name}")
 
-    models = add(commands, "models", "models:list_models", "choose the embedding model", "models use multilingual")
+    models = add(
+        commands, "models", "models:list_models", "choose the embedding and chat models", "models use multilingual"
+    )
     actions = models.add_subparsers(title="actions", metavar="ACTION")
     add(actions, "list", "models:list_models", "show the presets and the model in use", "models list")
     use = add(actions, "use", "models:use", "fetch and test a model, then embed with it", "models use multilingual")
     use.add_argument("name", metavar="NAME", help="a preset, llama:OWNER/NAME, llama:FILE.gguf, a URL, or none")
+    use.add_argument("--chat", action="store_true", help="as the chat model, which summarises sessions")
     add(actions, "stop", "models:stop", "unload the model to free its memory", "models stop")
 
     example = "config qdrant_url http://127.0.0.1:6333"
@@ -128,7 +168,7 @@ def _add_operation(parser: argparse.ArgumentParser, operation: Operation, *posit
         if not argument.help:
             parser.set_defaults(**{argument.name: None})  # It is the program's, not the user's.
         elif argument.name in positional:
-            words = "+" if argument.name == "query" else None if argument.required else "?"
+            words = "+" if argument.name in ("query", "paths") else None if argument.required else "?"
             parser.add_argument(argument.name, nargs=words, metavar=argument.name.upper(), help=argument.help)
         elif argument.kind == "boolean":
             parser.add_argument(flag, action="store_true", help=argument.help)

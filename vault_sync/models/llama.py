@@ -20,12 +20,14 @@ _FOREIGN_TOKENS = 500  # under the default micro-batch of 512, which a server do
 
 
 class LlamaBackend:
-    def __init__(self, url: str, key: str, usage: Usage | None = None, server: LlamaServer | None = None) -> None:
+    def __init__(
+        self, url: str, key: str, usage: Usage | None = None, server: LlamaServer | None = None, slots: int = 1
+    ) -> None:
         self.usage = usage or Usage()
-        self.batch_size = server.slots * 2 if server and server.slots > 1 else 1
+        self.batch_size = slots * 2 if slots > 1 else 1
         self._server = server
         self._name = "llama-server" if server else f"The llama-server at {without_password(url)}"
-        self._remedy = f"See {server.log}." if server else "Check that it runs, with --embedding."
+        self._remedy = f"See {server.log}." if server else "Check that it runs; for embedding, with --embedding."
         self._served_model: str | None = None
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         try:
@@ -34,8 +36,7 @@ class LlamaBackend:
         except httpx.InvalidURL as error:
             raise ModelError(f"{without_password(url)} is not a valid URL ({error}).") from None
 
-    def connect(self, is_wanted: Callable[[], bool]) -> None:
-        """Wait until the model is loaded, then learn its limits."""
+    def wait_until_loaded(self, is_wanted: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_SECONDS
         while not self._is_healthy():
             if self._server and not self._server.is_alive():
@@ -43,12 +44,16 @@ class LlamaBackend:
             if time.monotonic() > deadline or not is_wanted():
                 raise ModelError(f"{self._name} did not finish loading. {self._remedy}")
             time.sleep(0.03)
+
+    def connect(self, is_wanted: Callable[[], bool]) -> None:
+        """Wait until the embedding model is loaded, then learn its limits."""
+        self.wait_until_loaded(is_wanted)
         try:
-            model = self._call("/v1/models", None, _ASK_SECONDS)["data"][0]
+            model = self.call("/v1/models", None, _ASK_SECONDS)["data"][0]
             limits = [(model.get("meta") or {}).get("n_ctx_train") or self.usage.max_tokens]
             if not self._server:
                 self.usage = usage_by_name(model["id"])
-                context = self._call("/props", None, _ASK_SECONDS)["default_generation_settings"]["n_ctx"]
+                context = self.call("/props", None, _ASK_SECONDS)["default_generation_settings"]["n_ctx"]
                 limits += [_FOREIGN_TOKENS, context - 1]
             self.usage = replace(self.usage, max_tokens=min(self.usage.max_tokens, *limits))
         except (LookupError, TypeError, AttributeError):
@@ -56,12 +61,12 @@ class LlamaBackend:
 
     def count_tokens(self, text: str, timeout: float) -> int:
         try:
-            return len(self._call("/tokenize", {"content": text, "add_special": True}, timeout)["tokens"])
+            return len(self.call("/tokenize", {"content": text, "add_special": True}, timeout)["tokens"])
         except (LookupError, TypeError):
             raise self._nonsense() from None
 
     def embed(self, texts: list[str], timeout: float) -> Vectors:
-        reply = self._call("/v1/embeddings", {"input": texts}, timeout)
+        reply = self.call("/v1/embeddings", {"input": texts}, timeout)
         try:
             rows = sorted(reply["data"], key=lambda row: row["index"])
             vectors = np.array([row["embedding"] for row in rows], dtype=np.float32)
@@ -88,7 +93,7 @@ class LlamaBackend:
                 return False
             raise self._silence(error) from None
 
-    def _call(self, path: str, body: dict[str, Any] | None, timeout: float) -> Any:
+    def call(self, path: str, body: dict[str, Any] | None, timeout: float) -> Any:
         def send() -> httpx.Response:
             return self._http.request("POST" if body else "GET", path, json=body, timeout=timeout)
 

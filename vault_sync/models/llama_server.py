@@ -6,6 +6,7 @@ import secrets
 import shutil
 import socket
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,25 +61,30 @@ def best_gpu(program: str) -> Gpu | None:
     return max((gpu for gpu in gpus if gpu.free_mib), key=lambda gpu: gpu.free_mib, default=None)
 
 
+def embedding_slots(program: str) -> int:
+    return _GPU_SLOTS if best_gpu(program) else 1
+
+
+def embedding_options(usage: Usage, slots: int) -> list[str]:
+    # An input has to fit one micro-batch and one slot's share of the context, with a token to spare.
+    tokens = str((usage.max_tokens // 256 + 1) * 256 * slots)
+    options = ["--embedding", "-c", tokens, "-b", tokens, "-ub", tokens, "-np", str(slots)]
+    return options + (["-ngl", "999"] if slots > 1 else []) + (["--pooling", usage.pooling] if usage.pooling else [])
+
+
 class LlamaServer:
     """A child on a free loopback port, with a key that keeps this machine's other users out."""
 
-    def __init__(self, program: str, model: Path, usage: Usage, folder: Path) -> None:
+    def __init__(self, program: str, model: Path, options: Sequence[str], folder: Path) -> None:
         self.key = secrets.token_hex(16)
-        self.slots = _GPU_SLOTS if best_gpu(program) else 1
         self.log = make_private_folder(folder) / "llama-server.log"
         self._key_file = folder / "llama-server.key"
         write_private(self._key_file, self.key + "\n")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
-        # An input has to fit one micro-batch and one slot's share of the context, with a token to spare.
-        tokens = str((usage.max_tokens // 256 + 1) * 256 * self.slots)
-        command = [program, "--model", str(model), "--embedding", "--host", "127.0.0.1", "--port", str(port)]
+        command = [program, "--model", str(model), "--host", "127.0.0.1", "--port", str(port), *options]
         command += ["--api-key-file", str(self._key_file), "--no-webui", "--cache-ram", "0"]
-        command += ["-c", tokens, "-b", tokens, "-ub", tokens, "-np", str(self.slots)]
-        command += ["-ngl", "999"] if self.slots > 1 else []
-        command += ["--pooling", usage.pooling] if usage.pooling else []
         # LLAMA_* variables are meant for the user's own server, and would change ours.
         env = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
         write_private(self.log, "")

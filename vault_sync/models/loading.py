@@ -9,7 +9,7 @@ from filelock import FileLock
 from vault_sync.errors import ModelError, describe
 from vault_sync.models import hub
 from vault_sync.models.embedder import Embedder
-from vault_sync.models.llama_server import LlamaServer, require_program
+from vault_sync.models.llama_server import LlamaServer, embedding_options, embedding_slots, require_program
 from vault_sync.models.spec import ModelSpec, Usage, usage_by_name
 from vault_sync.settings import Settings
 
@@ -43,8 +43,9 @@ def _load_llama(spec: ModelSpec, settings: Settings, folder: Path, is_wanted: Ca
     else:
         program = require_program(settings.llama_server)
         file, usage = _gguf(spec)
-        server = LlamaServer(program, file, usage, folder)
-        backend = LlamaBackend(server.url, server.key, usage, server)
+        slots = embedding_slots(program)
+        server = LlamaServer(program, file, embedding_options(usage, slots), folder)
+        backend = LlamaBackend(server.url, server.key, usage, server, slots)
     try:
         backend.connect(is_wanted)
         return Embedder(backend)
@@ -53,12 +54,16 @@ def _load_llama(spec: ModelSpec, settings: Settings, folder: Path, is_wanted: Ca
         raise
 
 
+def gguf_file(spec: ModelSpec) -> Path:
+    file = hub.fetch(spec.repository, spec.file) if spec.repository else Path(spec.file)
+    if not file.is_file():
+        raise ModelError(f"The model file {file} is missing. Choose another with `vault-sync models use`.")
+    return file
+
+
 def _gguf(spec: ModelSpec) -> tuple[Path, Usage]:
     if spec.file:
-        file = hub.fetch(spec.repository, spec.file) if spec.repository else Path(spec.file)
-        if not file.is_file():
-            raise ModelError(f"The model file {file} is missing. Choose another with `vault-sync models use`.")
-        return file, usage_by_name(spec.file)
+        return gguf_file(spec), usage_by_name(spec.file)
     file = _converted_file(spec)
     usage_file = file.with_name("usage.json")
     if not (file.exists() and usage_file.exists()):

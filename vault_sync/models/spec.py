@@ -62,6 +62,15 @@ PRESETS = {
         ),
     )
 }
+CHAT_PRESETS = {
+    "qwen3.5-2b": ModelSpec(
+        "qwen3.5-2b",
+        "llama",
+        "unsloth/Qwen3.5-2B-GGUF",
+        "Qwen3.5-2B-Q4_K_M.gguf",
+        "Qwen3.5 2B on llama.cpp: summarises sessions on the CPU, 1.2 GB",
+    )
+}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 from functools import partial
 
+from vault_hook.state import State
 from vault_sync import database, settings
 from vault_sync.backup.changes import ChangeLog
 from vault_sync.errors import VaultSyncError, describe
@@ -17,8 +18,11 @@ from vault_sync.locations import Place, settings_file
 from vault_sync.models.loading import is_on_disk, load_model
 from vault_sync.models.spec import parse_model
 from vault_sync.models.supervisor import Supervisor
+from vault_sync.service.chat import ChatModel
 from vault_sync.service.keeper import Keeper
+from vault_sync.service.library import Library
 from vault_sync.service.watcher import Watcher
+from vault_sync.sessions.store import SessionStore
 from vault_sync.settings import Settings
 from vault_sync.vault.scan import stamp
 
@@ -46,7 +50,15 @@ class Engine:
         self.has_caught_up = False  # with what changed while no service ran
         self.vectors = self._open_vectors(self.settings)
         self.changes = ChangeLog(place)
+        self.library = Library(place.vault, self.catalog)
+        self.sessions = SessionStore(place.sessions)
+        self.shared = State(str(place.vault), str(place.state))  # with the hooks
+        self.chat = ChatModel(place.state / "chat")
+        self.recording = threading.RLock()  # Held while sessions, projects or mistakes are read and then written.
+        self.news = threading.Event()  # for the recorder
+        self.memory_faults: dict[str, str] = {}
         self.keeper = Keeper(place, self.changes, self.journal, lambda: self.settings, self._arrived)
+        self.heard_event = threading.Event()
         self.watcher = Watcher(place.vault, self._saved)
         self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
         self._thread.start()
@@ -126,11 +138,14 @@ class Engine:
             if self.vectors:
                 self.vectors.close()
         self._thread.join(5)
+        self.chat.pause()
         self.changes.close()
+        self.sessions.close()
         self.catalog.close()
         self.journal.close()
 
     def _saved(self, paths: Iterable[str]) -> None:
+        self.heard_event.set()
         self.look_at(paths)
         self.keeper.notes_changed()
 

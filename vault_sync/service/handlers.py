@@ -1,33 +1,38 @@
-"""What each declared operation does."""
+"""Which function carries out each declared operation."""
 
+import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
-from typing import Any
 
 from vault_sync import database
-from vault_sync.errors import InputError, NoteError
-from vault_sync.operations import OPERATIONS, Outcome, check_arguments
-from vault_sync.search import retrieve as search
-from vault_sync.search.filters import parse_filters
-from vault_sync.search.reply import render
+from vault_sync.errors import InputError
+from vault_sync.operations import CWD, OPERATIONS, Outcome, check_arguments
 from vault_sync.service.backups import backup
 from vault_sync.service.engine import Engine
+from vault_sync.service.examining import examine
+from vault_sync.service.memory.callers import find_caller
+from vault_sync.service.memory.curating import curate
+from vault_sync.service.memory.fact_tools import record_fact
+from vault_sync.service.memory.forgetting import forget
+from vault_sync.service.memory.importing import import_memory, import_transcript
+from vault_sync.service.memory.mistake_tools import mistakes, record_mistake, stats
+from vault_sync.service.memory.prompts import hook_event
+from vault_sync.service.memory.reviews import review
+from vault_sync.service.memory.session_tools import crystallize_session, get_l4_node, list_sessions
 from vault_sync.service.notes import read_note, write_note
-from vault_sync.service.screen import screen
+from vault_sync.service.scribe import CATCH_UP_SECONDS
+from vault_sync.service.searching import retrieve
 from vault_sync.service.status import index_status
 from vault_sync.service.versions import history, undo
-from vault_sync.vault.visibility import load_visibility
-
-CATCH_UP_SECONDS = 10.0
-_FRESH_SAVE_SECONDS = 0.1
-_TOKENS_PER_NOTE = 100
 
 
 def perform(engine: Engine, name: str, arguments: Mapping[str, object]) -> Outcome:
     if name not in OPERATIONS:
         raise InputError(f"This service has no operation {name!r}. Run `vault-sync service stop` and try again.")
-    checked = check_arguments(OPERATIONS[name], arguments)
+    given = {key: value for key, value in arguments.items() if key != CWD}
+    checked = check_arguments(OPERATIONS[name], given)
     engine.follow_settings()
+    if name in _WANT_THE_CALLER:
+        checked["caller"] = find_caller(engine, name, given, str(arguments.get(CWD, "")))
     try:
         return _HANDLERS[name](engine, **checked)
     except Exception as error:
@@ -38,27 +43,9 @@ def perform(engine: Engine, name: str, arguments: Mapping[str, object]) -> Outco
     return _HANDLERS[name](engine, **checked)
 
 
-def retrieve(engine: Engine, query: str, limit: int | None = None, max_tokens: int = 0, **filters: Any) -> Outcome:
-    if not query.strip():
-        raise InputError("The query is empty. Give a question or some words to look for.")
-    parsed = parse_filters(**filters)
-    if engine.vectors:
-        engine.vectors.model.warm_up()  # It loads while the catch-up scan runs.
-    engine.wait_for_keywords(_FRESH_SAVE_SECONDS if engine.has_caught_up else CATCH_UP_SECONDS)
-    try:
-        may_show = screen(engine, load_visibility(engine.place.vault))
-    except NoteError as error:
-        raise NoteError(f"{error} Until then, no note is shown.") from None
-    notices = [fault for fault in (engine.index_fault, engine.settings_fault) if fault]
-    if (pending := len(engine.indexer.pending)) > 1 and not engine.index_fault:
-        notices.append(f"Still indexing: {pending} notes are not up to date yet.")
-    budget = max_tokens or max(engine.settings.reply_tokens, _TOKENS_PER_NOTE * (limit or 0))
-    reply = search.retrieve(engine.catalog, engine.vectors, query.strip(), parsed, limit, budget, notices, may_show)
-    return Outcome(render(reply), asdict(reply))
-
-
 def reindex(engine: Engine, full: bool = False) -> Outcome:
     engine.look_at([""], full=full)
+    engine.news.set()
     if engine.vectors:
         engine.vectors.resume()
     engine.wait_for_keywords(2.0)
@@ -68,7 +55,7 @@ def reindex(engine: Engine, full: bool = False) -> Outcome:
 
 
 def shutdown_models(engine: Engine) -> Outcome:
-    stopped = bool(engine.vectors and engine.vectors.pause())
+    stopped = engine.chat.pause() | bool(engine.vectors and engine.vectors.pause())
     if stopped:
         engine.journal.record("model.unloaded", reason="request")
     text = "The model is unloaded. It loads again at the next search." if stopped else "No model was loaded."
@@ -77,5 +64,10 @@ def shutdown_models(engine: Engine) -> Outcome:
 
 _HANDLERS: dict[str, Callable[..., Outcome]] = {
     handler.__name__: handler
-    for handler in (retrieve, read_note, write_note, index_status, reindex, shutdown_models, backup, history, undo)
+    for handler in (
+        *(retrieve, read_note, write_note, index_status, reindex, shutdown_models, backup, history, undo),
+        *(crystallize_session, list_sessions, get_l4_node, forget, import_transcript, import_memory, hook_event),
+        *(record_fact, record_mistake, mistakes, review, curate, stats, examine),
+    )
 }
+_WANT_THE_CALLER = {name for name, handler in _HANDLERS.items() if "caller" in inspect.signature(handler).parameters}

@@ -33,16 +33,20 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
         # Only the winner of the lock pays for these imports.
         from vault_sync.service.engine import Engine
         from vault_sync.service.handlers import perform
+        from vault_sync.service.memory.recorder import Recorder
         from vault_sync.service.server import Server
 
         engine = Engine(place)
         cleanup.callback(engine.close)
+        recorder = Recorder(engine)
+        cleanup.callback(recorder.close)
         server = Server(partial(perform, engine))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: threading.Thread(target=server.stop_requested.set).start())
         threading.Thread(target=server.serve_forever, args=(60,), name="server", daemon=True).start()
         endpoint = Endpoint(os.getpid(), server.server_address[1], server.token, server.greeting, BUILD, stays)
         publish(place, endpoint)
+        place.failure.unlink(missing_ok=True)
         engine.journal.record("service.started", version=__version__, pid=endpoint.pid)
         on_ready()
         reason = "request"
@@ -51,7 +55,11 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
             if find_endpoint(place) != endpoint:
                 # The state was deleted, and the lock with it. Its paths may be another service's by now: touch none.
                 exit_now(1)
-            if not stays and 0 < idle_seconds < server.idle_seconds() and not engine.has_work():
+            if (
+                not stays
+                and 0 < idle_seconds < server.idle_seconds()
+                and not (recorder.has_work() or engine.has_work())
+            ):
                 reason = "idle"
                 break
             try:

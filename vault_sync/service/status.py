@@ -1,9 +1,10 @@
 """The state of a running engine, for programs and in words."""
 
 import os
+from contextlib import suppress
 
 from vault_sync import __version__, settings
-from vault_sync.errors import VaultSyncError
+from vault_sync.errors import NoteError, VaultSyncError
 from vault_sync.locations import settings_file
 from vault_sync.operations import Json, Outcome
 from vault_sync.service.backups import backup_faults, backup_in_words, backup_status
@@ -18,6 +19,8 @@ def index_status(engine: Engine) -> Outcome:
     keywords_current = not (engine.is_indexing or engine.index_fault)
     vectors_current = keywords_current and (vectors is None or vectors.is_current)
     warnings = dict(engine.catalog.rows("SELECT path, warning FROM notes WHERE warning != ''")) | engine.indexer.skipped
+    with suppress(NoteError):  # The indexer reports what keeps notes from being read.
+        warnings |= {mistake.path: mistake.warning for mistake in engine.library.mistakes() if mistake.warning}
     data: Json = {
         "vault": str(engine.place.vault),
         "state_folder": str(engine.place.state),
@@ -49,7 +52,7 @@ def faults_of(engine: Engine) -> dict[str, str]:
         faults["vectors"] = vectors.fault or vectors.model.fault
         if vectors.skipped:
             faults["chunks"] = f"The model fails on {vectors.skipped} chunks, which are found by keywords only."
-    return {part: fault for part, fault in faults.items() if fault} | backup_faults(engine)
+    return {part: fault for part, fault in faults.items() if fault} | backup_faults(engine) | engine.memory_faults
 
 
 def _unknown_settings(engine: Engine) -> str:

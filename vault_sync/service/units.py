@@ -10,10 +10,8 @@ from pathlib import Path
 
 from vault_sync.errors import ServiceError, describe
 from vault_sync.files import write_private
-from vault_sync.locations import Place, absolute
+from vault_sync.locations import Place, carried_environment
 
-# A log-in service has none of the shell's environment, but must find the same settings and models.
-_CARRIED = ("VAULT_SYNC_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
 Command = tuple[str, ...]
 
 
@@ -27,7 +25,7 @@ class Unit:
 
 def unit_for(place: Place, platform: str = sys.platform) -> Unit:
     command = [sys.executable, "-P", "-m", "vault_sync", "watch", "--quiet", "--vault", str(place.vault)]
-    env = {name: str(absolute(os.environ[name])) for name in _CARRIED if os.environ.get(name)}
+    env = carried_environment()
     if any(re.search(r"[\x00-\x1f]", text) for text in (*command, *env.values())):
         raise ServiceError("A path with a control character in it cannot go into a service unit. Rename the folder.")
     name = f"vault-sync-{place.state.name}"

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from vault_sync.encoding import decode
-from vault_sync.errors import NoteError, NoteExistsError
+from vault_sync.errors import NoteError, NoteExistsError, PrivateNoteError
 from vault_sync.vault.note import MAX_NOTE_BYTES, Note, digest, parse_note, read_bytes
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.retext import LINE, line_end_of, with_text
@@ -53,7 +53,7 @@ def revise(file: Path, change: Callable[[str], str], write: Rewrite = rewrite) -
     def revised(before: Content) -> Content:
         text = decode(before or b"").text
         if read_properties(text).private:
-            raise NoteError(_PRIVATE)
+            raise PrivateNoteError(_PRIVATE)
         new = change(text)
         return before if new == text else _within_limit(with_text(before or b"", new))
 
@@ -61,9 +61,9 @@ def revise(file: Path, change: Callable[[str], str], write: Rewrite = rewrite) -
 
 
 def _parsed(file: Path, data: bytes) -> Note:
-    note = parse_note(file.name, data)
+    note = parse_note(file.name, data, with_history=True)
     if note.properties.private:
-        raise NoteError(_PRIVATE)
+        raise PrivateNoteError(_PRIVATE)
     return note
 
 

@@ -59,8 +59,8 @@ def with_properties(text: str, values: Mapping[str, Value]) -> str:
         elif properties.all(key) != ([value] if isinstance(value, str) else list(value)):
             comments = "".join(line for line in ended_lines(keys.get(key, "")) if line.startswith("#"))
             keys[key] = key_lines(key, value) + comments
-    if not (note.opening or keys):
-        return text
+    if not keys and note.opening in ("", "---\n"):
+        return note.body
     return Keyed(note.opening or "---\n", keys, note.closing or "---\n", note.body).text
 
 

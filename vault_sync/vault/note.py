@@ -16,13 +16,14 @@ from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.files import patiently
 from vault_sync.vault.conflicts import is_conflict_copy
+from vault_sync.vault.facts import without_history
 from vault_sync.vault.inline import WIKILINK, Link, links_and_tags, wikilink
 from vault_sync.vault.markdown import Document, parse_document
 from vault_sync.vault.properties import ALIAS_KEYS, Properties, read_properties
 from vault_sync.vault.visibility import fold_name
 
 MAX_NOTE_BYTES = 10_000_000
-_LABEL_KEYS = ("session", "supersedes", "sources")
+_LABEL_KEYS = ("session", "updated", "supersedes", "sources", "reviewed", "outdated")
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-/._](\d\d?)[-/._](\d\d?)(?!\d)|(\d\d)(\d\d))")
 
 
@@ -69,15 +70,19 @@ def name_of(path: str) -> str:
     return unicodedata.normalize("NFC", path.rpartition("/")[2][: -len(".md")])
 
 
-def parse_note(path: str, data: bytes) -> Note:
+def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = False) -> Note:
+    """`root` is the folder that has the layers' folders. Superseded facts are left out, unless `with_history`."""
     decoded = decode(data)
     text = decoded.text
     properties = read_properties(text)
+    parts = fold_name(path).removeprefix(fold_name(root)).split("/")
+    layer = _layer(parts, properties)
+    if layer == "L1" and not with_history:
+        text = without_history(text)
     document = parse_document(text, properties.lines)
     links, tags = links_and_tags(document.prose)
     links += map(wikilink, WIKILINK.finditer(text, 0, document.offsets[properties.lines]))
     tags += [tag for value in properties.all("tags", "tag") for tag in re.split(r"[,;\s]+", value)]
-    parts = fold_name(path).split("/")
     doubt = "it is not UTF-8, and does not read well as Windows-1252; save it as UTF-8" if decoded.is_doubtful else ""
     return Note(
         path=path,
@@ -86,7 +91,7 @@ def parse_note(path: str, data: bytes) -> Note:
         tags=tuple(dict.fromkeys(filter(None, map(fold_tag, tags)))),
         labels=tuple((key, value) for key in _LABEL_KEYS for value in properties.all(key)),
         links=tuple(dict.fromkeys(links)),
-        layer=_layer(parts, properties),
+        layer=layer,
         project=_project(parts, properties),
         archived=parts[0] == "archive" or is_conflict_copy(path),
         date=_first_date([*properties.all("date", "updated", "modified", "created"), name_of(path)]),

@@ -7,7 +7,7 @@ from pathlib import Path
 from vault_sync.errors import NoteError
 from vault_sync.vault.visibility import Visibility, fold_name, is_note_name
 
-_RESERVED = re.compile(r"(con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(\.|$)", re.IGNORECASE)
+RESERVED = re.compile(r"(con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(\.|$)", re.IGNORECASE)
 _UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^ ')
 
 
@@ -53,7 +53,7 @@ def check_portable(vault: Path, path: str) -> None:
         full /= part
         if len(part.encode()) > 255:
             raise NoteError("A file name may have at most 255 bytes. Choose a shorter one.")
-        if (_RESERVED.match(part) or _UNPORTABLE.search(part)) and not full.exists():
+        if (RESERVED.match(part) or _UNPORTABLE.search(part)) and not full.exists():
             raise NoteError(
                 f'{part!r} is not a valid name on every system. Avoid < > : " | ? *, a space or dot at the end, '
                 "and device names such as CON."

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from vault_sync.errors import InputError
+from vault_sync.files import shipped_folder
 
-_PACKAGE = Path(__file__).parent.parent
-# The wheel carries the template inside the package; a checkout has it beside it.
-TEMPLATE = _PACKAGE / "vault_template" if (_PACKAGE / "vault_template").is_dir() else _PACKAGE.parent / "vault_template"
+TEMPLATE = shipped_folder("vault_template", "vault_template")
 
 
 def is_blank(vault: Path) -> bool:

@@ -1,0 +1,3 @@
+from vault_hook.main import main
+
+main()

@@ -1,0 +1,150 @@
+"""What each hook event does. Whatever must hold while the service is down is read from its snapshot."""
+
+import os
+import time
+
+from vault_hook import Json
+from vault_hook.link import ask
+from vault_hook.state import CALLS, SNAPSHOT, WINDOWS, State, name_for
+from vault_hook.where import is_excluded, locate, project_of
+
+_PROMPT_CHARACTERS = 20_000
+
+
+class Window:
+    """One Claude Code session, at one event."""
+
+    def __init__(self, state: State, event: Json) -> None:
+        self.state, self.event = state, event
+        self.session = str(event["session_id"])[:200]
+        self.cwd = str(event.get("cwd") or os.getcwd())
+        self.core = state.read(SNAPSHOT, "core.json")
+        self.site = locate(self.cwd)
+        self.memory = state.read(WINDOWS, name_for(self.session))
+        self.project = project_of(self.site, self.core.get("projects", {}))
+        if not (self.project or self.site.is_repository) and self.site.root.startswith(self.memory.get("root", "\0")):
+            self.project = self.memory["project"]  # A step down into a plain folder is no move.
+
+    def identity(self) -> Json:
+        return {"session": self.session, "transcript": str(self.event.get("transcript_path") or ""), "cwd": self.cwd}
+
+    def record(self, kind: str, durably: bool = False, **detail: str) -> None:
+        if is_excluded(self.site, self.project, self.core.get("excluded", [])):
+            return
+        try:
+            self.state.spool({"kind": kind, "time": time.time(), **self.identity(), **detail}, durably)
+        except OSError as error:  # Rules and the briefing hold on a full disk too.
+            self.core["faults"] = [f"This session cannot be recorded in {self.state.folder}: {error.strerror}."]
+
+    def own(self, entries: list[Json]) -> list[Json]:
+        return [entry for entry in entries if entry["project"] in ("", self.project)]
+
+
+def respond(state: State, event: Json) -> Json:
+    name = event["hook_event_name"]
+    if name == "Check":  # from `vault-sync doctor`
+        return {"systemMessage": "ready"}
+    if name in ("PreCompact", "SessionEnd"):
+        Window(state, event).record("compact" if name == "PreCompact" else "end", durably=True)
+        ask(state, {"event": "save"}, wait=False)
+        return {}
+    handlers = {
+        "SessionStart": _start,
+        "UserPromptSubmit": _prompt,
+        "PreToolUse": _before_tool,
+        "PostToolUseFailure": _after_failure,
+    }
+    return (
+        {key: value for key, value in handlers[name](Window(state, event)).items() if value} if name in handlers else {}
+    )
+
+
+def _start(window: Window) -> Json:
+    window.record("start")
+    answer = ask(window.state, {"event": "start", "session": window.session, "cwd": window.cwd})
+    if answer is not None:
+        window.core = window.state.read(SNAPSHOT, "core.json")
+        window.project = answer["project"]
+    faults = window.core.get("faults", [])
+    if not os.path.isdir(window.state.vault):
+        faults = [f"The vault {window.state.vault} is missing, so nothing is saved. Reconnect its disk."]
+    elif answer is None and (failure := window.state.read("failure.json")):
+        faults = [f"The service cannot start: {failure['message']}"]
+    notices = [{"title": "Faults of the memory, which the user was shown:", "lines": [f[:200] for f in faults]}]
+    text = _briefing(window, notices, is_final=answer is not None)
+    return {"additionalContext": text, "systemMessage": "\n".join(f"vault-sync: {fault}" for fault in faults)}
+
+
+def _prompt(window: Window) -> Json:
+    prompt = str(window.event.get("prompt", ""))
+    if prompt.lstrip().startswith("<task-notification>"):
+        return {}
+    window.record("prompt")
+    arguments = {"event": "prompt", "session": window.session, "cwd": window.cwd, "project": window.project}
+    text = prompt[:_PROMPT_CHARACTERS].encode(errors="replace").decode()
+    recalled = (ask(window.state, arguments | {"prompt": text}) or {}).get("text", "")
+    if recalled:
+        from vault_hook.wording import framed
+
+        recalled = framed(recalled)
+    return {"additionalContext": "\n".join(filter(None, [_news(window), recalled]))}
+
+
+def _before_tool(window: Window) -> Json:
+    tool, given = str(window.event["tool_name"]), window.event["tool_input"]
+    if tool.startswith("mcp__"):
+        # An MCP call carries no session id. The service finds this by the call's own name and arguments.
+        name = f"{name_for(tool.rpartition('__')[2], given)}-{time.time_ns()}"
+        window.state.write(CALLS, name, window.identity())
+        return {}
+    if rules := window.own(window.core.get("rules", [])):
+        from vault_hook.triggers import meets
+
+        for rule in rules:  # Those that deny come first.
+            if meets(rule["trigger"], tool, given, window.site.root) and window.state.is_still_shown(rule):
+                window.record("stopped", path=rule["path"], action=rule["action"])
+                return {"permissionDecision": rule["action"], "permissionDecisionReason": rule["reason"]}
+    return {"additionalContext": "" if "agent_id" in window.event or not window.memory else _news(window)}
+
+
+def _after_failure(window: Window) -> Json:
+    fixes = window.own(window.state.read(SNAPSHOT, "fixes.json").get("fixes", []))
+    if not fixes or window.event.get("is_interrupt"):
+        return {}
+    from vault_hook.signatures import known_error
+    from vault_hook.wording import framed
+
+    known = known_error(str(window.event.get("error", "")), [fix["signature"] for fix in fixes])
+    fix = next((fix for fix in fixes if fix["signature"] == known and window.state.is_still_shown(fix)), None)
+    if not fix:
+        return {}
+    window.record("offered", path=fix["path"])
+    return {"additionalContext": framed(fix["text"])}
+
+
+def _news(window: Window) -> str:
+    """The briefing of a project that the session has moved to, or of one whose last session was not yet saved."""
+    memory = window.memory
+    if not window.project or (memory.get("project") == window.project and memory.get("is_final")):
+        return ""
+    return _briefing(window, [], is_final=True, project_only=True)
+
+
+def _briefing(window: Window, notices: list[Json], is_final: bool, project_only: bool = False) -> str:
+    from vault_hook.wording import briefing
+
+    stored = window.state.read(SNAPSHOT, "briefings.json")
+    of_project = [p for p in stored.get("projects", {}).get(window.project, []) if p.get("session") != window.session]
+    own = stored.get("sessions", {}).get(window.session, []) if window.event.get("source") == "compact" else []
+    parts = of_project if project_only else [*notices, *own, *stored.get("always", []), *of_project]
+    given, memory = name_for(of_project), window.memory
+    try:
+        root = memory["root"] if memory.get("project") == window.project else window.site.root + os.sep
+        remembered = {"project": window.project, "root": root, "is_final": is_final, "given": given}
+        window.state.write(WINDOWS, name_for(window.session), remembered)
+    except OSError:
+        if project_only:
+            return ""  # It would come again with every prompt.
+    if project_only and memory.get("given") == given:
+        return ""
+    return briefing([part for part in parts if window.state.is_still_shown(part)])

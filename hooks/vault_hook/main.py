@@ -1,0 +1,42 @@
+"""`vault-sync-hook`: one event on standard input, at most one answer on standard output, and always exit status 0."""
+
+import json
+import os
+import sys
+
+_USAGE = """usage: vault-sync-hook [--vault PATH] < EVENT
+
+Answers one Claude Code hook event, given as JSON. `vault-sync install claude-code` sets it up."""
+
+
+def main() -> None:
+    try:
+        answer = _USAGE if sys.argv[1:] in (["-h"], ["--help"]) else _answer(sys.argv[1:])
+    except BaseException as error:  # Exit status 2 would discard the user's prompt.
+        if os.environ.get("VAULT_SYNC_DEBUG"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        answer = ""
+    try:
+        sys.stdout.write(answer and answer + "\n")
+        sys.stdout.flush()
+    finally:
+        os._exit(0)
+
+
+def _answer(arguments: list[str]) -> str:
+    from vault_hook.events import respond
+    from vault_hook.state import find_state
+
+    event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+    name = event["hook_event_name"]
+    try:
+        reply = respond(find_state(arguments), event)
+    except Exception as error:
+        # A fault of ours blocks nothing, but the person hears of it: once a session.
+        if name != "SessionStart":
+            raise
+        reply = {"systemMessage": f"vault-sync is not working: {error}"}
+    if not reply:
+        return ""
+    warning = {"systemMessage": reply.pop("systemMessage")} if "systemMessage" in reply else {}
+    return json.dumps(warning | ({"hookSpecificOutput": {"hookEventName": name, **reply}} if reply else {}))

@@ -1,0 +1,87 @@
+"""The files in the state folder that the hooks and the service share. None that a hook writes holds any text."""
+
+import json
+import os
+import time
+import zlib
+
+from vault_hook import Json
+
+VERSION = 1
+SPOOL, CALLS, WINDOWS, SNAPSHOT = "spool", "calls", "windows", "snapshot"
+
+
+class State:
+    def __init__(self, vault: str, folder: str) -> None:
+        self.vault, self.folder = vault, folder
+
+    def read(self, *parts: str) -> Json:
+        try:
+            with open(os.path.join(self.folder, *parts), "rb") as file:
+                stored = json.load(file)
+        except (OSError, ValueError):
+            return {}
+        return stored if isinstance(stored, dict) and stored.get("version", VERSION) == VERSION else {}
+
+    def write(self, folder: str, name: str, content: Json, durably: bool = False) -> None:
+        folder = os.path.join(self.folder, folder)
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
+        temporary = os.path.join(folder, f".{os.getpid()}.tmp")
+        with open(temporary, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(json.dumps({"version": VERSION, **content}).encode())
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(temporary, os.path.join(folder, name))
+
+    def spool(self, content: Json, durably: bool = False) -> None:
+        self.write(SPOOL, f"{time.time_ns()}-{os.getpid()}.json", content, durably)
+
+    def is_still_shown(self, source: Json) -> bool:
+        """The snapshot may be older than a note's deletion, or than its being made private."""
+        if "path" not in source or not os.path.isdir(self.vault):
+            return True
+        file = os.path.join(self.vault, source["path"])
+        try:
+            if os.stat(file).st_mtime_ns == source["modified"]:
+                return True
+            with open(file, "rb") as note:
+                return b"private" not in note.read(100_000).replace(b"\0", b"").lower().partition(b"\n---")[0]
+        except OSError:
+            return False
+
+
+def name_for(*parts: object) -> str:
+    """A file name for any id, or for a tool call's arguments."""
+    data = json.dumps(parts, sort_keys=True).encode()
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+
+def find_state(arguments: list[str]) -> State:
+    options: dict[str, str] = {}
+    for flag, value in zip(arguments[::2], arguments[1::2], strict=False):
+        options[flag] = value
+        if flag == "--env":
+            os.environ.update([value.partition("=")[::2]])
+    vault = options.get("--vault") or os.environ.get("VAULT_SYNC_VAULT", "")
+    if vault and "--state" in options:
+        return State(vault, options["--state"])
+    home = os.environ.get("VAULT_SYNC_HOME", "")
+    settings = os.path.join(home, "settings.toml")
+    if not (os.path.isabs(home) and os.path.exists(settings) and (not vault or os.path.isabs(vault))):
+        return _by_the_settings(vault)
+    # Reading the settings takes longer than all else that a hook does, so the answer is kept.
+    cache, key = State("", home), [vault, home, os.stat(settings).st_mtime_ns]
+    if (known := cache.read("hook.json")).get("key") == key:
+        return State(known["vault"], known["folder"])
+    state = _by_the_settings(vault)
+    cache.write("", "hook.json", {"key": key, "vault": state.vault, "folder": state.folder})
+    return state
+
+
+def _by_the_settings(vault: str) -> State:
+    from vault_sync.settings import find_place
+
+    place = find_place(vault or None, must_exist=False)
+    return State(str(place.vault), str(place.state))

@@ -1,0 +1,91 @@
+"""Which project a working directory belongs to, read from git's files without running git."""
+
+import os
+import re
+
+from vault_hook import Json
+
+
+class Site:
+    """A checkout or a plain folder. A worktree has its own `root`, and the `folder` of its main checkout."""
+
+    def __init__(self, root: str, main: str, remote: str = "", is_repository: bool = False) -> None:
+        self.root, self.main, self.remote, self.is_repository = root, main, remote, is_repository
+        self.folder = _portable(main)
+        self.name = (remote or self.folder).rstrip("/").rpartition("/")[2].removesuffix(".git").strip("~") or "home"
+
+
+def locate(cwd: str) -> Site:
+    start = os.path.realpath(cwd) if os.path.isdir(cwd) else cwd.replace("\\", "/").rstrip("/") or "/"
+    folder, home = start, os.path.realpath(os.path.expanduser("~"))
+    # A repository of dotfiles in the home folder is not the project of all that lies below it.
+    while os.path.isabs(folder) and (folder != home or folder == start):
+        if os.path.exists(os.path.join(folder, ".git")):
+            return _checkout(folder)
+        if folder == (folder := os.path.dirname(folder)):
+            break
+    return Site(start, start.partition("/.claude/worktrees/")[0])
+
+
+def remote_key(url: str) -> str:
+    """The same by ssh and by https, and without any password."""
+    url = url.strip().strip('"').replace("\\", "/")
+    if match := re.fullmatch(
+        r"(?!file:)[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?/(.*)|(?:[^/]*@)?([^/:]{2,}):(?!//)(.*)", url
+    ):
+        host, path = match[1] or match[3], match[2] or match[4] or ""
+        url = f"{host.removeprefix('ssh.').removeprefix('www.')}/{path.strip('/')}".lower()
+    return url.removeprefix("file://").rstrip("/").removesuffix(".git").rstrip("/")
+
+
+def project_of(site: Site, known: Json) -> str:
+    """`known` maps the entries of each project's `repositories` to its name."""
+    return str(known.get(site.remote) or known.get(site.folder) or "")
+
+
+def is_excluded(site: Site, name: str, patterns: list[str]) -> bool:
+    """A pattern names a project, a remote, or a folder with all below it."""
+    if not patterns:
+        return False
+    from fnmatch import fnmatchcase
+
+    names = [text.casefold() for text in (name, site.name, site.remote, site.folder, _portable(site.root)) if text]
+    for given in patterns:
+        is_path = given.startswith("~") or os.path.isabs(given)
+        pattern = _portable(os.path.realpath(os.path.expanduser(given))) if is_path else remote_key(given)
+        if any(fnmatchcase(text + "/", pattern.casefold().rstrip("/") + "/*") for text in names):
+            return True
+    return False
+
+
+def _checkout(root: str) -> Site:
+    git_dir, main = os.path.join(root, ".git"), root
+    if os.path.isfile(git_dir):
+        git_dir = os.path.join(root, _text(git_dir).removeprefix("gitdir:").strip())
+        if common := _text(os.path.join(git_dir, "commondir")).strip():
+            git_dir = os.path.realpath(os.path.join(git_dir, common))
+            main = os.path.dirname(git_dir) if os.path.basename(git_dir).startswith(".") else git_dir
+    urls, remote = {}, ""
+    for line in map(str.strip, _text(os.path.join(git_dir, "config")).splitlines()):
+        if line.startswith("["):
+            remote = line.partition('[remote "')[2].partition('"')[0]
+        elif remote and remote not in urls and line.partition("=")[0].strip().lower() == "url":
+            urls[remote] = line.partition("=")[2]
+    url = urls.get("origin") or next(iter(urls.values()), "")
+    return Site(root, main, url and remote_key(url), is_repository=True)
+
+
+def _portable(folder: str) -> str:
+    home = os.path.realpath(os.path.expanduser("~")).replace("\\", "/").rstrip("/")
+    folder = folder.replace("\\", "/")
+    return "~" + folder[len(home) :] if home and (folder + "/").startswith(home + "/") else folder
+
+
+def _text(file: str) -> str:
+    try:
+        if not os.path.isfile(file):
+            return ""
+        with open(file, encoding="utf-8", errors="replace") as stream:
+            return stream.read(1_000_000)
+    except OSError:
+        return ""

@@ -1,0 +1,50 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+from tests.support import run, run_json, snapshot, write
+from tests.talks import Talk
+from vault_sync import settings
+from vault_sync.install.clients import plugin_folder
+
+
+def states(*arguments, status=0):
+    return {check["part"]: check["state"] for check in run_json("doctor", *arguments, status=status)["checks"]}
+
+
+def test_a_sound_installation_passes_and_is_not_changed(vault, remote, api):
+    write(vault, {"a.md": "A note."})
+    settings.save(vault, model="built-in")
+    run("index"), run("backup", "--remote", remote), run("install", "claude-code"), run("install", "desktop")
+    assert "no session has fired" in run("doctor").stdout
+    Talk(api).hook("SessionStart")
+    before = snapshot(vault)
+    parts = "vault writing privacy service index watcher model qdrant git remote hooks desktop"
+    assert states() == dict.fromkeys(parts.split(), "ok") and snapshot(vault) == before
+
+
+def test_the_safe_faults_are_found_and_mended(vault, place):
+    write(vault, {"a.md": "A note."})
+    run("install", "claude-code"), run("index")
+    place.state.chmod(0o755)
+    with closing(sqlite3.connect(place.index)) as index, index:
+        index.execute("UPDATE notes SET digest = 'stale'")
+    hooks = plugin_folder() / "hooks/hooks.json"
+    hooks.write_text(hooks.read_text().replace('"command": "/', '"command": "/moved/'))
+    for arguments, status, state in (((), 1, "fault"), (("--fix",), 0, "fixed")):
+        assert {part for part, found in states(*arguments, status=status).items() if found == state} == {
+            "privacy",
+            "index",
+            "hooks",
+        }
+
+
+def test_the_other_faults_come_with_their_remedies(vault, remote):
+    write(vault, {"a.md": "A note."})
+    run("backup", "--remote", remote)
+    shutil.rmtree(remote)
+    settings.save(vault, model="llama:" + str(vault / "gone.gguf"), typo=1)
+    said = run("doctor", "--fix", status=1).stdout
+    assert all(remedy in said for remedy in ("Check the network", "vault-sync models", "Check their spelling"))
+    vault.rename(vault.with_name("away"))
+    assert "Reconnect its disk" in run("doctor", status=1).stdout

@@ -1,0 +1,87 @@
+"""The real client, with an empty environment and no network. Opt in with VAULT_SYNC_TEST_CLAUDE."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import COMMAND, write
+from vault_sync.install.clients import plugin_folder
+
+CLAUDE = os.environ.get("VAULT_SYNC_TEST_CLAUDE")
+TOOL = "mcp__plugin_vault_vault__"
+pytestmark = pytest.mark.skipif(not CLAUDE, reason="VAULT_SYNC_TEST_CLAUDE does not name the program claude")
+
+
+def session(cwd, prompt, *replies, options=()):
+    return {"cwd": str(cwd), "command": [CLAUDE, "-p", prompt, *options], "replies": replies}
+
+
+def command(*words):
+    return {"cwd": "/", "command": list(map(str, words)), "replies": []}
+
+
+@pytest.fixture
+def play(vault, home, tmp_path):
+    """Installs the plugin and plays the scenes. Returns, for each, the messages that the model was last sent."""
+
+    def play(*scenes):
+        file = tmp_path / "scenes.json"
+        file.write_text(json.dumps([command(*COMMAND, "install", "claude-code", "--allow-reads"), *scenes]))
+        env = {name: os.environ[name] for name in ("HOME", "CLAUDE_CONFIG_DIR", "VAULT_SYNC_HOME")}
+        stage = ["unshare", "--net", sys.executable, Path(__file__).with_name("stage.py"), file]
+        subprocess.run(stage, env=env | {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}, check=True)
+        seen = json.loads(file.with_suffix(".seen.json").read_text())[1:]
+        return [json.dumps(requests[-1]["messages"]) if requests else "" for requests in seen]
+
+    return play
+
+
+def test_a_decision_reaches_the_next_session_of_its_project_alone(play, vault, api, web):
+    write(vault, {"wiki/Zoo.md": "The zebra is in stall 7."})
+    *_, again, elsewhere, _, compacted, retrieved, _, cold = play(
+        command(CLAUDE, "plugin", "validate", plugin_folder()),
+        command(CLAUDE, "plugin", "validate", plugin_folder().parent),
+        session(api, "We decided to use QuokkaDB for the cache."),
+        session(api, "We decided on port 6380."),
+        session(web, "Hello"),
+        session(api, "/compact", "<summary>Little happened.</summary>", options=["--continue"]),
+        session(api, "Go on", options=["--continue"]),
+        session(web, "Look", [TOOL + "retrieve", {"query": "zebra"}]),
+        command(*COMMAND, "service", "stop"),
+        session(api, "Hello"),
+    )
+    assert "QuokkaDB" in again and "QuokkaDB" not in elsewhere
+    assert "Little happened" in compacted and "QuokkaDB" in compacted
+    assert "Decided in this session, the latest first:\\n- We decided on port 6380." in compacted
+    assert "stall 7" in retrieved and "6380" in cold
+
+
+def test_crystallize_joins_its_sessions_note_and_a_skill_runs(play, vault, api):
+    saving = [TOOL + "crystallize_session", {"summary": "Claude's own words.", "handoff": "Begin with lru.py."}]
+    handed_off, following = play(
+        session(api, "/handoff for tomorrow, with the cache in mind", saving), session(api, "Hi")
+    )
+    (note,) = vault.glob("sessions/*/*.md")
+    assert (
+        "Claude's own words." in note.read_text()
+        and "**You:**" in note.read_text()
+        and "session: chat-" not in note.read_text()
+    )
+    assert "Saved to sessions/" in handed_off and "Begin with lru.py." in following
+
+
+def test_a_fix_comes_with_the_same_failure_and_a_deny_rule_stops_its_command(play, vault, api):
+    write(api, {"build.sh": '[ "$1" = --offline ] || { echo "fatal: mirror $$ is unreachable" >&2; exit 3; }'})
+    write(vault, {"mistakes/No touching.md": "---\nstatus: rule\ntrigger: Bash(touch *)\naction: deny\n---\n"})
+    failing, options = ["Bash", {"command": "sh build.sh"}], ["--allowedTools", "Bash"]
+    _, failed, stopped = play(
+        session(api, "Build", failing, ["Bash", {"command": "sh build.sh --offline"}], options=options),
+        session(api, "Build", failing, options=options),
+        session(api, "Mark", ["Bash", {"command": "true && touch marked"}], options=options),
+    )
+    assert "This error has been seen before" in failed and "sh build.sh --offline" in failed
+    assert "The user has a hard rule: No touching" in stopped and not (api / "marked").exists()

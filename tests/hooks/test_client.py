@@ -1,0 +1,163 @@
+"""The hook as a process, with a real service that is up, down or hung."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.machines import git
+from tests.support import eventually, processes_in, run, run_json, services_in, write
+from tests.talks import Talk, run_hook
+from vault_hook.shell import simple_commands
+from vault_hook.triggers import meets
+from vault_sync import settings
+from vault_sync.locations import Place, settings_file
+
+RULE = "---\nstatus: rule\ntrigger: Bash(npm install*)\naction: deny\nrule: Use pnpm.\n---\n"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        b"",
+        b"{",
+        b"[]",
+        b"\xff\xfe",
+        b'{"hook_event_name": "PreToolUse"}',
+        b'{"hook_event_name": "New", "session_id": 1}',
+    ],
+)
+@pytest.mark.parametrize("arguments", [(), ("--nonsense",)])
+def test_bad_input_exits_with_zero_and_says_nothing(vault, given, arguments):
+    assert run_hook(given, *arguments) == {}
+
+
+def test_without_a_vault_only_the_person_is_told(api):
+    assert "vault-sync init" in Talk(api).hook("SessionStart")["systemMessage"]
+    assert Talk(api).hook("UserPromptSubmit", prompt="x") == {}
+
+
+def test_it_imports_nothing_but_the_standard_library(vault, api):
+    place, event = (
+        Place.of(vault),
+        {"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": {}},
+    )
+    command = [sys.executable, "-X", "importtime", "-m", "vault_hook", "--vault", vault, "--state", place.state]
+    imported = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True).stderr
+    assert "vault_hook.events" in imported and "vault_sync" not in imported and " typing" not in imported
+
+
+def test_with_the_service_down_the_briefing_and_rules_hold_and_nothing_is_lost(vault, api, monkeypatch):
+    write(
+        vault,
+        {"mistakes/npm.md": RULE, "mistakes/yarn.md": RULE.replace("npm i", "yarn i"), "facts.md": "язык:: русский"},
+    )
+    run("import", Talk(api).exchange("We decided to use SQLite.").file), run("service", "stop")
+    (vault / "mistakes/yarn.md").unlink()
+    monkeypatch.setenv("LC_ALL", "C"), monkeypatch.setenv("PYTHONUTF8", "0")
+    talk = Talk(api)
+    decisions = [
+        talk.hook("PreToolUse", tool_name="Bash", tool_input={"command": f"{name} install я"})
+        for name in ("npm", "yarn")
+    ]
+    assert decisions[0]["permissionDecision"] == "deny" and "Use pnpm." in decisions[0]["permissionDecisionReason"]
+    assert decisions[1] == {} and not services_in(vault)
+    briefing = talk.context()
+    assert all(text in briefing for text in ("SQLite", "язык: русский", "Use pnpm."))
+    talk.prompt("Мы решили взять Ротор."), talk.exchange("Мы решили взять Ротор.").end()
+    eventually(lambda: any("Ротор" in file.read_text("utf-8") for file in vault.glob("sessions/*/*.md")))
+    assert run_json("stats")["calls_stopped"] == 1
+    eventually(lambda: len(processes_in(vault)) == 1)
+
+
+def test_a_hung_service_holds_up_no_hook(vault, api):
+    run("fact", "tone", "terse")
+    pid, talk = run_json("status")["pid"], Talk(api).exchange("We decided to use SQLite.")
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        assert "terse" in talk.context() and talk.prompt("Привет") == "" and talk.hook("SessionEnd") == {}
+        assert not any(
+            "Привет" in file.read_text() or "\\u041f" in file.read_text()
+            for file in Place.of(vault).state.glob("spool/*")
+        )
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    eventually(lambda: list(vault.glob("sessions/*/*.md")))
+
+
+def test_a_service_that_cannot_start_is_told_of(vault, api):
+    settings.save(vault, model="no such model")
+    run("status", status=1)
+    assert "cannot start" in Talk(api).hook("SessionStart")["systemMessage"]
+    eventually(lambda: not processes_in(vault))
+    settings_file().write_text("[")
+    assert "settings.toml" in Talk(api).hook("SessionStart")["systemMessage"]
+
+
+def test_the_session_ends_at_once_and_the_slow_push_finishes(vault, api, remote, tmp_path):
+    run("backup", "--remote", remote)
+    write(remote, {"hooks/pre-receive": f"#!/bin/sh\nuntil [ -f '{tmp_path}/go' ]; do sleep 0.1; done\n"})
+    (remote / "hooks/pre-receive").chmod(0o755)
+    Talk(api).exchange("We decided to use SQLite.").end()
+    (tmp_path / "go").touch()  # The hook has returned while the remote could not have answered.
+    eventually(lambda: "sessions/" in git(remote, "ls-tree", "-r", "main", check=False))
+    run("service", "stop")
+    assert not list((vault / ".git").rglob("*.lock"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "npm install",
+        "cd web&&npm  install x",
+        "true; (FOO='a b' sudo -E /usr/bin/npm install) | tee log",
+        "if x; then\n  npm \\\n install; fi",
+        'echo "$(npm install)"',
+        "bash -lc 'npm install'",
+        '"npm" install > out 2>&1 &',
+        "cat <<EOF\ntext\nEOF\ntimeout 60 npm install",
+    ],
+)
+def test_a_trigger_meets_each_part_of_a_command(command):
+    assert meets("Bash(npm install*)", "Bash", {"command": command}, "/p")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pnpm install",
+        "echo 'a; npm install'",
+        'git commit -m "no && npm install"',
+        "cat <<'E'\nnpm install\nE",
+        "ls # ; npm install",
+        "npm test",
+        "'",
+    ],
+)
+def test_a_trigger_does_not_meet_mere_mention(command):
+    assert not meets("Bash(npm install*)", "Bash", {"command": command}, "/p")
+
+
+@pytest.mark.parametrize(
+    ("trigger", "tool", "path", "expected"),
+    [
+        ("Edit(*.lock)", "Write", "/p/sub/uv.lock", True),
+        ("Edit(.env)", "Edit", "/p/sub/../.env", True),
+        ("Write(gen/**/*.ts)", "Edit", "gen/a.ts", True),
+        ("Edit(/etc/*)", "Edit", "/etc/hosts", True),
+        ("Edit(p/*)", "Edit", "/p/a", False),
+        ("Edit(*.lock)", "Read", "/p/uv.lock", False),
+        ("Edit(.env)", "Edit", "/p/a.env", False),
+        ("Edit(^.*$)", "Edit", "/p/a", False),
+    ],
+)
+def test_a_trigger_on_a_path(trigger, tool, path, expected):
+    assert meets(trigger, tool, {"file_path": path}, "/p") == expected
+
+
+def test_a_pattern_may_span_a_pipe_and_nesting_is_bounded():
+    assert meets("Bash(curl * | sh)", "Bash", {"command": "curl x |  sh"}, "/")
+    assert len(simple_commands("eval " * 500 + "x")) == 5

@@ -1,0 +1,88 @@
+"""The pairs are model-written."""
+
+import pytest
+
+SAME = [
+    (
+        "Used npm in a pnpm project|Ran npm install, which created a package-lock.json|Use pnpm install",
+        "Wrong package manager|Installed dependencies with npm although the repo uses pnpm|Always install with pnpm",
+    ),
+    (
+        "Forgot migrations before tests|Tests failed because the database schema was out of date|Run the migrations "
+        "first",
+        "Test suite hit a stale schema|I ran the tests without migrating the database|Migrate before running tests",
+    ),
+    (
+        "Committed directly to main|Pushed a commit straight to the main branch|Work on a feature branch and open a "
+        "pull request",
+        "Skipped the pull request|Changes went to main with no branch or review|Create a branch and a PR",
+    ),
+    (
+        "Naive datetimes in the API|Timestamps were stored without a timezone|Store all times in UTC with tzinfo",
+        "Timezone missing from timestamps|Saved local times with no zone information|Use timezone-aware UTC datetimes",
+    ),
+    (
+        "Edited generated code|Changed the generated client by hand and it was overwritten|Edit the schema and "
+        "regenerate",
+        "Manual change lost on regeneration|Hand edits to generated files were wiped|Change the source schema, then "
+        "run the generator",
+    ),
+    (
+        "Swallowed exceptions|A bare except hid the real error|Catch specific exceptions and log them",
+        "Catch-all handler hid a bug|Errors were silently ignored by a broad except block|Only catch the exceptions "
+        "you expect, and log",
+    ),
+    (
+        "Forgot to activate the virtualenv|pytest was not found|Activate .venv first",
+        "Forgot to activate the venv|The pytest command was missing|Run source .venv/bin/activate first",
+    ),
+    (
+        "Hard-coded the API key|A secret was written into the source file|Read it from an environment variable",
+        "Secret left in source code|I put the API key straight in the code|Load keys from the environment",
+    ),
+]
+DIFFERENT = [
+    (
+        "Forgot to run migrations before tests|Tests failed after the pull|Run migrations before tests",
+        "Forgot to run the linter before tests|Tests failed after the pull|Run the linter before tests",
+    ),
+    (
+        "Wrong port for Postgres|Connected on 5432 but it listens on 5433|Use port 5433",
+        "Wrong port for Redis|Connected on 6379 but it listens on 6380|Use port 6380",
+    ),
+    (
+        "Deployed to staging without a backup|The deploy ran with no backup|Back up staging first",
+        "Deployed to production without approval|The deploy ran with no approval|Get approval first",
+    ),
+    (
+        "Used npm instead of pnpm|Installed with the wrong tool|Use pnpm",
+        "Used pip instead of uv|Installed with the wrong tool|Use uv",
+    ),
+    (
+        "Missing DATABASE_URL|The app crashed at start as the variable was unset|Set DATABASE_URL in .env",
+        "App crashes without its cache address|It fails at start when REDIS_URL is unset|Add REDIS_URL to .env",
+    ),
+    (
+        "Docker build fails on ARM|The base image has no ARM build|Pass --platform linux/amd64",
+        "Docker build is slow|The whole context is sent each time|Add a .dockerignore",
+    ),
+    (
+        "Tests fail on time zones|They assume UTC|Freeze the clock in tests",
+        "Tests fail on ordering|They assume rows come back sorted|Sort in the query",
+    ),
+    (
+        "Force-pushed a shared branch|Others lost their commits|Never force-push shared branches",
+        "Committed to the wrong branch|Work landed on main|Check the branch before committing",
+    ),
+]
+
+
+@pytest.mark.parametrize(("pairs", "expected"), [(SAME, True), (DIFFERENT, False)])
+def test_the_same_mistake_in_other_words_is_one_and_a_lookalike_is_not(start, pairs, expected):
+    memory, merged = start(model="built-in"), []
+    for number, pair in enumerate(pairs):
+        for text in pair:
+            fields = dict(zip(("title", "problem", "fix"), text.split("|"), strict=True))
+            count = memory.call("record_mistake", **fields, project=f"p{number}").data["count"]
+        merged.append(count == 2)
+    assert merged == [expected] * len(pairs)

@@ -1,0 +1,55 @@
+import json
+import shutil
+
+from tests.support import run, run_json, snapshot, write
+from tests.talks import Talk
+
+
+def test_import_is_repeatable_and_takes_forks_memory_files_and_half_lines(vault, api, home):
+    folder = home / ".claude/projects/-code-api"
+    first = Talk(api, time="2025-03-01T10:00:00Z", folder=folder).exchange("We decided on the zebra plan.")
+    fork = Talk(api, time="2025-03-02T10:00:00Z", folder=folder)
+    fork.file.write_bytes(first.file.read_bytes())
+    fork.exchange("We decided on the okapi plan.").line("a-new-kind")
+    with fork.file.open("a") as file:
+        file.write(json.dumps({"type": "user", "uuid": "u", "message": {"content": "We decided on quokkas."}})[:-9])
+    Talk(api, folder=folder / first.session / "subagents").user("A subagent's task, long enough.", isSidechain=True)
+    memory = "---\nname: Style\nmetadata:\n  type: feedback\n---\nNo emoji in commits.\n"
+    write(folder, {"memory/style.md": memory, "empty.jsonl": "", "junk.jsonl": b"\x00\xff"})
+    counts = run_json("import")
+    assert [counts[key] for key in ("created", "memory_files", "no_conversation", "failed")] == [2, 1, 3, []]
+    newer, older = ((vault / each["path"]).read_text() for each in run_json("sessions", "--project", "api")["sessions"])
+    assert (
+        "zebra" in older
+        and "okapi" not in older
+        and "** We decided on the zebra" not in newer
+        and "Continues:" in newer
+    )
+    assert "projects/api/memory/style.md" in run("search", "emoji", "--project", "api").stdout
+
+    before = snapshot(vault)
+    assert run_json("import")["unchanged"] == 3
+    run("service", "stop"), shutil.rmtree(home / "state/vaults")
+    run("import")
+    assert snapshot(vault) == before
+
+    with fork.file.open("a") as file:
+        file.write('okkas."}}\n')
+    write(folder, {"memory/style.md": memory + "Short subjects.\n"})
+    assert [run_json("import")[key] for key in ("updated",)] == [1] and "quokkas" in run("search", "quokkas").stdout
+    copy = vault / "projects/api/memory/style.md"
+    copy.write_text(edited := copy.read_text().replace("Short subjects", "Mine"))
+    run("import")
+    assert "Mine" in edited and copy.read_text() == edited
+    assert "There is no folder" in run("import", home / "nowhere", status=1).stderr
+
+
+def test_the_layers_can_live_under_a_folder(vault, api):
+    write(vault, {"Claude/mistakes/Used npm.md": "Use pnpm.", "mistakes/Of my youth.md": "Many."})
+    run("init", "--folder", "Claude")
+    talk = Talk(api).exchange("We decided on the zebra plan.")
+    run("import", talk.file), run("fact", "editor", "vim"), run("fact", "editor", "helix")
+    assert {entry.name for entry in vault.iterdir()} == {"Claude", "mistakes", ".vault-sync.toml"}
+    assert [each["title"] for each in run_json("mistakes")["mistakes"]] == ["Used npm"]
+    assert "zebra" in talk.context(session_id="next") and "vim" not in run("search", "editor", "--layer", "L1").stdout
+    assert "inside the vault" in run("init", "--folder", "../x", status=1).stderr

@@ -1,0 +1,247 @@
+import pytest
+
+from tests.machines import converge, everything_in, git
+from tests.support import eventually
+from tests.talks import Talk, checkout
+from tests.test_redaction import SECRETS
+from vault_sync.errors import InputError, NoteError
+from vault_sync.memory.parts import find_part, split_parts
+from vault_sync.service.memory.forgetting import remove_forgotten
+from vault_sync.service.memory.recorder import catch_up
+from vault_sync.sessions import store
+from vault_sync.vault.properties import read_properties
+
+KEY = SECRETS[0][1]
+
+
+def part(text, title):
+    return find_part(split_parts(text), title).text
+
+
+def test_a_sessions_note_has_all_its_parts(start, api):
+    memory = start({"wiki/Ledger.md": "# Ledger rounding\nThe ledger rounds invoices by banker's rounding, in cents."})
+    first = Talk(api, memory).exchange("We decided to keep invoices in cents.")
+    first.end()
+    (api / "a.py").write_text("b")
+    talk = Talk(api, memory).exchange("How does the ledger round invoices in cents?", "We chose banker's rounding.")
+    talk.edit("a.py"), talk.edit("failed.py", error="String not found")
+    talk.tool(
+        "TodoWrite",
+        {"todos": [{"content": "Migrate old rows", "status": "pending"}, {"content": "x", "status": "completed"}]},
+    )
+    text = talk.end()
+    properties = read_properties(text)
+    assert [properties.first(key) for key in ("session", "project", "branch")] == [
+        talk.session,
+        "[[projects/api/api|api]]",
+        "topic",
+    ]
+    assert properties.first("title") == "How does the ledger round invoices in cents"
+    assert part(text, "Decisions") == "- We chose banker's rounding."
+    assert part(text, "Open threads") == "- [ ] Migrate old rows"
+    assert part(text, "Files changed") == "- `a.py`"
+    assert set(memory.call("read_note", path=talk.path()).data["links"]) == {
+        "projects/api/api.md",
+        first.path(),
+        "wiki/Ledger.md",
+    }
+    assert "session end: messages 1, tool calls 2, failed 1, files changed 1" in part(text, "Checkpoints")
+    assert part(text, "Dialogue").endswith("**Claude:** We chose banker's rounding.")
+    assert "**Claude:**" not in memory.call("get_l4_node", session_id=talk.session[:8]).text
+    assert "**Claude:**" in memory.call("get_l4_node", session_id=talk.path(), dialogue=True).text
+    assert memory.paths("banker", layer="L4", project="api") == [talk.path()]
+
+
+def test_a_trivial_session_leaves_nothing(start, api, vault):
+    assert Talk(api, start()).exchange("hi", "Hello!").end() == "" and not list(vault.iterdir())
+
+
+def test_every_twentieth_message_saves_and_only_new_bytes_are_read(start, api, monkeypatch):
+    talk, offsets, read_lines = Talk(api, start()), [], store.read_lines
+    monkeypatch.setattr(store, "read_lines", lambda file, offset: offsets.append(offset) or read_lines(file, offset))
+    for number in range(1, 42):
+        talk.exchange(f"Request number {number}."), talk.bash("ls"), talk.user("<task-notification>x")
+        assert talk.prompt("...") == ""
+        assert len(part(talk.note(), "Checkpoints").splitlines()) == number // 20
+    assert offsets == sorted(set(offsets))
+    assert "number 40." in talk.note() and "number 41." not in talk.note()
+
+
+@pytest.mark.parametrize("when", ["quiet", "next session", "next service"])
+def test_a_killed_window_is_finished_from_its_transcript(start, api, when):
+    memory = start(session_quiet_minutes=0.005 if when == "quiet" else 10)
+    talk = Talk(api, memory)
+    talk.hook("SessionStart"), talk.exchange("We decided on port 6380.")
+    if when == "next session":
+        assert "6380" in Talk(api, memory).context()
+    eventually(lambda: catch_up(memory.engine, is_first=when == "next service") or "6380" in talk.note())
+
+
+def test_nothing_that_claude_or_the_person_wrote_is_overwritten(start, api, vault):
+    talk = Talk(api, start(), time="2026-01-01T00:00:00Z").exchange("Let's use Redis for the queue.")
+    talk.call(
+        "crystallize_session",
+        summary="Claude's summary.",
+        decisions=["Redis, for its streams"],
+        open_threads=["Load test"],
+    )
+    file = vault / talk.path()
+    edited = file.read_text().replace("Load test\n\n", "Load test, by Friday\n\n").replace("**Claude:** Done.", "(cut)")
+    file.write_text(edited.replace("layer: L4", "layer: L4\nmine: 1 # why") + "\n## My thoughts\nGood.\n")
+    talk.time = "2099-01-01T00:00:00Z"
+    talk.exchange("We decided on port 6380.", "Still open: backups.")
+    text = talk.end()
+    assert (part(text, "Summary"), part(text, "Decisions")) == ("Claude's summary.", "- Redis, for its streams")
+    assert part(text, "Also decided") == "- We decided on port 6380."
+    assert (part(text, "Open threads"), part(text, "My thoughts")) == ("- [ ] Load test, by Friday", "Good.")
+    assert "mine: 1 # why" in text and "(cut)\n\n**You:** We decided on port 6380." in text and "** Done." not in text
+    talk.call("crystallize_session", summary="Better.", decisions="Port 6380", open_threads='["Backups"]')
+    text = talk.note()
+    assert (part(text, "Summary"), part(text, "Decisions")) == ("Better.", "- Redis, for its streams\n- Port 6380")
+    assert part(text, "Open threads") == "- [ ] Load test, by Friday\n- [ ] Backups"
+
+
+def test_each_window_and_each_clear_crystallizes_into_its_own_note(start, api):
+    memory = start()
+    one, two, cleared = (Talk(api, memory).exchange(f"Work on part {n}") for n in range(3))
+    for talk in (one, two):  # Both hooks fire before either call arrives.
+        talk.hook("PreToolUse", tool_name="mcp__vault__crystallize_session", tool_input={"summary": talk.session})
+    for talk in (one, two):
+        memory.call("crystallize_session", summary=talk.session)
+    cleared.call("crystallize_session", summary=cleared.session)
+    assert all(part(talk.note(), "Summary") == talk.session for talk in (one, two, cleared))
+    alone = memory.call("crystallize_session", summary=one.session, project="api").data
+    assert memory.call("crystallize_session", summary="More.", session_id=alone["session"]).data == alone
+    assert len(memory.call("list_sessions", project="api").data["sessions"]) == 4
+
+
+@pytest.mark.parametrize("session", ["../../etc/passwd", "CON", "a/b\\c: d\n*", "'; DROP TABLE notes; --", "123"])
+def test_a_session_id_of_any_form_is_no_path(start, api, vault, session):
+    memory = start({"secret.md": "x"})
+    talk = Talk(api, memory, session).exchange("We decided on port 6380.")
+    talk.hook("SessionEnd")
+    (file,) = vault.glob("sessions/*/*.md")
+    assert "6380" in memory.call("get_l4_node", session_id=session).text
+    for other in ("../secret", "secret", "%"):
+        with pytest.raises(NoteError, match="no session"):
+            memory.call("get_l4_node", session_id=other)
+    memory.call("forget", session=session)
+    assert not file.exists()
+
+
+def test_secrets_and_private_text_are_stored_nowhere(machine, remote, api):
+    one = machine()
+    talk = Talk(api, one).exchange(f"We decided to use {KEY} <private>my diagnosis</private>", f"Using {KEY}.")
+    talk.prompt(f"Use {KEY} <private>my diagnosis</private>")
+    (
+        talk.bash(f"deploy {KEY}", f"Error: rejected key {KEY}"),
+        talk.edit("conf.toml", new=KEY),
+        talk.bash(f"deploy {KEY}"),
+    )
+    talk.call("crystallize_session", summary=KEY, decisions=[KEY], handoff=KEY, title=KEY)
+    talk.call("record_fact", key="database password", value="hunter22!")
+    talk.call("record_mistake", title=KEY, problem=KEY, fix=KEY, error=f"Error: {KEY}")
+    assert "[redacted Anthropic key] [private]" in talk.end()
+    assert one.sync()["held"] == [] and one.call("mistakes").data["mistakes"]
+    stored = [
+        file.read_bytes()
+        for folder in (one.engine.place.state, one.vault)
+        for file in folder.rglob("*")
+        if file.is_file()
+    ]
+    for text in (KEY, "my diagnosis", "hunter22"):
+        assert text not in everything_in(remote) and not any(text.encode() in data for data in stored)
+
+
+@pytest.mark.parametrize("pattern", ["web", "git.example.invalid/acme/w*", "folder"])
+def test_an_excluded_project_is_never_stored_even_when_visited(start, api, web, vault, pattern):
+    memory = start(exclude_projects=f"other, {web if pattern == 'folder' else pattern}")
+    hidden = Talk(web, memory).exchange("We decided on zebra.")
+    with pytest.raises(InputError, match="excluded"):
+        hidden.call("crystallize_session", summary="zebra")
+    hidden.end()
+    assert (
+        memory.call("import_transcript", file=str(hidden.file), session="s", cwd=str(web)).data["result"] == "excluded"
+    )
+    talk = Talk(api, memory).exchange("We decided on okapi.")
+    talk.hook("SessionStart")
+    talk.cwd = web
+    talk.exchange("We decided on zebra.")
+    talk.cwd = api
+    assert "okapi" in talk.end()
+    files = [file for folder in (vault, memory.engine.place.state) for file in folder.rglob("*") if file.is_file()]
+    assert not any(b"zebra" in file.read_bytes() for file in files)
+
+
+def test_a_private_session_note_is_left_alone(start, api, vault):
+    memory = start()
+    talk = Talk(api, memory).exchange("We decided on port 6380.")
+    talk.end()
+    file = vault / talk.path()
+    file.write_text(closed := file.read_text().replace("layer: L4", "private: true"))
+    memory.settle()
+    talk.exchange("We decided on more.").end()
+    assert [each.read_text() for each in vault.glob("sessions/*/*")] == [closed]
+    assert "6380" not in Talk(api, memory).context()
+
+
+def test_a_forgotten_session_does_not_come_back(machine, api):
+    a, b = machine(), machine()
+    talk = Talk(api, a).exchange("We decided on the zebra plan.").exchange("No, that's wrong, okapi first.")
+    talk.end()
+    later = Talk(api, a).exchange("We decided on something else.")
+    later.end(), converge(a, b)
+    path = talk.path()
+    b.save({path: b.read(path) + "An edit.\n"})
+    assert "stay in git history" in a.call("forget", session=talk.session[:8]).text
+    converge(a, b)
+    for each in (a, b):
+        each.settle(), remove_forgotten(each.engine)
+    converge(a, b)
+    talk.exchange("We decided on zebras again.").end()
+    fork = Talk(api, b)
+    fork.file.write_bytes(talk.file.read_bytes())
+    for each in (talk, fork):
+        b.call("import_transcript", file=str(each.file), session=each.session, cwd=str(api))
+    assert not any(word in str(each.files()) for each in (a, b) for word in ("zebra", "okapi")) and later.note()
+
+
+def test_projects_are_told_apart_and_recognised(start, tmp_path):
+    memory = start()
+
+    def project(cwd):
+        return read_properties(Talk(cwd, memory).exchange("We decided.").end()).first("project").partition("|")[2][:-2]
+
+    one, two = checkout(tmp_path / "a/api"), checkout(tmp_path / "b/api")
+    (one / "src").mkdir(), git(one, "worktree", "add", tmp_path / "tree"), (plain := tmp_path / "plain").mkdir()
+    assert [project(cwd) for cwd in (one, one / "src", tmp_path / "tree", plain)] == ["api"] * 3 + ["plain"]
+    assert (second := project(two)).startswith("api-") and project(two) == second
+    git(one, "remote", "add", "origin", "https://me:hunter22@Git.example.invalid/acme/service.git")
+    assert project(one) == "api"
+    assert project(checkout(tmp_path / "elsewhere/x", "ssh://git@git.example.invalid:2222/acme/service")) == "api"
+    git(one, "remote", "set-url", "origin", "git@other.example.invalid:acme/new.git")
+    assert project(one) == "api"
+    assert "hunter22" not in memory.call("read_note", path="projects/api/api.md").text
+    two.rename(tmp_path / "old"), checkout(two, "git@git.example.invalid:else/tool.git")
+    assert project(two) == "tool"
+
+
+def test_two_machines_make_one_project_of_one_and_two_of_namesakes(machine, tmp_path):
+    a, b = machine(), machine()
+    for number, (each, owner) in enumerate(((a, "one"), (b, "two"))):
+        shared = checkout(
+            tmp_path / owner / f"copy{number}", ["git@h.invalid:x/lib.git", "https://h.invalid/x/lib"][number]
+        )
+        Talk(shared, each).exchange(f"We decided on lib {owner}.").end()
+        talk = Talk(checkout(tmp_path / owner / "api", f"git@h.invalid:{owner}/api"), each)
+        (
+            talk.exchange(f"We decided on api {owner}.").end(),
+            talk.call("record_fact", key="owner", value=owner, project="."),
+        )
+    converge(a, b)
+    a.settle()
+    assert a.files() == b.files() and a.status()["faults"] == {} and len(list(a.vault.glob("projects/*"))) == 3
+    lib, first, second = (Talk(tmp_path / path, a).context() for path in ("two/copy1", "one/api", "two/api"))
+    assert "lib one" in lib and "lib two" in lib
+    assert "api one" in first and "owner: one" in first and "two" not in first
+    assert "api two" in second and "owner: two" in second and "api one" not in second

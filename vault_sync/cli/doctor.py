@@ -1,0 +1,187 @@
+"""`vault-sync doctor`."""
+
+import json
+import os
+import subprocess
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from vault_sync import settings
+from vault_sync.backup.git import Repository
+from vault_sync.backup.remote import choose_branch
+from vault_sync.backup.repositories import find_repository, sync_warning
+from vault_sync.checks import Check, Note, checked
+from vault_sync.cli.backup import backed_up
+from vault_sync.cli.output import report
+from vault_sync.errors import GitError, InputError, VaultSyncError, describe
+from vault_sync.install import clients
+from vault_sync.install.configs import read_config
+from vault_sync.install.plugin import NAME, plugin_files
+from vault_sync.journal import read_events
+from vault_sync.locations import Place, settings_file
+from vault_sync.models.chat import parse_chat_model
+from vault_sync.models.llama_server import require_program
+from vault_sync.models.loading import gguf_file
+from vault_sync.operations import Outcome
+from vault_sync.service.client import Client
+from vault_sync.service.control import stop_service
+from vault_sync.vault.folder import memory_folder
+from vault_sync.vault.visibility import load_visibility
+
+_FIX = "`vault-sync doctor --fix`"
+
+
+def doctor(options: Namespace) -> None:
+    checks = list(_checks(options.vault, options.fix))
+    faults = sum(check.state == "fault" for check in checks)
+    lines = [f"{'FAULT' if c.state == 'fault' else c.state:<6} {c.part:<9} {c.detail}" for c in checks]
+    summary = f"Faults: {faults}." if faults else "No faults."
+    report(options, Outcome("\n".join([*lines, summary]), {"faults": faults, "checks": list(map(asdict, checks))}))
+    if faults:
+        raise SystemExit(1)
+
+
+def _checks(vault: str | None, fix: bool) -> Iterator[Check]:
+    """Each of the first few is needed for the rest."""
+    yield (first := checked("vault", partial(_vault, vault)))
+    if first.state == "fault":
+        return
+    place = settings.find_place(vault)
+    yield checked("writing", partial(_writable, place))
+    yield checked("privacy", partial(_private, place), partial(_close_to_others, place) if fix else None)
+    with closing(Client(place)) as client:
+        yield (service := checked("service", partial(_service, client), partial(stop_service, place) if fix else None))
+        if service.state != "fault":
+            yield from (Check(**check) for check in client.call("examine", {"fix": fix}).data["checks"])
+            yield checked("git", partial(_git, client), partial(backed_up, client, {}) if fix else None)
+    if (chosen := settings.load(place.vault)).backup_remote:
+        yield checked("remote", partial(_remote, chosen.backup_remote))
+    if chosen.chat_model:
+        yield checked("chat", partial(_chat, chosen))
+    yield checked("hooks", partial(_hooks, place), partial(clients.install_code, place, False) if fix else None)
+    if clients.desktop_settings().exists():
+        yield checked("desktop", _desktop)
+
+
+def _vault(given: str | None) -> str:
+    place = settings.find_place(given)
+    for read in (settings.load, load_visibility, memory_folder):
+        read(place.vault)
+    return str(place.vault)
+
+
+def _writable(place: Place) -> str:
+    for folder in filter(Path.exists, (place.vault, place.state)):
+        try:
+            with tempfile.TemporaryFile(dir=folder, prefix=".vault-sync-", suffix=".tmp", buffering=0) as file:
+                file.write(bytes(4096))
+        except OSError as error:
+            raise InputError(f"Cannot write in {folder} ({error.strerror}). Make room, or allow it.") from None
+    return "The vault and the state folder take a file."
+
+
+def _open_to_others(place: Place) -> list[Path]:
+    """The folder guards all that is in it."""
+    paths = filter(Path.exists, (place.state, settings_file()))
+    return [path for path in paths if os.name != "nt" and path.stat().st_mode & 0o077]
+
+
+def _private(place: Place) -> str:
+    if paths := _open_to_others(place):
+        raise InputError(f"Other users can read {paths[0]}. {_FIX} closes it to them.")
+    return "The state and the settings are yours alone."
+
+
+def _close_to_others(place: Place) -> None:
+    for path in _open_to_others(place):
+        path.chmod(path.stat().st_mode & 0o700)
+
+
+def _service(client: Client) -> str:
+    client.connect()
+    return f"It answers, as process {client.call('index_status').data['pid']}."
+
+
+def _git(client: Client) -> str:
+    status = client.call("index_status").data
+    if not status["backup"]["commits"]:
+        return Note("Commits are off. `vault-sync backup --on` starts a history.")
+    if fault := status["faults"].get("backup"):
+        raise GitError(f"{fault} {_FIX} tries again.")
+    if not (repository := find_repository(client.place)):
+        raise GitError("The vault's repository is gone. `vault-sync backup --on` makes a new one.")
+    _verify(repository)
+    if not status["backup"]["remote"]:
+        return Note("The history is on this machine only. `vault-sync backup --remote URL` sets up a backup.")
+    pushed = f"The repository is sound. The last push was at {status['backup']['pushed_at'] or 'no time yet'}."
+    return Note(warning) if (warning := sync_warning(repository)) else pushed
+
+
+def _verify(repository: Repository) -> None:
+    try:
+        repository.raw("fsck", "--connectivity-only", "--no-dangling")
+    except GitError as error:
+        raise GitError(
+            f"The repository is damaged ({error}). Your notes are not. Move {repository.git_dir} away, "
+            "then run `vault-sync backup --remote URL` or `--on`."
+        ) from None
+
+
+def _remote(url: str) -> str:
+    choose_branch(url, "")
+    return f"{settings.without_password(url)} answers."
+
+
+def _chat(chosen: settings.Settings) -> str:
+    spec = parse_chat_model(chosen.chat_model)
+    if spec and spec.backend == "llama":
+        return f"{require_program(chosen.llama_server)} and {gguf_file(spec)} are there."
+    return Note("A server of your own is tried only by a summary.")
+
+
+def _hooks(place: Place) -> str:
+    config, folder = read_config(clients.code_settings()), clients.plugin_folder()
+    if not config.get("enabledPlugins", {}).get(clients.PLUGIN):
+        return Note("The plugin is not on in Claude Code. `vault-sync install claude-code` does that.")
+    hooks = read_config(folder / "hooks/hooks.json").get("hooks")
+    hook = hooks["SessionStart"][0]["hooks"][0] if hooks else {}
+    if hook and str(place.vault) not in hook["args"]:
+        return Note("The plugin is for another vault. `vault-sync install claude-code` makes it this one's.")
+    if config.get("disableAllHooks"):
+        raise InputError(f"disableAllHooks is set in {clients.code_settings()}. Remove it.")
+    skills = {path: text for path, text in plugin_files(place).items() if not path.endswith(("hooks.json", "mcp.json"))}
+    if not hook or any(
+        not (folder / p).is_file() or (folder / p).read_text("utf-8") != text for p, text in skills.items()
+    ):
+        raise InputError(f"The plugin's files are missing, or are another release's. {_FIX} writes them again.")
+    try:
+        event = json.dumps({"hook_event_name": "Check"}).encode()
+        answer = subprocess.run(
+            [hook["command"], *hook["args"]], input=event, capture_output=True, timeout=20, check=True
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise InputError(f"The hook does not run ({describe(error)}). {_FIX} points it at this installation.") from None
+    if b"ready" not in answer.stdout:
+        raise InputError(f"The hook runs, but does not answer. {_FIX} points it at this installation.")
+    fired = [
+        event.time
+        for kind in ("started", "prompt")
+        for event in read_events(place.events, last=1, kind=f"session.{kind}")
+    ]
+    return (
+        f"They run, and last fired at {max(fired)}." if fired else Note("They run, but no session has fired one yet.")
+    )
+
+
+def _desktop() -> str:
+    entry = read_config(clients.desktop_settings()).get("mcpServers", {}).get(NAME)
+    if not entry:
+        return Note("Claude Desktop is not connected. `vault-sync install desktop` does that.")
+    if not os.access(entry.get("command", ""), os.X_OK):
+        raise VaultSyncError("Claude Desktop's entry names a program that is gone. Run `vault-sync install desktop`.")
+    return "Claude Desktop has the server."

@@ -1,0 +1,56 @@
+"""`vault-sync install` and `vault-sync uninstall`."""
+
+from argparse import Namespace
+from contextlib import closing
+
+from vault_sync.cli.output import agrees, report
+from vault_sync.install import clients
+from vault_sync.install.plugin import bundles_in, write_bundles
+from vault_sync.locations import absolute, data_folder
+from vault_sync.operations import Outcome
+from vault_sync.service.client import Client
+from vault_sync.settings import find_place
+
+
+def install(options: Namespace) -> None:
+    place = find_place(options.vault)
+    if options.client == "cowork":
+        files = write_bundles(place, absolute(options.output or data_folder()))
+        text = (
+            f"Built {files[0]}. Upload it in Cowork's plugin settings; if that is refused, upload {files[1].name}, "
+            "which is the same. It works on this machine, in local sessions only."
+        )
+    elif options.client == "desktop":
+        clients.install_desktop(place)
+        files = [clients.desktop_settings()]
+        text = f"Added the server to {files[0]}, with a backup beside it. Restart Claude Desktop."
+    else:
+        allowed = options.allow_reads or agrees(
+            "Let Claude search and read the vault without asking each time?", unasked=False
+        )
+        clients.install_code(place, allowed)
+        files = [clients.code_settings(), clients.plugin_folder()]
+        with closing(Client(place)) as client:
+            client.call("hook_event", {"event": "start"})  # So that the first session finds a snapshot.
+        lines = [
+            f"The plugin vault is on in {files[0]}, for {place.vault}. It works from the next session.",
+            ""
+            if allowed
+            else "To let Claude search and read without asking each time, run this again with --allow-reads.",
+            "If you connected the vault with `claude mcp add`, remove that: `claude mcp remove --scope user vault`.",
+            "To bring in your past sessions: `vault-sync import`.",
+        ]
+        text = "\n".join(filter(None, lines))
+    report(options, Outcome(text, {"client": options.client, "files": list(map(str, files))}))
+
+
+def uninstall(options: Namespace) -> None:
+    if options.client == "cowork":
+        bundles = [bundle for bundle in bundles_in(absolute(options.output or data_folder())) if bundle.exists()]
+        for bundle in bundles:
+            bundle.unlink()
+        removed, more = bool(bundles), " If you uploaded it, remove it in Cowork's plugin settings too."
+    else:
+        removed, more = clients.uninstall_desktop() if options.client == "desktop" else clients.uninstall_code(), ""
+    text = ("Removed. The vault is untouched." if removed else "It was not installed.") + more
+    report(options, Outcome(text, {"client": options.client, "removed": removed}))

@@ -1,0 +1,1 @@
+"""Connecting Claude's clients."""

@@ -1,0 +1,100 @@
+"""Claude Code and Claude Desktop. Both are set up through their settings files, so neither has to be run."""
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from vault_sync.errors import InputError
+from vault_sync.files import write_private
+from vault_sync.install.configs import Config, add_to, read_config, remove_from
+from vault_sync.install.plugin import NAME, as_json, plugin_files, server_entry
+from vault_sync.locations import Place, claude_folder, data_folder
+from vault_sync.operations import OPERATIONS
+
+MARKETPLACE = "vault-sync"
+PLUGIN = f"{NAME}@{MARKETPLACE}"
+READ_RULES = [f"mcp__plugin_{NAME}_{NAME}__{op.name}" for op in OPERATIONS.values() if op.is_tool and op.read_only]
+
+
+def plugin_folder() -> Path:
+    return data_folder() / "marketplace" / NAME
+
+
+def code_settings() -> Path:
+    return claude_folder() / "settings.json"
+
+
+def install_code(place: Place, allow_reads: bool) -> None:
+    read_config(code_settings())
+    folder, files = plugin_folder(), plugin_files(place)
+    for path, text in files.items():
+        write_private(folder / path, text)
+    for file in folder.rglob("*"):
+        if file.is_file() and file.relative_to(folder).as_posix() not in files:
+            file.unlink()  # An earlier release's.
+    listing = {"name": MARKETPLACE, "description": "vault-sync's own plugin", "owner": {"name": MARKETPLACE}}
+    listing_file = folder.parent / ".claude-plugin" / "marketplace.json"
+    write_private(listing_file, as_json(listing | {"plugins": [{"name": NAME, "source": f"./{NAME}"}]}))
+
+    def add(config: Config) -> None:
+        source = {"source": "directory", "path": str(folder.parent)}
+        config.setdefault("extraKnownMarketplaces", {})[MARKETPLACE] = {"source": source}
+        config.setdefault("enabledPlugins", {})[PLUGIN] = True
+        if allow_reads:
+            allowed = config.setdefault("permissions", {}).setdefault("allow", [])
+            allowed.extend(rule for rule in READ_RULES if rule not in allowed)
+
+    add_to(code_settings(), add)
+
+
+def uninstall_code() -> bool:
+    def remove(config: Config) -> None:
+        config.get("extraKnownMarketplaces", {}).pop(MARKETPLACE, None)
+        config.get("enabledPlugins", {}).pop(PLUGIN, None)
+        if allowed := config.get("permissions", {}).get("allow"):
+            allowed[:] = [rule for rule in allowed if rule not in READ_RULES]
+
+    removed = remove_from(code_settings(), remove)
+    # Claude Code's own record of what the settings asked for.
+    plugins = claude_folder() / "plugins"
+    with suppress(InputError):
+        remove_from(plugins / "known_marketplaces.json", lambda config: config.pop(MARKETPLACE, None))
+        remove_from(plugins / "installed_plugins.json", lambda config: config.get("plugins", {}).pop(PLUGIN, None))
+    for folder in (plugin_folder().parent, plugins / "cache" / MARKETPLACE):
+        shutil.rmtree(folder, ignore_errors=True)
+    return removed
+
+
+def desktop_settings(platform: str = sys.platform) -> Path:
+    home, name = Path.home(), "Claude/claude_desktop_config.json"
+    if platform == "darwin":
+        return home / "Library/Application Support" / name
+    if platform != "win32":
+        return Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / name
+    # The build from Microsoft's store has a folder of its own.
+    packaged = sorted(Path(os.environ.get("LOCALAPPDATA") or home).glob("Packages/Claude_*/LocalCache/Roaming"))
+    return (packaged[0] if packaged else Path(os.environ.get("APPDATA") or home / "AppData/Roaming")) / name
+
+
+def install_desktop(place: Place) -> None:
+    def add(config: Config) -> None:
+        servers = config.setdefault("mcpServers", {})
+        if NAME in servers and not _is_ours(servers[NAME]):
+            raise InputError(f"{desktop_settings()} has another server called {NAME}. Rename that one first.")
+        servers[NAME] = server_entry(place)
+
+    add_to(desktop_settings(), add)
+
+
+def uninstall_desktop() -> bool:
+    def remove(config: Config) -> None:
+        if _is_ours(config.get("mcpServers", {}).get(NAME)):
+            del config["mcpServers"][NAME]
+
+    return remove_from(desktop_settings(), remove)
+
+
+def _is_ours(entry: object) -> bool:
+    return "vault-sync" in str(entry).replace("_", "-")

@@ -1,0 +1,1 @@
+"""The notebook of mistakes: finding, counting, matching and reviewing them."""

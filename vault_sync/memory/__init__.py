@@ -1,0 +1,1 @@
+"""The notes that we write ourselves: where they go, and their forms."""

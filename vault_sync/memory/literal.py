@@ -1,0 +1,87 @@
+"""Keeping people's text as text: in a note's body, in one line, in a file name, in a link."""
+
+import re
+import unicodedata
+
+from vault_sync.tokens import abridged, clipped
+from vault_sync.vault.markdown import parse_document
+from vault_sync.vault.paths import RESERVED
+
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FENCE = re.compile(r"([ \t>]*)(`{3,}|~{3,})(.*)")
+# Outside inline code: a comment, a link, an embed that would fetch a URL, HTML, a tag, display maths, a block id.
+_ACTIVE = re.compile(
+    r"(`+)[^`]{1,1000}?\1|(%(?=%)|\[(?=\[)|(?<=!)\[|<(?=[\w/!?%])|(?<!\S)#(?=[^\s#])|\$(?=\$)|(?<= )\^(?=\w+$))"
+)
+# Plugins run a block in these languages, or inline code that starts so.
+_RUNS = re.compile(
+    r"dataview|datacore|templater|js-engine|meta-bind|button|^run-|^(?:query|tasks|base)$", re.IGNORECASE
+)
+
+
+def clean(text: str) -> str:
+    return _CONTROL.sub("", re.sub(r"\r\n?", "\n", text).encode(errors="replace").decode())
+
+
+def as_text(markdown: str) -> str:
+    """Lists, emphasis and code stay. Nothing in the result starts a section, hides text or reaches past its end."""
+    text = clean(markdown).strip()
+    lines, fence = [], ""
+    for line in text.split("\n"):
+        match = _FENCE.fullmatch(line)
+        if fence:
+            fence = "" if match and match[2].startswith(fence) and not match[3].strip() else fence
+        elif match and "`" not in match[3]:
+            fence, line = match[2], f"{match[1]}{match[2]}text" if _RUNS.search(match[3].strip()) else line
+        elif heading := re.fullmatch(r" {0,3}#{1,6}(?:\s+(.*))?", line):
+            line = f"**{_inert(heading[1].strip('*# '))}**" if heading[1] else ""
+        else:
+            line = "" if re.fullmatch(r" {0,3}(?:=+|-+)\s*", line) else _inert(line)
+        lines.append(line)
+    result = "\n".join(lines + [fence] * bool(fence)).strip("\n").replace("<%", "<\u200b%")
+    if re.search(r"```|~~~|%%|(?m:^\W*[#<])", result):
+        document = parse_document(probe := f"{result}\n\n# end", 0)
+        if document.text != probe or [section.start for section in document.sections[1:]] != [probe.count("\n")]:
+            return as_code(text)
+    return result
+
+
+def as_code(text: str) -> str:
+    text = clean(text).strip("\n").replace("<%", "<\u200b%")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def as_span(text: str, size: int = 300) -> str:
+    """As inline code."""
+    return as_line("`" + one_line(text, size).replace("`", "'") + "`", size + 2)
+
+
+def as_line(text: str, size: int = 400) -> str:
+    """For a list item."""
+    line = _inert(one_line(text, size)).replace("<%", "<\u200b%")
+    return "\\" + line if line.startswith(("#", "```", "~~~")) else line
+
+
+def one_line(text: str, size: int = 400) -> str:
+    return abridged(" ".join(clean(text[: size * 8]).split()), size)
+
+
+def file_name(text: str, size: int = 70) -> str:
+    """Valid on every system, and inside a wikilink."""
+    name = " ".join(re.sub(r'[<>:"/\\|?*#^\[\]`%]', " ", unicodedata.normalize("NFC", clean(text))).split())
+    name = clipped(name.strip(". "), size).rstrip(". ") or "Untitled"
+    return f"_{name}" if RESERVED.match(name) else name
+
+
+def link(path: str, label: str = "") -> str:
+    return f"[[{path.removesuffix('.md')}|{label or path.rpartition('/')[2].removesuffix('.md')}]]"
+
+
+def _inert(line: str) -> str:
+    def escaped(match: re.Match[str]) -> str:
+        if match[2]:
+            return match[2] + "\\" if match[2] in "%[$" and line.startswith(match[2], match.end()) else "\\" + match[2]
+        return re.sub(r"^(`+)\s*(?=\$?=)", "\\1\u200b", match[0])
+
+    return _ACTIVE.sub(escaped, line)

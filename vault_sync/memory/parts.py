@@ -1,0 +1,88 @@
+"""A note as its sections. A comment under a heading marks one that is ours to rewrite, until someone edits it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vault_sync.vault.inline import plain_text
+from vault_sync.vault.markdown import parse_document
+from vault_sync.vault.properties import read_properties
+from vault_sync.vault.records import short_id
+
+_MARK = re.compile(r"%% by (\w+)(?: at (\S+))?, check ([0-9a-f]{8}) %%")
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) +(?:\[(.)\] +)?(.*)")
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str  # "" for all before the first section
+    source: str  # as it stands in the note, its heading included
+    text: str = ""  # under the heading, without the mark
+    shown: str = ""  # the same without comments
+    writer: str = ""  # who may rewrite it; "" if that is no one but the person
+    at: str = ""  # how far the writer had got
+
+    def items(self) -> list[str]:
+        """Its list items, less those that are ticked off; or else its paragraphs."""
+        matches = list(filter(None, map(_ITEM.fullmatch, self.shown.split("\n"))))
+        found = [match[2] for match in matches if (match[1] or " ") == " "] if matches else self.shown.split("\n\n")
+        return [" ".join(item.split()) for item in found if item.strip()]
+
+
+def split_parts(text: str) -> list[Part]:
+    document = parse_document(text, read_properties(text).lines)
+    lines, shown = text.split("\n"), document.text.split("\n")
+    heads = [section for section in document.sections if section.level in (1, 2)]
+    ends = [*(section.start for section in heads), len(lines)]
+    first = document.sections[0].start
+    parts = [Part("", "\n".join(lines[: ends[0]]), shown="\n".join(shown[first : ends[0]]).strip())]
+    for section, end in zip(heads, ends[1:], strict=True):
+        body = "\n".join(lines[section.body : end]).strip()
+        mark = _MARK.match(body)
+        body = body[mark.end() :].strip() if mark else body
+        writer = mark[1] if mark and mark[3] == _check(body) else ""
+        source, visible = "\n".join(lines[section.start : end]), "\n".join(shown[section.body : end]).strip()
+        parts.append(Part(plain_text(section.path[-1]), source, body, visible, writer, (mark and mark[2]) or ""))
+    return parts
+
+
+def join_parts(parts: Sequence[Part]) -> str:
+    return "\n".join(part.source for part in parts if part.source)
+
+
+def find_part(parts: Sequence[Part], title: str) -> Part:
+    """An empty part, which anyone may write, if the note has none of that title."""
+    return next((part for part in parts if part.title.casefold() == title.casefold()), Part(title, ""))
+
+
+def new_part(title: str, text: str, writer: str = "", at: str = "") -> Part:
+    """With no writer it is unmarked. With the writer "person" it keeps only the count in `at`."""
+    text = text.strip()
+    mark = f"%% by {writer}{f' at {at}' if at else ''}, check {_check(text)} %%\n" if writer else ""
+    return Part(title, f"## {title}\n{mark}" + (f"\n{text}\n" if text else ""), text, text, writer, at)
+
+
+def with_part(parts: Sequence[Part], new: Part, order: Sequence[str] = ()) -> list[Part]:
+    """In the place of its namesake, or else before the first that `order` puts after it."""
+    if (old := find_part(parts, new.title)).source:
+        return [new if part is old else part for part in parts]
+    later = order[order.index(new.title) + 1 :] if new.title in order else ()
+    at = next((number for number, part in enumerate(parts) if part.title in later), len(parts))
+    return [*parts[:at], new, *parts[at:]]
+
+
+def extended(part: Part, lines: Sequence[str]) -> Part:
+    """With those of the list's lines that it lacks. All that is there stays as it is."""
+    present = {_ITEM.sub(r"\2", line) for line in part.source.split("\n")}
+    new = [line for line in dict.fromkeys(lines) if _ITEM.sub(r"\2", line) not in present]
+    if not new:
+        return part
+    start = (part.source or f"## {part.title}").rstrip("\n")
+    gap = "\n" if _ITEM.fullmatch(start.rpartition("\n")[2]) else "\n\n"
+    added = "\n".join(new)
+    return Part(part.title, f"{start}{gap}{added}\n", f"{part.text}\n{added}", f"{part.shown}\n{added}", "", part.at)
+
+
+def _check(text: str) -> str:
+    """Blind to spacing, which editors change by themselves."""
+    return short_id(*text.split())

@@ -1,0 +1,1 @@
+"""The service's work on sessions, projects, facts and mistakes."""

@@ -1,0 +1,157 @@
+"""Bringing one session's note up to date with its transcript."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import cache, partial
+
+from vault_hook.where import locate
+from vault_sync.backup.trees import SERVICE
+from vault_sync.errors import NoteError, PrivateNoteError
+from vault_sync.learning.pitfalls import relative
+from vault_sync.memory import sources
+from vault_sync.memory.literal import as_line, link
+from vault_sync.memory.projects import Project
+from vault_sync.search.filters import Filters
+from vault_sync.search.recall import recall
+from vault_sync.service.engine import Engine
+from vault_sync.service.memory.callers import is_left_out, project_at
+from vault_sync.service.memory.filing import file_pitfalls
+from vault_sync.service.screen import screen
+from vault_sync.service.scribe import revise, visibility_of, writing
+from vault_sync.sessions import extract, note
+from vault_sync.sessions.forgotten import forgotten_marks, mark_of
+from vault_sync.sessions.store import Session
+from vault_sync.sessions.transcript import Step
+from vault_sync.vault import records
+
+REASONS = {
+    "messages": "checkpoint",
+    "compact": "before compaction",
+    "end": "session end",
+    "quiet": "gone quiet",
+    "import": "imported",
+    "claude": "saved by Claude",
+}
+_SAVE_LAG_SECONDS = 120
+_RELATED = 3
+
+
+def is_forgotten(engine: Engine, id_: str) -> bool:
+    return mark_of(id_) in forgotten_marks(engine.place.vault)
+
+
+def read_on(engine: Engine, session: Session) -> Session:
+    """A transcript appears only after its first prompt, and is deleted after some weeks."""
+    if not os.path.isfile(session.transcript) or os.path.getsize(session.transcript) == session.offset:
+        return session
+    left_out = cache(partial(is_left_out, engine))
+    if left_out(session.cwd):
+        return session
+    is_wanted = not is_forgotten(engine, session.id)
+    return engine.sessions.read_on(session, lambda step: is_wanted and not left_out(step.cwd))
+
+
+def checkpoint(engine: Engine, session: Session, reason: str) -> str:
+    """Returns the note's path, or "" if nothing was written. Call it with `engine.recording` held."""
+    path = ""
+    if (
+        session.steps > session.saved_steps
+        and not is_forgotten(engine, session.id)
+        and not is_left_out(engine, session.cwd)
+    ):
+        steps = engine.sessions.steps(session.id)
+        if reason == "claude" or note_of(engine, session.id) or not extract.is_trivial(steps):
+            with suppress(PrivateNoteError):  # The person has closed it to us.
+                path = _write(engine, session, steps, reason)
+    engine.sessions.update(
+        session.id, saved_steps=session.steps if path else session.saved_steps, saved_prompts=session.prompts, due=""
+    )
+    return path
+
+
+def note_of(engine: Engine, id_: str) -> str:
+    """The person may have moved it, or hidden it from the index."""
+    session, vault = engine.sessions.find(id_), engine.place.vault
+    for path in (*engine.library.session_notes(id_), session.path if session else ""):
+        if path and (vault / path).is_file():
+            return path
+    named = (vault / engine.library.root / "sessions").glob(f"*/* ({records.short_id(id_)}).md")
+    return next((file.relative_to(vault).as_posix() for file in named), "")
+
+
+def _write(engine: Engine, session: Session, steps: list[Step], reason: str) -> str:
+    project, root = project_at(engine, session.cwd), locate(session.cwd).root if session.cwd else ""
+    times = [step.time for step in steps if step.time] or [records.now()]
+    files = [relative(relative(path, root), session.cwd) for path in extract.edited_files(steps)]
+    # Of a past session, a file that was saved later is no longer as it was then.
+    as_of = datetime.fromisoformat(max(times)).timestamp() + _SAVE_LAG_SECONDS if reason == "import" else None
+    heading = note.Heading(
+        session.id,
+        extract.title_of(steps),
+        times[0],
+        max(times),
+        project.link if project else "",
+        next((step.branch for step in reversed(steps) if step.branch), ""),
+        tuple(sources.cite(root, files, as_of)),
+    )
+    path = note_of(engine, session.id) or note.note_path(engine.library.root, heading)
+    gist, turns = extract.gist_of(steps), extract.dialogue(steps)
+    links = _links(engine, session, project, path, heading.started, turns)
+    analysis = _analysis(session, steps, heading.updated, reason)
+
+    def updated(text: str) -> str:
+        return note.with_extraction(note.with_heading(text, heading), gist, turns, files, links, analysis)
+
+    with writing(engine, SERVICE, f"Save a session ({REASONS[reason]})") as writer:
+        revise(engine, writer, path, updated)
+    name = project.name if project else ""
+    engine.sessions.update(
+        session.id, path=path, project=name, root=root, wants_summary=bool(engine.settings.chat_model)
+    )
+    engine.chat.paused = False
+    engine.journal.record("session.saved", path, session=session.id, reason=reason, offset=session.offset)
+    with suppress(NoteError):  # One entry that cannot be written must not hold up the session's note.
+        file_pitfalls(engine, replace(session, path=path, root=root), project, steps, as_of)
+    return path
+
+
+def _analysis(session: Session, steps: Sequence[Step], time: str, reason: str) -> str:
+    new = steps[session.saved_steps :]
+    kinds, turns = Counter(step.kind for step in new), extract.dialogue(new)
+    prompts = [turn.text for turn in turns if turn.kind == "prompt"]
+    counts = {
+        "messages": len(prompts),
+        "tool calls": kinds["call"],
+        "failed": kinds["failure"],
+        "stopped by you": kinds["rejection"],
+        "files changed": len(extract.edited_files(new)),
+        "decisions": len(extract.decisions(turns)),
+    }
+    figures = ", ".join(f"{name} {count}" for name, count in counts.items() if count) or "replies only"
+    subject = f" Mainly: {as_line(max(prompts, key=len), 100)}" if prompts else ""
+    # By where it ends, so that reading the same transcript again adds no line.
+    return f"- {time} {REASONS[reason]}: {figures}.{subject} ^{records.short_id(session.id, str(len(steps)))}"
+
+
+def _links(
+    engine: Engine, session: Session, project: Project | None, path: str, started: str, turns: Sequence[Step]
+) -> list[str]:
+    links = [f"Project: {project.link}"] if project else []
+    may_show = screen(engine, visibility_of(engine))
+    sql = "SELECT 1 FROM notes JOIN labels ON note = id WHERE path = ? AND kind = 'updated' AND value <= ?"
+    for other in engine.library.sessions(project.name) if project else ():
+        if other != path and engine.catalog.rows(sql, other, started) and may_show(other):
+            links.append(f"Previous session: {link(other, 'previous')}")
+            break
+    if session.parent and (parent := note_of(engine, session.parent)):
+        links.append(f"Continues: {link(parent, 'earlier session')}")
+    related: list[str] = []
+    for prompt in [turn.text for turn in turns if turn.kind == "prompt"][:6]:
+        # By keywords alone, so that the links do not depend on whether the model happens to be loaded.
+        found = recall(engine.catalog, None, prompt, Filters(layer="L2", without=tuple(related)), 100, may_show)
+        related += [found.path] if found and len(related) < _RELATED else []
+    return links + [f"Related: {link(other)}" for other in related]

@@ -1,0 +1,1 @@
+"""From Claude Code's transcripts to session notes."""

@@ -1,0 +1,17 @@
+"""The sessions that must not come back. The list is in the vault, so every machine has it, and holds only hashes."""
+
+import hashlib
+from pathlib import Path
+
+from vault_sync.encoding import decode
+
+FORGOTTEN_FILE = ".vault-sync-forgotten"
+
+
+def mark_of(session: str) -> str:
+    return hashlib.sha256(session.encode(errors="replace")).hexdigest()[:24]
+
+
+def forgotten_marks(vault: Path) -> frozenset[str]:
+    file = vault / FORGOTTEN_FILE
+    return frozenset(decode(file.read_bytes()).text.split()) if file.is_file() else frozenset()

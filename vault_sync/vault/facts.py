@@ -1,0 +1,54 @@
+"""L1: one fact a line, as `- key:: value (time) ^id`. For each key the latest holds, and the rest is history."""
+
+import re
+from dataclasses import dataclass
+
+from vault_sync.vault.records import RECORD_ID, TIME, short_id
+from vault_sync.vault.visibility import fold_name
+
+_FACT = re.compile(r"(?:[-*+] +)?([^\s:#>`%|][^:\n`]{0,100}?) *::(?: +(.*))?")
+_STAMPED = re.compile(rf"(.*?) *\(({TIME.pattern})\)")
+
+
+@dataclass(frozen=True)
+class Fact:
+    key: str
+    value: str
+    time: str
+    line: int  # from 0
+
+
+def key_of(key: str) -> str:
+    return " ".join(re.split(r"[\s_-]+", fold_name(key).strip("* _-")))
+
+
+def read_facts(text: str) -> list[Fact]:
+    """A line that the person wrote without a time counts as newer than those above it."""
+    facts, latest, in_code = [], "", False
+    for number, line in enumerate(text.split("\n")):
+        in_code ^= line.startswith(("```", "~~~"))
+        if "::" in line and not in_code and (match := _FACT.fullmatch(RECORD_ID.sub("", line).strip())):
+            stamped = _STAMPED.fullmatch(match[2] or "")
+            value, time = (stamped[1], stamped[2]) if stamped else (match[2] or "", latest)
+            latest = max(latest, time)
+            facts.append(Fact(match[1], value, time, number))
+    return facts
+
+
+def current_facts(text: str) -> dict[str, Fact]:
+    """The latest first. An empty value has withdrawn its key."""
+    facts: dict[str, Fact] = {}
+    for fact in sorted(read_facts(text), key=lambda fact: (fact.time, fact.line), reverse=True):
+        facts.setdefault(key_of(fact.key), fact)
+    return {key: fact for key, fact in facts.items() if fact.value}
+
+
+def without_history(text: str) -> str:
+    """Superseded lines are blank, so that they are not recalled as true. Line numbers stay."""
+    superseded = {fact.line for fact in read_facts(text)} - {fact.line for fact in current_facts(text).values()}
+    return "\n".join("" if number in superseded else line for number, line in enumerate(text.split("\n")))
+
+
+def fact_line(key: str, value: str, time: str, earlier: int) -> str:
+    """`earlier` counts the facts above it, so that a value that comes back within a second has its own id."""
+    return f"- {key}:: {value}{' ' * bool(value)}({time}) ^{short_id(key, value, time, str(earlier))}"

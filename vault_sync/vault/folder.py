@@ -1,0 +1,37 @@
+"""The vault's own settings. They travel with it, so they can name nothing outside it."""
+
+import json
+import tomllib
+from pathlib import Path
+
+from vault_sync.encoding import decode
+from vault_sync.errors import FormatError, InputError, NoteError, describe
+from vault_sync.vault.visibility import has_dot_part
+
+VAULT_SETTINGS = ".vault-sync.toml"
+VERSION = 1
+
+
+def memory_folder(vault: Path) -> str:
+    """Where sessions, projects, facts and mistakes go: "" for the vault's root, or else a folder and a slash."""
+    file = vault / VAULT_SETTINGS
+    try:
+        stored = tomllib.loads(decode(file.read_bytes()).text) if file.is_file() else {}
+        if stored.get("version", VERSION) != VERSION:
+            raise FormatError(f"{file} was written by a newer vault-sync. Upgrade this one.")
+        return checked_folder(str(stored.get("folder", "")))
+    except (OSError, ValueError, RecursionError, NoteError, InputError) as error:
+        raise NoteError(f"Cannot use {VAULT_SETTINGS} ({describe(error)}) Correct that file.") from None
+
+
+def checked_folder(given: str) -> str:
+    folder = given.strip().replace("\\", "/").rstrip("/")
+    if folder in ("", "."):
+        return ""
+    if folder.startswith(("/", "~")) or ":" in folder or has_dot_part(folder) or not folder.isprintable():
+        raise InputError(f"The folder {given!r} must be a visible one inside the vault, such as Claude.")
+    return folder + "/"
+
+
+def settings_text(folder: str) -> str:
+    return f"version = {VERSION}\nfolder = {json.dumps(folder.rstrip('/'), ensure_ascii=False)}\n"
