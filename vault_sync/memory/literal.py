@@ -40,8 +40,8 @@ def as_text(markdown: str) -> str:
         lines.append(line)
     result = "\n".join(lines + [fence] * bool(fence)).strip("\n").replace("<%", "<\u200b%")
     if re.search(r"```|~~~|%%|(?m:^\W*[#<])", result):
-        document = parse_document(probe := f"{result}\n\n# end", 0)
-        if document.text != probe or [section.start for section in document.sections[1:]] != [probe.count("\n")]:
+        document = parse_document((probe := f"{result}\n\n# end\n") + "%% a later comment %%", 0)
+        if document.text != probe or [section.start for section in document.sections[1:]] != [probe.count("\n") - 1]:
             return as_code(text)
     return result
 
@@ -82,6 +82,6 @@ def _inert(line: str) -> str:
     def escaped(match: re.Match[str]) -> str:
         if match[2]:
             return match[2] + "\\" if match[2] in "%[$" and line.startswith(match[2], match.end()) else "\\" + match[2]
-        return re.sub(r"^(`+)\s*(?=\$?=)", "\\1\u200b", match[0])
+        return re.sub(r"^(`+)\s*(?=\$?=)", "\\1\u200b", match[0].replace("%%", "%\u200b%\u200b"))
 
     return _ACTIVE.sub(escaped, line)
