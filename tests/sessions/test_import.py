@@ -17,7 +17,8 @@ def test_import_is_repeatable_and_takes_forks_memory_files_and_half_lines(vault,
     memory = "---\nname: Style\nmetadata:\n  type: feedback\n---\nNo emoji in commits.\n"
     write(folder, {"memory/style.md": memory, "empty.jsonl": "", "junk.jsonl": b"\x00\xff"})
     counts = run_json("import")
-    assert [counts[key] for key in ("created", "memory_files", "no_conversation", "failed")] == [2, 1, 3, []]
+    assert [counts[key] for key in ("created", "memory_files", "no_conversation", "failed")] == [2, 1, 2, []]
+    assert counts["unreadable"] == [str(folder / "junk.jsonl")]
     newer, older = ((vault / each["path"]).read_text() for each in run_json("sessions", "--project", "api")["sessions"])
     assert (
         "zebra" in older

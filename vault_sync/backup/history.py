@@ -37,8 +37,11 @@ class Version:
         return "".join(list(difflib.unified_diff(before, after, n=1))[2:]).rstrip("\n")
 
 
-def committed_versions(repository: Repository, path: str) -> list[Version]:
-    """Newest first, across renames. `git log --follow` loses its way at merges, so each name is asked for in turn."""
+def committed_versions(repository: Repository, path: str, is_trusted: bool) -> list[Version]:
+    """Newest first, across renames. `git log --follow` loses its way at merges, so each name is asked for in turn.
+
+    Filters are programs, so those of a repository that the user has not turned on are not run.
+    """
     found: dict[str, tuple[bool, Version]] = {}
     blobs: dict[str, object] = {}
     names = [(repository.prefix + path, repository.resolve("HEAD"))]
@@ -52,7 +55,7 @@ def committed_versions(repository: Repository, path: str) -> list[Version]:
                 change = next((each for each in renames if each.path == name), change)
                 names += [(change.source, parents[0])] if change.source else []
             time = datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-            shown, read = name.removeprefix(repository.prefix), partial(_contents, repository, change)
+            shown, read = name.removeprefix(repository.prefix), partial(_contents, repository, change, is_trusted)
             found[commit] = len(parents) > 1, Version(commit[:10], time, author, message, shown, not change.new, read)
             blobs[commit] = change.new
     # A merge is a version only if it made something that neither side had.
@@ -99,8 +102,10 @@ def _entries(fields: list[str]) -> Iterator[tuple[str, int, list[str], str, str,
             yield commit, int(seconds), parents, author, message, change
 
 
-def _contents(repository: Repository, change: Difference) -> tuple[Content, Content]:
-    before, after = (trees.content_of(repository, change.path, b) if b else None for b in (change.old, change.new))
+def _contents(repository: Repository, change: Difference, filtered: bool) -> tuple[Content, Content]:
+    before, after = (
+        trees.content_of(repository, change.path, b, filtered) if b else None for b in (change.old, change.new)
+    )
     return before, after
 
 

@@ -106,8 +106,8 @@ def checked_out(repository: Repository, blobs: Changes) -> Iterator[Path]:
         yield folder
 
 
-def content_of(repository: Repository, path: str, blob: Blob) -> bytes:
-    return repository.raw("cat-file", "--filters", f"--path={path}", blob.id)
+def content_of(repository: Repository, path: str, blob: Blob, filtered: bool = True) -> bytes:
+    return repository.raw("cat-file", *(["--filters", f"--path={path}"] if filtered else ["blob"]), blob.id)
 
 
 @contextmanager

@@ -46,7 +46,8 @@ def import_past(options: Namespace) -> None:
             for f in find_memory_files(folder)
         ),
     ]
-    counts = dict.fromkeys(_RESULTS, 0) | {"no_conversation": sum(not each.session for each in transcripts)}
+    counts = dict.fromkeys(_RESULTS, 0) | {"no_conversation": sum(t.is_readable and not t.session for t in transcripts)}
+    unreadable = [str(each.file) for each in transcripts if not each.is_readable]
     failed = []
     with closing(Client(place)) as client:
         wait_for_keywords(client)
@@ -60,7 +61,8 @@ def import_past(options: Namespace) -> None:
         f"Imported from {folder}: {summary or 'nothing'}.",
         *("Not imported: {file}: {problem}".format(**each) for each in failed),
     ]
-    report(options, Outcome("\n".join(lines), counts | {"failed": failed}))
+    lines += [f"Skipped, as it has no readable line of JSON: {file}" for file in unreadable]
+    report(options, Outcome("\n".join(lines), counts | {"failed": failed, "unreadable": unreadable}))
     if failed:
         raise SystemExit(1)
 

@@ -11,7 +11,7 @@ _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202
 _FENCE = re.compile(r"([ \t>]*)(`{3,}|~{3,})(.*)")
 # Outside inline code: a comment, a link, an embed that would fetch a URL, HTML, a tag, display maths, a block id.
 _ACTIVE = re.compile(
-    r"(`+)[^`]{1,1000}?\1|(%(?=%)|\[(?=\[)|(?<=!)\[|<(?=[\w/!?%])|(?<!\S)#(?=[^\s#])|\$(?=\$)|(?<= )\^(?=\w+$))"
+    r"(?<!`)(`++)[^`]{1,1000}?\1|(%(?=%)|\[(?=\[)|(?<=!)\[|<(?=[\w/!?%])|(?<!\S)#(?=[^\s#])|\$(?=\$)|(?<= )\^(?=\w+$))"
 )
 # Plugins run a block in these languages, or inline code that starts so.
 _RUNS = re.compile(
@@ -39,7 +39,7 @@ def as_text(markdown: str) -> str:
             line = "" if re.fullmatch(r" {0,3}(?:=+|-+)\s*", line) else _inert(line)
         lines.append(line)
     result = "\n".join(lines + [fence] * bool(fence)).strip("\n").replace("<%", "<\u200b%")
-    if re.search(r"```|~~~|%%|(?m:^\W*[#<])", result):
+    if re.search(r"```|~~~|%%|(?m:^[^\w\n]*[#<])", result):
         document = parse_document((probe := f"{result}\n\n# end\n") + "%% a later comment %%", 0)
         if document.text != probe or [section.start for section in document.sections[1:]] != [probe.count("\n") - 1]:
             return as_code(text)

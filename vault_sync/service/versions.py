@@ -72,7 +72,7 @@ def _versions(engine: Engine, note: str) -> tuple[str, list[Version]]:
         candidates += (find_note(engine, visibility_of(engine), note) or ())[:1]
 
     def versions_of(path: str) -> list[Version]:
-        committed = committed_versions(repository, path) if repository else []
+        committed = committed_versions(repository, path, engine.settings.commits) if repository else []
         logged = [] if engine.settings.commits and committed else logged_versions(engine.changes, path)
         return sorted([*logged, *committed], key=lambda version: version.time, reverse=True)
 

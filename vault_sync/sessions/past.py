@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from vault_sync.errors import NoteError
@@ -13,8 +12,6 @@ from vault_sync.vault.keys import split_keys, with_properties
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.records import short_id
 
-_OPENING_LINES = 300
-
 
 @dataclass(frozen=True)
 class Transcript:
@@ -23,6 +20,7 @@ class Transcript:
     cwd: str = ""
     started: str = ""
     is_fork: bool = False
+    is_readable: bool = True
 
 
 def find_transcripts(folder: Path) -> list[Transcript]:
@@ -52,8 +50,11 @@ def with_memory(old: str, source: str, project: str) -> str:
 
 
 def _opened(file: Path) -> Transcript:
+    is_readable = False
     with suppress(OSError, NoteError):
-        for entry, _ in islice(read_lines(file, 0), _OPENING_LINES):
+        is_readable = not file.stat().st_size
+        for entry, _ in read_lines(file, 0):
+            is_readable |= bool(entry)
             if entry.get("type") in ("user", "assistant"):
                 if entry.get("isSidechain"):
                     break
@@ -63,4 +64,4 @@ def _opened(file: Path) -> Transcript:
                 return Transcript(
                     file, session[:200], str(entry.get("cwd") or ""), str(entry.get("timestamp")), session != stated
                 )
-    return Transcript(file)
+    return Transcript(file, is_readable=is_readable)

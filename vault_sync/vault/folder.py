@@ -17,11 +17,11 @@ def memory_folder(vault: Path) -> str:
     file = vault / VAULT_SETTINGS
     try:
         stored = tomllib.loads(decode(file.read_bytes()).text) if file.is_file() else {}
-        if stored.get("version", VERSION) != VERSION:
+        if int(str(stored.get("version", VERSION))) > VERSION:
             raise FormatError(f"{file} was written by a newer vault-sync. Upgrade this one.")
         return checked_folder(str(stored.get("folder", "")))
     except (OSError, ValueError, RecursionError, NoteError, InputError) as error:
-        raise NoteError(f"Cannot use {VAULT_SETTINGS} ({describe(error)}) Correct that file.") from None
+        raise NoteError(f"Cannot use {VAULT_SETTINGS}: {describe(error).rstrip('.')}. Correct that file.") from None
 
 
 def checked_folder(given: str) -> str:
