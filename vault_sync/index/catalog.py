@@ -15,7 +15,7 @@ from vault_sync.vault.links import link_name
 from vault_sync.vault.visibility import fold_name
 
 # How notes become chunks and terms. When it changes, every note is read again; unchanged chunks keep their vectors.
-RECIPE = 2
+RECIPE = 3
 MIGRATIONS = (
     """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -137,7 +137,7 @@ class Catalog:
     def _load_postings(self) -> Postings:
         postings = Postings()
         cursor = self._db.execute("SELECT id, note, length, vector, terms FROM chunks ORDER BY id")
-        while rows := cursor.fetchmany(20_000):
+        while rows := cursor.fetchmany(5000):
             postings = postings.with_chunks(rows)
         return postings
 

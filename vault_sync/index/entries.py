@@ -3,8 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from vault_sync.index import terms
-from vault_sync.index.postings import pack_terms
+from vault_sync.index import sequence, terms
 from vault_sync.vault.chunks import Chunk, chunk_note
 from vault_sync.vault.inline import plain_text
 from vault_sync.vault.note import Note, name_of
@@ -36,18 +35,22 @@ class Entry:
 
 def chunk_entries(note: Note, max_tokens: int) -> tuple[ChunkEntry, ...]:
     chunks = chunk_note(note, max_tokens)
-    bodies = [terms.tokenize(chunk.text) for chunk in chunks]
     names = terms.tokenize("\n".join(dict.fromkeys([name_of(note.path), note.title, *note.aliases])))[:_MAX_NAME_TOKENS]
-    folders = terms.tokenize(note.path.rpartition("/")[0].replace("/", " "))
-    headings = terms.tokenize(" ".join(section.path[-1] for section in note.document.sections if section.path))
-    of_note = terms.languages_of([*names, *headings, *(token for body in bodies for token in body)])
+    named = dict.fromkeys([*names, *terms.tokenize(note.path.rpartition("/")[0].replace("/", " "))])
+    titles = [section.path[-1] for section in note.document.sections if section.path]
+    of_note = terms.languages_of(" ".join([*names, *titles, *(chunk.text for chunk in chunks)]))
+    # A heading that repeats the title must not count twice.
+    heading_words = {
+        headings: [word for word in dict.fromkeys(terms.tokenize(" ".join(headings))) if word not in named]
+        for headings in {chunk.headings for chunk in chunks}
+    }
     entries = []
-    for chunk, body in zip(chunks, bodies, strict=True):
-        # A heading that repeats the title must not count twice.
-        tokens = [*dict.fromkeys([*names, *folders, *terms.tokenize(" ".join(chunk.headings))]), *body]
-        packed = pack_terms(terms.index_terms(tokens, terms.languages_of(body, of_note)))
+    for chunk in chunks:
+        packed = sequence.pack(
+            named, heading_words[chunk.headings], chunk.text, terms.languages_of(chunk.text, of_note)
+        )
         key = vector_key(note.title, chunk.headings, chunk.text)
-        entries.append(ChunkEntry(chunk, terms.length_of(tokens), packed, key))
+        entries.append(ChunkEntry(chunk, sequence.length_of(packed), packed, key))
     return tuple(entries)
 
 

@@ -1,8 +1,10 @@
 """Telling languages apart by their commonest words, which are also the words that say least in a question."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 # Keys are the names of Snowball stemmers. A change here needs a new `catalog.RECIPE`.
 _LATIN = {
@@ -44,6 +46,15 @@ _OTHERS = (
     "было были где когда кто почему какой какая какое какие каком каких сколько чем или "
     "في من على إلى عن ما ماذا متى أين كيف هل هو هي التي الذي أن كان كم"
 )
+_TIMES = (
+    "yesterday today tonight tomorrow ago last next recently since day days week weeks weekend month months year years "
+    "monday tuesday wednesday thursday friday saturday sunday "
+    "january february march april june july august september october november december"
+)
+_TIME_WORDS = frozenset(_TIMES.split())
+_YEAR = re.compile(r"(?<!\d)(?:1\d|20)\d\d(?!\d)")
+_WHEN = frozenset({"when", "wann", "quand", "cuándo", "quando", "wanneer", "kiedy", "kdy", "când", "когда", "متى"})
+_SENTENCE_WORDS = 5
 # For a few words with no clue among them.
 MAIN_LANGUAGES = ("english", "german", "french", "spanish", "portuguese", "italian", "dutch")
 LATIN_LANGUAGES = tuple(_LATIN)
@@ -54,7 +65,7 @@ _SPOKEN_IN = {word: [name for name, words in _LATIN.items() if word in words.spl
 
 def detect(words: Iterable[str], at_least: int = 2) -> str | None:
     """The language of lower-case words in Latin script, if enough different ones point to it. English wins a tie."""
-    votes = Counter(language for word in STOP_WORDS.intersection(words) for language in _SPOKEN_IN[word])
+    votes = Counter(chain.from_iterable(map(_SPOKEN_IN.__getitem__, STOP_WORDS.intersection(words))))
     best = max(LATIN_LANGUAGES, key=votes.__getitem__)
     return best if votes[best] >= at_least else None
 
@@ -63,6 +74,21 @@ def stop_words_of(words: list[str]) -> set[str]:
     """The words that are mere grammar in this text's own language: German "die" is an English verb."""
     language = detect(words, at_least=1)
     return {word for word in STOP_WORDS.intersection(words) if language in _SPOKEN_IN[word] or not _SPOKEN_IN[word]}
+
+
+def tells_time(word: str) -> bool:
+    """Whether a lower-case word could answer "when?": it has a year in it, or is an English word for a time."""
+    return word in _TIME_WORDS or bool(_YEAR.search(word))
+
+
+def asks_when(words: Sequence[str]) -> bool:
+    """An English "when" that no verb follows opens a clause, not a question: "when I save, it fails"."""
+    match words:
+        case ["when", following, *_]:
+            return following in ("did", "was", "were", "is", "are", "do", "does", "will", "has", "have")
+        case ["how", "long", *_] | ["what" | "which", "year" | "month" | "day" | "date", *_]:
+            return True
+    return bool(words) and words[0] in _WHEN
 
 
 def script_of(word: str) -> str:
@@ -78,8 +104,16 @@ def stemmers_for(word: str, latin: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def latin_share(text: str) -> float:
+    if text.isascii():
+        return 1.0
     letters = [character for character in text if character.isalpha()]
     return sum(script_of(letter) == "LATIN" for letter in letters) / len(letters) if letters else 1.0
+
+
+def is_other_than_english(query: str) -> bool:
+    """Whether it is long enough to be a sentence, and yet has none of English's grammar, or more of another's."""
+    words = query.lower().split()
+    return len(words) >= _SENTENCE_WORDS and detect(words, at_least=1) != "english"
 
 
 def is_mostly_english(texts: Iterable[str]) -> bool:

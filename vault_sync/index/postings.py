@@ -4,34 +4,29 @@ A posting is one 64-bit number: term, then the chunk's slot, then the count. Sor
 side by side, so a query is a few binary searches and array sums. An instance never changes: searches need no lock.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vault_sync.index.terms import TERM_BITS, QueryTerm
+from vault_sync.index.sequence import TERM_SHIFT
+from vault_sync.index.terms import QueryTerm
 
 _COUNT_BITS = 6  # which leaves 22 for the slot: four million chunks
 _MAX_COUNT = (1 << _COUNT_BITS) - 1
-_TERM_SHIFT = 64 - TERM_BITS
-_LOW_BITS = (1 << _TERM_SHIFT) - 1
+_LOW_BITS = (1 << TERM_SHIFT) - 1
 _MERGE_AT = 200_000
+_LOOSE_UP_TO = 4
 _K1, _CHUNK_B, _NOTE_B = 1.2, 0.6, 0.75
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Packed = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
-Row = tuple[int, int, int, int, bytes]  # chunk id, note id, length, vector key, packed terms
-
-
-def pack_terms(terms: Iterable[int]) -> bytes:
-    """A chunk's postings with no slot yet, as they are stored."""
-    counts = Counter(terms)
-    keys = np.fromiter(counts.keys(), "<u8", len(counts))
-    values = np.fromiter(counts.values(), "<u8", len(counts))
-    return np.asarray(keys << _TERM_SHIFT | np.minimum(values, _MAX_COUNT), "<u8").tobytes()
+Row = tuple[int, int, int, int, bytes]  # chunk id, note id, length, vector key, sequence of terms
 
 
 @dataclass(frozen=True)
@@ -40,6 +35,7 @@ class KeywordScores:
 
     by_slot: Floats
     by_note: Floats
+    terms: list[QueryTerm]  # with only the forms that were looked for and found
     weights: list[float]  # of each query term, its rarity included; they sum to 1
 
 
@@ -52,19 +48,14 @@ class Postings:
     lengths: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     vector_keys: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     alive: Mask = field(default_factory=lambda: np.empty(0, np.bool_))
-    settled: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
-    recent: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))  # small, so a save is cheap
+    settled: Packed = field(default_factory=lambda: np.empty(0, np.uint64))
+    recent: Packed = field(default_factory=lambda: np.empty(0, np.uint64))  # small, so a save is cheap
 
     def with_chunks(self, rows: Sequence[Row]) -> "Postings":
         if not rows:
             return self
         *columns, packed = zip(*rows, strict=True)
-        first = len(self.alive)
-        slots = np.arange(first, first + len(rows), dtype=np.uint64) << _COUNT_BITS
-        new = np.repeat(slots, [len(terms) // 8 for terms in packed])
-        new |= np.frombuffer(b"".join(packed), "<u8")
-        new.sort()
-        settled, recent = self.settled, _merged(self.recent, new)
+        settled, recent = self.settled, _merged(self.recent, _counted(packed, len(self.alive)))
         if len(recent) > _MERGE_AT:
             settled, recent = _merged(settled, recent), recent[:0].copy()
         old = (self.chunk_ids, self.note_ids, self.lengths, self.vector_keys)
@@ -86,50 +77,95 @@ class Postings:
     def is_wasteful(self) -> bool:
         return len(self.alive) > 2 * int(self.alive.sum()) + 10_000
 
-    def score(self, terms: Sequence[QueryTerm]) -> KeywordScores:
-        note_lengths = np.bincount(self.note_ids, self.lengths * self.alive)
-        chunks, notes = max(int(self.alive.sum()), 1), max(int(np.count_nonzero(note_lengths)), 1)
-        words = max(float(note_lengths.sum()), 1.0)
-        note_damping = _K1 * (1 - _NOTE_B + _NOTE_B * note_lengths * notes / words)
-        by_slot, by_note = np.zeros(len(self.alive)), np.zeros(len(note_lengths))
-        weights, note_weights = [], []
-        for term in terms:
-            slots, counts = self._occurrences(term.forms)
-            damping = _K1 * (1 - _CHUNK_B + _CHUNK_B * self.lengths[slots] * (chunks / words))
-            weights.append(term.weight * _rarity(len(slots), chunks))
-            by_slot[slots] += weights[-1] * (_K1 + 1) * counts / (counts + damping)
-            in_notes = np.bincount(self.note_ids[slots], counts, len(note_lengths))
-            note_weights.append(term.weight * _rarity(np.count_nonzero(in_notes), notes))
-            by_note += note_weights[-1] * (_K1 + 1) * in_notes / (in_notes + note_damping)
-        total = sum(weights) or 1.0
-        return KeywordScores(by_slot / total, by_note / (sum(note_weights) or 1.0), [w / total for w in weights])
+    @cached_property
+    def chunk_count(self) -> int:
+        return int(np.count_nonzero(self.alive))
 
-    def _occurrences(self, forms: Sequence[int]) -> tuple[Ints, Ints]:
-        lowest = np.array(forms, np.uint64) << _TERM_SHIFT
-        runs = [
-            postings[start:end]
-            for postings in (self.settled, self.recent)
-            for start, end in zip(
-                postings.searchsorted(lowest).tolist(),
-                postings.searchsorted(lowest | _LOW_BITS, "right").tolist(),
-                strict=True,
-            )
-            if end > start
-        ]
-        found = (np.concatenate([self.recent[:0], *runs]) & _LOW_BITS).astype(np.int64)
+    @cached_property
+    def note_sizes(self) -> Floats:
+        """In chunks, by note id."""
+        return np.bincount(self.note_ids, self.alive, 1).astype(np.float64)
+
+    @cached_property
+    def _damping(self) -> tuple[Floats, Floats]:
+        """BM25's allowance for length, by slot and by note id."""
+        note_lengths = np.bincount(self.note_ids, self.lengths * self.alive, 1)
+        words, notes = max(float(note_lengths.sum()), 1.0), np.count_nonzero(self.note_sizes)
+        by_slot = _K1 * (1 - _CHUNK_B + _CHUNK_B * self.lengths * (self.chunk_count / words))
+        return by_slot, _K1 * (1 - _NOTE_B + _NOTE_B * note_lengths * (notes / words))
+
+    def score(self, terms: Sequence[QueryTerm]) -> KeywordScores:
+        """Mere grammar has most of the postings and next to no weight, so it is scored only if it is all there is."""
+        damping, note_damping = self._damping
+        chunks, notes = max(self.chunk_count, 1), max(int(np.count_nonzero(self.note_sizes)), 1)
+        runs_of = self._runs([form for term in terms for form in (*term.forms, *term.loose)])
+        terms = [_narrowed(term, runs_of) for term in terms]
+        runs = [[run for form in term.forms for run in runs_of[form]] for term in terms]
+        weights = [t.weight * _rarity(min(sum(map(len, r)), chunks), chunks) for t, r in zip(terms, runs, strict=True)]
+        scored = [number for number, term in enumerate(terms) if not term.is_grammar] or range(len(terms))
+        by_slot, by_note = np.zeros(len(damping)), np.zeros(len(note_damping))
+        note_total = 0.0
+        for number in scored:
+            slots, counts = self._occurrences(runs[number])
+            in_notes = np.bincount(self.note_ids.take(slots), counts, len(by_note))
+            weights[number] = terms[number].weight * _rarity(len(slots), chunks)
+            note_weight = terms[number].weight * _rarity(np.count_nonzero(in_notes > 0), notes)
+            note_total += note_weight
+            np.add.at(by_slot, slots, weights[number] * counts / (counts + damping.take(slots)))
+            by_note += note_weight * in_notes / (in_notes + note_damping)
+        by_slot *= (_K1 + 1) / (sum(weights[number] for number in scored) or 1.0)
+        by_note *= (_K1 + 1) / (note_total or 1.0)
+        total = sum(weights)
+        return KeywordScores(by_slot, by_note, terms, [weight / total for weight in weights])
+
+    def _runs(self, forms: list[int]) -> dict[int, list[Packed]]:
+        """The postings of each form that has any."""
+        forms = list(set(forms))
+        lowest = np.array(forms, np.uint64) << TERM_SHIFT
+        runs: dict[int, list[Packed]] = {}
+        for postings in (self.settled, self.recent):
+            starts, ends = postings.searchsorted(lowest), postings.searchsorted(lowest | _LOW_BITS, "right")
+            for found in np.flatnonzero(ends > starts).tolist():
+                runs.setdefault(forms[found], []).append(postings[starts[found] : ends[found]])
+        return runs
+
+    def _occurrences(self, runs: list[Packed]) -> tuple[Ints, Floats]:
+        found = np.concatenate([self.recent[:0], *runs]).view(np.int64)
+        found &= _LOW_BITS
         if len(runs) > 1:
             found.sort(kind="stable")
         slots = found >> _COUNT_BITS
-        keep = self.alive[slots]
+        keep = self.alive.take(slots)
         keep[:-1] &= slots[:-1] != slots[1:]  # A chunk with several forms of the word counts its commonest.
-        return slots[keep], found[keep] & _MAX_COUNT
+        if not keep.all():
+            slots, found = slots[keep], found[keep]
+        return slots, (found & _MAX_COUNT).astype(np.float64)
 
 
-def _merged(old: NDArray[np.uint64], new: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _narrowed(term: QueryTerm, runs_of: dict[int, list[Packed]]) -> QueryTerm:
+    """A word's first letters stand for it unless they are far commoner than it is, as the head of a compound is."""
+    exact, loose = (sum(len(run) for f in forms for run in runs_of.get(f, ())) for forms in (term.forms, term.loose))
+    forms = term.forms + term.loose if not exact or loose <= _LOOSE_UP_TO * exact else term.forms
+    return QueryTerm(tuple(form for form in forms if form in runs_of), term.weight, term.token)
+
+
+def _counted(sequences: Sequence[bytes], first_slot: int) -> Packed:
+    """The sorted postings of chunks that take the slots from `first_slot` on."""
+    entries = np.frombuffer(b"".join(sequences), "<u8") & ~np.uint64(_LOW_BITS)
+    slots = np.arange(first_slot, first_slot + len(sequences), dtype=np.uint64) << _COUNT_BITS
+    entries |= np.repeat(slots, [len(sequence) // 8 for sequence in sequences])
+    entries.sort()
+    entries = entries[entries.searchsorted(np.uint64(_LOW_BITS), "right") :]  # Marks have no term, so they sort first.
+    firsts = np.flatnonzero(np.diff(entries, prepend=np.uint64(0)))
+    counts = np.minimum(np.diff(firsts, append=len(entries)), _MAX_COUNT)
+    return np.asarray(entries[firsts] | counts.astype(np.uint64))
+
+
+def _merged(old: Packed, new: Packed) -> Packed:
     return np.insert(old, old.searchsorted(new), new) if len(old) else new
 
 
 def _rarity(found_in: int | np.integer, total: int) -> float:
     """BM25's inverse document frequency. A word that is nowhere weighs as much as one that is in one place."""
     count = max(int(found_in), 1)
-    return float(np.log(1 + (total - count + 0.5) / (count + 0.5)))
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))

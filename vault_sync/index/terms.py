@@ -10,14 +10,16 @@ import threading
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import Stemmer
 
 from vault_sync.index import languages
 
 TERM_BITS = 36
+_START = 6  # letters of a word that also stand for it, where stemmers miss forms or there is none
 _MAX_WORD = 64
+_FEW_WORDS = 60
 _STOP_WORD_WEIGHT = 0.1
 _CHARACTER_WEIGHT = 0.5
 _WORDS_PER_PAIR = 0.5
@@ -50,36 +52,40 @@ class QueryTerm:
     forms: tuple[int, ...]
     weight: float
     token: str = ""  # the text that it came from, in lower case
+    loose: tuple[int, ...] = ()  # the term for its first letters, which other words may share
+
+    @property
+    def is_grammar(self) -> bool:
+        return self.weight == _STOP_WORD_WEIGHT
 
     @property
     def words(self) -> float:
         """About how many words with a meaning of their own it amounts to."""
         if _IS_UNSPACED.match(self.token):
             return _WORDS_PER_PAIR if self.weight == 1 else 0.0
-        return 0.0 if self.weight == _STOP_WORD_WEIGHT else self.weight
+        return 0.0 if self.is_grammar else self.weight
 
 
 def tokenize(text: str) -> list[str]:
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).replace("\u00ad", ""))
 
 
-def languages_of(tokens: list[str], fallback: tuple[str, ...] | None = None) -> tuple[str, ...]:
+def languages_of(text: str, fallback: tuple[str, ...] | None = None) -> tuple[str, ...]:
     """The stemmers for a note or, given the note's as `fallback`, for one of its chunks."""
-    found = languages.detect(map(str.lower, tokens), at_least=4 if fallback else 3)
+    words = text.lower().split()
+    # Splitting at spaces misses a word beside punctuation, which only a short text cannot afford.
+    words = tokenize(text.lower()) if len(words) < _FEW_WORDS and not fallback else words
+    found = languages.detect(words, at_least=4 if fallback else 3)
     if found:
         return (found,)
     if fallback:
         return fallback
-    hint = languages.detect(map(str.lower, tokens), at_least=1) or "english"
-    return tuple(dict.fromkeys((hint, *languages.MAIN_LANGUAGES))) if len(tokens) < 60 else (hint,)
+    hint = languages.detect(words, at_least=1) or "english"
+    return tuple(dict.fromkeys((hint, *languages.MAIN_LANGUAGES))) if len(words) < _FEW_WORDS else (hint,)
 
 
-def index_terms(tokens: list[str], stemmers: tuple[str, ...]) -> list[int]:
-    return list(chain.from_iterable([_token_terms(token, stemmers) for token in tokens]))
-
-
-def length_of(tokens: list[str]) -> int:
-    return sum(len(token) if _IS_UNSPACED.match(token) else 1 for token in tokens)
+def length_of(token: str) -> int:
+    return len(token) if _IS_UNSPACED.match(token) else 1
 
 
 def query_terms(query: str) -> list[QueryTerm]:
@@ -89,17 +95,16 @@ def query_terms(query: str) -> list[QueryTerm]:
     terms: dict[tuple[int, ...], QueryTerm] = {}
     for token in tokens:
         lower = token.lower()
-        for forms, weight in _token_units(token, languages.LATIN_LANGUAGES):
-            terms.setdefault(forms, QueryTerm(forms, _STOP_WORD_WEIGHT if lower in stop_words else weight, lower))
+        for forms, weight in token_units(token, languages.LATIN_LANGUAGES):
+            loose = _start_of(token.casefold()) if weight == 1 and not _IS_UNSPACED.match(token) else ()
+            exact = tuple(form for form in forms if form not in loose)
+            terms.setdefault(
+                forms, QueryTerm(exact, _STOP_WORD_WEIGHT if lower in stop_words else weight, lower, loose)
+            )
     return list(terms.values())
 
 
-@lru_cache(maxsize=1 << 16)
-def _token_terms(token: str, stemmers: tuple[str, ...]) -> tuple[int, ...]:
-    return tuple(form for forms, _ in _token_units(token, stemmers) for form in forms)
-
-
-def _token_units(token: str, stemmers: tuple[str, ...]) -> list[tuple[tuple[int, ...], float]]:
+def token_units(token: str, stemmers: tuple[str, ...]) -> list[tuple[tuple[int, ...], float]]:
     if _IS_UNSPACED.match(token):
         return [((_hash(gram),), weight) for gram, weight in _grams(token)]
     words = _WORDS.findall(token)
@@ -127,7 +132,16 @@ def _stems(word: str, latin: tuple[str, ...]) -> tuple[int, ...]:
     stemmers = () if word[0].isdigit() else languages.stemmers_for(word, latin)
     # Stemmers want the accents, and people leave them out: both spellings have to meet.
     stems = {f"{name} {_without_accents(_stem(name, form))}" for name in stemmers for form in {word, plain}}
-    return tuple(sorted(map(_hash, stems or {plain})))
+    # English hardly inflects, so its notes do without.
+    start = _start_of(word) if "english" not in stemmers else ()
+    return (*sorted(map(_hash, stems or {plain})), *start)
+
+
+def _start_of(word: str) -> tuple[int, ...]:
+    """Not for Arabic or Hebrew, whose words change at the start too."""
+    plain = _without_accents(word)
+    has_one = len(plain) >= _START and plain.isalpha() and languages.script_of(plain) not in ("ARABIC", "HEBREW")
+    return (_hash(f"start {plain[:_START]}"),) if has_one else ()
 
 
 def _stem(language: str, word: str) -> str:
@@ -145,5 +159,7 @@ def _without_accents(word: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word))).translate(_UNDECOMPOSED)
 
 
+@lru_cache(maxsize=1 << 14)
 def _hash(term: str) -> int:
-    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest()) >> (64 - TERM_BITS)
+    """Never 0, which stands for no term."""
+    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest()) >> (64 - TERM_BITS) or 1

@@ -41,10 +41,15 @@ class VectorCache:
         self.generation, self.probes = generation, probes
 
     def get(self, keys: Sequence[int]) -> dict[int, Vectors]:
+        return dict(zip(*self.matrix(keys), strict=True))
+
+    def matrix(self, keys: Sequence[int]) -> tuple[list[int], Vectors]:
+        """The keys that have a vector, and a row for each."""
         sql = "SELECT key, vector FROM vectors WHERE key IN (SELECT value FROM json_each(?))"
         with self._lock:
-            rows = self._db.execute(sql, (str(list(keys)),)).fetchall()
-        return {key: _unpack(vector) for key, vector in rows}
+            rows = self._db.execute(sql, (str(list(keys)),)).fetchall() if keys else []
+        width = len(rows[0][1]) // np.dtype(_STORED_AS).itemsize if rows else 0
+        return [key for key, _ in rows], _unpack(b"".join(vector for _, vector in rows)).reshape(len(rows), width)
 
     def put(self, keys: Sequence[int], vectors: Vectors) -> None:
         with self._lock, self._db:

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from vault_sync import database
 from vault_sync.errors import ModelError, StoreError, VaultSyncError, describe
 from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
 from vault_sync.index.entries import embedding_text
-from vault_sync.index.languages import latin_share
+from vault_sync.index.languages import is_other_than_english, latin_share
 from vault_sync.index.store import VectorStore, open_store
 from vault_sync.index.vector_cache import VectorCache
 from vault_sync.locations import Place, slug
@@ -26,6 +27,7 @@ _START_PATIENCE = 4.0  # how long a search waits for a model or a store that is 
 _REFILL_BATCH = 128
 _ATTEMPTS_PER_CHUNK = 3
 _TRUST_IN_OTHER_SCRIPTS = 0.25  # To an English model, all Russian or all Chinese text looks much alike.
+_TRUST_IN_OTHER_LANGUAGES = 0.5
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,15 @@ class Meaning:
         return {key: self._scaled(cosine) for key, cosine in self.store.nearest(self.vector, limit, among).items()}
 
     def scores(self, keys: Sequence[int]) -> dict[int, float]:
-        return {key: self._scaled(float(vector @ self.vector)) for key, vector in self.cache.get(keys).items()}
+        found, vectors = self.cache.matrix(keys)
+        return dict(zip(found, map(self._scaled, (vectors @ self.vector).tolist()), strict=True)) if found else {}
 
     def _scaled(self, cosine: float) -> float:
         return self.trust * (cosine - self.unrelated) / (1 - self.unrelated)
+
+
+def cache_file(place: Place, model: str) -> Path:
+    return place.state / "vectors" / f"{slug(model.rpartition('/')[2], model)}.sqlite"
 
 
 class VectorIndex:
@@ -57,8 +64,8 @@ class VectorIndex:
         self.paused = False
         self.embedded = 0  # texts that the model was given since the start
         self._place, self._settings, self._catalog, self._may_work = place, settings, catalog, may_work
-        self._name = slug(settings.model.rpartition("/")[2], settings.model)
-        self._cache_file = place.state / "vectors" / f"{self._name}.sqlite"
+        self._cache_file = cache_file(place, settings.model)
+        self._name = self._cache_file.stem
         self._cache = VectorCache(self._cache_file)
         self._store: VectorStore | None = None
         self._stored: set[int] = set()
@@ -122,7 +129,7 @@ class VectorIndex:
             store = self._store
             if store is None or (store is self._distrusted and self.fault):
                 raise StoreError(self.fault or "The vectors are not ready yet.")
-            trust = 1.0 if embedder.is_multilingual else max(latin_share(query), _TRUST_IN_OTHER_SCRIPTS)
+            trust = 1.0 if embedder.is_multilingual else _trust_of_english_model(query)
             yield Meaning(vector, embedder.unrelated, trust, store, self._cache)
         except StoreError as error:
             if store and store is not self._distrusted:
@@ -273,3 +280,8 @@ class VectorIndex:
         store.add(dict(zip(texts, vectors, strict=True)))
         self._stored.update(texts)
         self.fault = ""
+
+
+def _trust_of_english_model(query: str) -> float:
+    most = _TRUST_IN_OTHER_LANGUAGES if is_other_than_english(query) else 1.0
+    return min(max(latin_share(query), _TRUST_IN_OTHER_SCRIPTS), most)

@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from vault_sync.errors import InputError
 from vault_sync.index.catalog import IN_LIST, Catalog
 from vault_sync.index.postings import Mask, Postings
+from vault_sync.search.dates import period_in
 from vault_sync.vault.note import fold_tag
 from vault_sync.vault.visibility import fold_name
 
@@ -51,13 +52,16 @@ class Scope:
 
     postings: Postings
     allowed: Mask
-    favoured: Mask | None
+    boosted: dict[str, Mask]  # by the name of the weight that they get
 
 
-def scope_of(catalog: Catalog, filters: Filters) -> Scope:
+def scope_of(catalog: Catalog, filters: Filters, query: str) -> Scope:
+    period = period_in(query, date.today())
     with catalog.lock:
-        favoured = catalog.slots_where("project = ?", filters.favoured) if filters.favoured else None
-        return Scope(catalog.postings, _allowed_slots(catalog, filters), favoured)
+        boosted = {"favoured": catalog.slots_where("project = ?", filters.favoured)} if filters.favoured else {}
+        if period:
+            boosted["in_period"] = catalog.slots_where("date BETWEEN ? AND ?", *map(date.isoformat, period))
+        return Scope(catalog.postings, _allowed_slots(catalog, filters), boosted)
 
 
 def _allowed_slots(catalog: Catalog, filters: Filters) -> Mask:

@@ -1,76 +1,86 @@
-"""Spending a token budget on the parts of the best chunks that bear on the query."""
+"""Spending a token budget on the pieces that are likeliest, for their size, to hold the answer."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
 
 from vault_sync.index import terms
-from vault_sync.search.ranking import ChunkHit, NoteHit
+from vault_sync.index.postings import KeywordScores
+from vault_sync.index.sequence import terms_in
+from vault_sync.search.ranking import NoteHit, Piece
 from vault_sync.search.reply import Passage, Result, render_result
 from vault_sync.tokens import abridged, clipped, reply_tokens
-from vault_sync.vault.chunks import SENTENCE_END
 
-PIECE_TOKENS = 100
-# How much of a piece's worth it has just by being in its chunk, whatever its own words.
-CHUNK_SHARE = 0.7
-WORTH_SHOWING = 0.65
-_PROPERTIES_WORTH = 0.85
+# A piece is shown if its chance, were it as long as the whole budget, would be this much.
+WORTH_SHOWING = 0.1
+_WORTH_PER_SCORE = 7.0
+_LABEL_TOKENS = 10
 _SMALLEST_PIECE = 8
 _HEADING_BYTES = 90
 _REMARK_BYTES = 300
-_PARAGRAPH_END = re.compile(r"\n[ \t>]*\n")
-_FENCE = re.compile(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
 
 
-@dataclass(frozen=True, order=True)
-class _Piece:
-    note: int
-    chunk: int
-    start: int
-    end: int
-    worth: float
+@dataclass(frozen=True)
+class _Shown:
+    pieces: tuple[Piece, ...]
+    result: Result
+    tokens: int
 
 
 def choose_passages(
-    found: Sequence[NoteHit],
-    query: Sequence[terms.QueryTerm],
-    weights: Sequence[float],
+    hits: Sequence[NoteHit],
+    required: int,
+    keywords: KeywordScores,
     budget: int,
     remark_on: Callable[[str], str],
 ) -> list[Result]:
-    """Each note gets its best piece, cut to its share if need be; the best of the rest use what is left."""
-    hits = list(found)
-    pieces = [
-        piece
-        for note, hit in enumerate(hits)
-        for number, chunk in enumerate(hit.chunks)
-        for piece in _pieces(note, number, chunk, query, weights)
-    ]
-    pieces.sort(key=lambda piece: -piece.worth)
-    chosen: list[_Piece] = []
-    for note in range(len(hits)):
-        best = next(piece for piece in pieces if piece.note == note)
-        used = _cost(hits, chosen)
-        share = (budget - used) // (len(hits) - note)
-        labels = _cost(hits, [replace(best, end=best.start)])
-        spare = budget - used - labels
-        if spare >= 0 or not chosen:
-            # Of a tight budget, a remark may take half.
-            hits[note] = replace(hits[note], remark=_remark(remark_on(hits[note].path), spare // 2))
-            labels = _cost(hits, [replace(best, end=best.start)])
-            room = min(max(share - labels, _SMALLEST_PIECE), budget - used - labels)
-            chosen.append(_shortened(hits, best, max(room, 0), query, weights))
-            pieces.remove(best)
-    shown = {piece.note for piece in chosen}
-    enough = WORTH_SHOWING * chosen[0].worth if chosen else 0
-    for piece in pieces:
-        if piece.worth >= enough and piece.note in shown:
-            mine = [other for other in chosen if other.note == piece.note]
-            others = _cost(hits, [other for other in chosen if other.note != piece.note])
-            if others + _cost(hits, [*mine, piece]) <= budget:
-                chosen.append(piece)
-    return _assemble(hits, chosen)
+    """The first `required` notes get their best piece, cut to their share if need be. The rest must earn their room."""
+    shown: dict[int, _Shown] = {}
+
+    def left() -> int:
+        return budget - sum(entry.tokens for entry in shown.values())
+
+    def admit(number: int, piece: Piece, share: int) -> None:
+        hit, empty = hits[number], [replace(piece, end=piece.start)]
+        labels = _show(hit, empty, "").tokens
+        if labels > left() and shown:
+            return
+        # Of a tight budget, a remark may take half.
+        if remark := _remark(remark_on(hit.path), (left() - labels) // 2):
+            labels = _show(hit, empty, remark).tokens
+        room = max(min(max(share - labels, _SMALLEST_PIECE), left() - labels), 0)
+        # Two more tokens may go on a range of lines in place of one line.
+        room -= 2 * ("\n" in piece.text and room > 2)
+        shown[number] = _show(hit, [_shortened(piece, room, keywords)], remark)
+
+    for number, hit in enumerate(hits[:required]):
+        admit(number, hit.pieces[0], left() // (min(required, len(hits)) - number))
+    for number, piece in _worth_showing(hits, budget):
+        if (number < required and piece is hits[number].pieces[0]) or reply_tokens(piece.text) > left():
+            continue
+        if number not in shown:
+            if _show(hits[number], [piece], "").tokens <= left():
+                admit(number, piece, left())
+            continue
+        grown = _show(hits[number], [*shown[number].pieces, piece], shown[number].result.remark)
+        if grown.tokens - shown[number].tokens <= left():
+            shown[number] = grown
+    return [shown[number].result for number in sorted(shown)]
+
+
+def _worth_showing(hits: Sequence[NoteHit], budget: int) -> list[tuple[int, Piece]]:
+    """With the number of each one's note, best value first."""
+    best = max((hit.worth for hit in hits), default=0.0)
+    total = sum(math.exp(hit.worth - best) for hit in hits)
+    valued = []
+    for number, hit in enumerate(hits):
+        for piece in hit.pieces:
+            chance = math.exp(piece.worth - best) / total
+            if chance * budget < WORTH_SHOWING * _LABEL_TOKENS:
+                break
+            valued.append((chance * budget / (reply_tokens(piece.text) + _LABEL_TOKENS), number, piece))
+    valued.sort(key=lambda entry: -entry[0])
+    return [(number, piece) for value, number, piece in valued if value >= WORTH_SHOWING]
 
 
 def _remark(text: str, tokens: int) -> str:
@@ -78,78 +88,42 @@ def _remark(text: str, tokens: int) -> str:
     return abridged(" ".join(text.split()), size) if size > 8 else ""
 
 
-def _pieces(
-    note: int, number: int, hit: ChunkHit, query: Sequence[terms.QueryTerm], weights: Sequence[float]
-) -> list[_Piece]:
-    text = hit.chunk.text
-    spans = list(_spans(text, 0, len(text), 0)) or [(0, 0)]
-    shares = query_shares([text[start:end] for start, end in spans], query, weights)
-    best = max(shares) or 1.0
-    worth = hit.score * (_PROPERTIES_WORTH if hit.chunk.is_properties else 1)
-    return [
-        _Piece(note, number, start, end, worth * (CHUNK_SHARE + (1 - CHUNK_SHARE) * share / best))
-        for (start, end), share in zip(spans, shares, strict=True)
-    ]
-
-
-def query_shares(texts: list[str], query: Sequence[terms.QueryTerm], weights: Sequence[float]) -> list[float]:
-    """How much of the query each of these neighbouring texts holds."""
-    tokens = [terms.tokenize(text) for text in texts]
-    stemmers = terms.languages_of([token for of_text in tokens for token in of_text])
-    present = (set(terms.index_terms(of_text, stemmers)) for of_text in tokens)
-    return [sum(w for term, w in zip(query, weights, strict=True) if not has.isdisjoint(term.forms)) for has in present]
-
-
-def _spans(text: str, start: int, end: int, kind: int) -> Iterator[tuple[int, int]]:
-    """Paragraphs and code blocks; of a long one its lines; of a long line its sentences."""
-    if kind == 3 or (kind and reply_tokens(text[start:end]) <= PIECE_TOKENS):
-        if piece := text[start:end].rstrip():
-            yield start + len(piece) - len(piece.lstrip("\n")), start + len(piece)
-        return
-    cuts = [match.end() for match in (_PARAGRAPH_END, re.compile("\n"), SENTENCE_END)[kind].finditer(text, start, end)]
-    if kind == 0:
-        cuts = [cut for cut in cuts if len(_FENCE.findall(text, 0, cut)) % 2 == 0]
-    for first, last in pairwise([start, *cuts, end]):
-        yield from _spans(text, first, last, kind + 1)
-
-
-def _shortened(
-    hits: Sequence[NoteHit], piece: _Piece, tokens: int, query: Sequence[terms.QueryTerm], weights: Sequence[float]
-) -> _Piece:
+def _shortened(piece: Piece, tokens: int, keywords: KeywordScores) -> Piece:
     """The stretch of the piece that fits and holds most of the query."""
-    text = hits[piece.note].chunks[piece.chunk].chunk.text[piece.start : piece.end]
+    text = piece.text
     if reply_tokens(text) <= tokens:
         return piece
     stride = max(len(text) * tokens // reply_tokens(text) // 2, 16)
     starts = [text.find(" ", at, at + stride // 2) + 1 or at if at else 0 for at in range(0, len(text), stride)]
     stretches = [clipped(text[start:], tokens * 4) for start in starts]
-    shares = query_shares(stretches, query, weights)
+    stemmers = terms.languages_of(text)
+    weighted = list(zip(keywords.terms, keywords.weights, strict=True))
+    shares = [
+        sum(weight for term, weight in weighted if not present.isdisjoint(term.forms))
+        for present in (terms_in(stretch, stemmers) for stretch in stretches)
+    ]
     best = shares.index(max(shares))
     start = piece.start + starts[best]
     return replace(piece, start=start, end=start + len(stretches[best]))
 
 
-def _assemble(hits: Sequence[NoteHit], chosen: Sequence[_Piece]) -> list[Result]:
-    """Pieces that touch become one passage, and a note's passages stand in the note's order."""
-    results = []
-    for note, of_note in groupby(sorted(chosen), lambda piece: piece.note):
-        passages = []
-        for number, of_chunk in groupby(of_note, lambda piece: piece.chunk):
-            chunk = hits[note].chunks[number].chunk
-            runs: list[list[int]] = []
-            for piece in of_chunk:
-                if runs and not chunk.text[runs[-1][1] : piece.start].strip():
-                    runs[-1][1] = piece.end
-                else:
-                    runs.append([piece.start, piece.end])
-            heading = "(properties)" if chunk.is_properties else _heading_label(chunk.headings)
-            for start, end in runs:
-                first, last = (chunk.line + chunk.text.count("\n", 0, at) for at in (start, end))
-                passages.append(Passage(heading, first, last, chunk.text[start:end]))
-        passages.sort(key=lambda passage: passage.first_line)
-        hit = hits[note]
-        results.append(Result(hit.path, hit.date, round(hit.score, 4), tuple(passages), hit.remark))
-    return results
+def _show(hit: NoteHit, pieces: Sequence[Piece], remark: str) -> _Shown:
+    """Pieces that touch become one passage, and passages stand in the note's order."""
+    runs: list[Piece] = []
+    for piece in sorted(pieces, key=lambda piece: (piece.chunk_id, piece.start)):
+        if runs and runs[-1].chunk is piece.chunk and not piece.chunk.text[runs[-1].end : piece.start].strip("\n\t >"):
+            runs[-1] = Piece(piece.chunk, piece.chunk_id, runs[-1].start, piece.end, piece.worth)
+        else:
+            runs.append(piece)
+    result = Result(hit.path, hit.date, round(hit.worth / _WORTH_PER_SCORE, 4), tuple(map(_passage, runs)), remark)
+    return _Shown(tuple(pieces), result, reply_tokens(render_result(result) + "\n\n"))
+
+
+def _passage(piece: Piece) -> Passage:
+    chunk, text = piece.chunk, piece.text
+    first = chunk.line + chunk.text.count("\n", 0, piece.start)
+    heading = "(properties)" if chunk.is_properties else _heading_label(chunk.headings)
+    return Passage(heading, first, first + text.count("\n"), text)
 
 
 def _heading_label(headings: tuple[str, ...]) -> str:
@@ -157,7 +131,3 @@ def _heading_label(headings: tuple[str, ...]) -> str:
     while len(headings) > 1 and len(" > ".join(headings).encode()) > _HEADING_BYTES:
         headings = headings[1:]
     return abridged(" > ".join(headings), _HEADING_BYTES)
-
-
-def _cost(hits: Sequence[NoteHit], chosen: Sequence[_Piece]) -> int:
-    return sum(reply_tokens(render_result(result) + "\n\n") for result in _assemble(hits, chosen))

@@ -1,131 +1,172 @@
-"""Ranking notes by keywords and by meaning together.
+"""Weighing each piece of the candidate chunks, and ranking notes by their pieces."""
 
-Both scores are absolute (the share of the query that a text holds; how far its cosine is above unrelated text), so
-their sum leans by itself on whichever matched this query well, and a low sum means that nothing answers.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
+from vault_sync.index.languages import asks_when
 from vault_sync.index.postings import Floats, Ints, KeywordScores, Mask, Postings
+from vault_sync.index.sequence import HEAD_ROWS, Rows, read_rows
+from vault_sync.index.terms import QueryTerm
 from vault_sync.index.vectors import Meaning
+from vault_sync.search.candidates import find_candidates
 from vault_sync.search.filters import Scope
+from vault_sync.search.weights import Signals, weighed
 from vault_sync.vault.chunks import Chunk
 
-CHUNK_WEIGHT = 0.5
-NOTE_WEIGHT = 0.5
-MEANING_WEIGHT = 1.6
-FAVOUR = 1.08  # less than the gap at which a note is dropped, so that a favoured note never hides its equal
-_CANDIDATES = 40
-_CHUNKS_PER_NOTE = 4
-_LIST_KEYS_UP_TO = 4000
+USUAL_CHUNKS = 14
+SURER_WITHOUT_MEANING = 0.4  # Words and meaning mostly agree, so where only words speak, they say more.
+_SPARE_NOTES = 3
+_USUAL_SIZE = 500  # of a chunk, in characters
+_LEAST_SIZE = 20  # characters that every piece is counted as longer by
 
 
 @dataclass(frozen=True)
-class ChunkHit:
+class Piece:
     chunk: Chunk
-    score: float
+    chunk_id: int
+    start: int
+    end: int
+    worth: float
+
+    @property
+    def text(self) -> str:
+        return self.chunk.text[self.start : self.end]
 
 
 @dataclass(frozen=True)
 class NoteHit:
     path: str
     date: str
-    chunks: tuple[ChunkHit, ...]  # best first
+    worth: float  # of all its pieces together
+    pieces: tuple[Piece, ...]  # best first
+    match: float  # of its best chunk: see `Candidates.match`
     closeness: float  # of its closest chunk, by meaning alone
-    remark: str = ""
-
-    @property
-    def score(self) -> float:
-        return self.chunks[0].score
+    has: Mask  # which terms of the query stand in the chunk of its best piece, or above it
 
 
-def rank(catalog: Catalog, scope: Scope, keywords: KeywordScores, meaning: Meaning | None, count: int) -> list[NoteHit]:
+@dataclass(frozen=True)
+class _Stored:
+    chunk_id: int
+    path: str
+    date: str
+    chunk: Chunk
+    sequence: bytes
+
+
+def rank(
+    catalog: Catalog,
+    scope: Scope,
+    keywords: KeywordScores,
+    meaning: Meaning | None,
+    count: int,
+    chunks: int = USUAL_CHUNKS,
+) -> list[NoteHit]:
     """The best `count` notes."""
-    postings, allowed = scope.postings, scope.allowed
-    by_slot = np.where(allowed, keywords.by_slot, 0)
-    combined = CHUNK_WEIGHT * by_slot + NOTE_WEIGHT * keywords.by_note[postings.note_ids] * allowed
-    boost = np.ones(len(allowed)) if scope.favoured is None else np.where(scope.favoured, FAVOUR, 1.0)
-    slots = _keyword_candidates(postings, combined * boost * (by_slot > 0), count)
-    closeness = np.zeros(len(slots))
-    if meaning:
-        for depth in (1, 8, 64):  # Deeper only if a few long notes hold all the closest chunks.
-            wanted = depth * (_CANDIDATES + 4 * count)
-            nearest = _nearest(meaning, postings, allowed, wanted)
-            slots = np.union1d(slots, _slots_of(catalog, postings, allowed, list(nearest)))
-            if len(nearest) < wanted or len(np.unique(postings.note_ids[slots])) >= count:
-                break
-        closeness = _closeness(meaning, postings.vector_keys[slots].tolist(), by_slot[slots])
-    scores = (combined[slots] + MEANING_WEIGHT * closeness) * boost[slots]
-    per_note: dict[int, list[int]] = {}
-    for position in np.argsort(-scores, kind="stable").tolist():
-        note_id = int(postings.note_ids[slots[position]])
-        if note_id in per_note or len(per_note) < count:
-            per_note.setdefault(note_id, []).append(position)
-    chunk_ids = postings.chunk_ids[slots].tolist()
-    found = _load(catalog, [chunk_ids[p] for positions in per_note.values() for p in positions[:_CHUNKS_PER_NOTE]])
+    found = find_candidates(catalog, scope, keywords, meaning, count + _SPARE_NOTES, chunks)
+    chunk_ids = scope.postings.chunk_ids[found.slots]
+    stored = _load(catalog, chunk_ids.tolist())
+    if not stored:
+        return []
+    # A note saved since the scope was taken has new chunks, and its old ones are gone.
+    present = chunk_ids.searchsorted([entry.chunk_id for entry in stored])
+    rows = read_rows([entry.sequence for entry in stored], keywords.terms)
+    layout = _lay_out(rows, stored, found.slots[present], scope.postings)
+    covered = np.logical_or.reduceat(rows.has, rows.firsts)
+    signals = _piece_signals(rows, layout, covered, keywords.terms, np.array(keywords.weights))
+    worth = weighed(found.signals)[present][layout.chunk] + weighed(signals)
+    worth *= 1 + SURER_WITHOUT_MEANING * (1 - (meaning.trust if meaning else 0))
+
+    order = np.argsort(-worth, kind="stable")
+    of_note: dict[str, list[tuple[int, int, int, float]]] = {}
+    columns = (layout.chunk, layout.start, layout.end, worth)
+    for piece in zip(*(column[order].tolist() for column in columns), strict=True):
+        of_note.setdefault(stored[piece[0]].path, []).append(piece)
+    totals = {path: float(np.logaddexp.reduce([piece[3] for piece in pieces])) for path, pieces in of_note.items()}
+    match, closeness = found.match[present].tolist(), found.signals["note_meaning"][present].tolist()
     hits = []
-    for positions in per_note.values():
-        # A note saved since `postings` was taken has new chunks, and these are gone.
-        if present := [p for p in positions if chunk_ids[p] in found]:
-            path, day, _ = found[chunk_ids[present[0]]]
-            chunks = tuple(ChunkHit(found[chunk_ids[p]][2], float(scores[p])) for p in present)
-            hits.append(NoteHit(path, day, chunks, float(closeness[present].max())))
+    for path in sorted(totals, key=lambda path: -totals[path])[:count]:
+        best = of_note[path][0][0]
+        pieces = tuple(_trimmed(stored[number], start, end, value) for number, start, end, value in of_note[path])
+        best_match = max(match[piece[0]] for piece in of_note[path])
+        hits.append(NoteHit(path, stored[best].date, totals[path], pieces, best_match, closeness[best], covered[best]))
     return hits
 
 
-def literal_scores(catalog: Catalog, postings: Postings, query: str) -> KeywordScores:
-    """For a query with no word in it, such as `*` or `=>`: the chunks that contain it."""
-    ids = [chunk_id for (chunk_id,) in catalog.rows("SELECT id FROM chunks WHERE instr(text, ?) LIMIT 2000", query)]
-    by_slot = np.isin(postings.chunk_ids, ids) / (1 + np.log1p(postings.lengths) / 10)
-    return KeywordScores(by_slot, np.zeros(postings.note_ids.max(initial=0) + 1), [])
+@dataclass(frozen=True)
+class _Layout:
+    """Where each piece stands."""
+
+    row: Ints
+    chunk: Ints
+    start: Ints
+    end: Ints
+    row_before: Ints  # of the piece before it under the same heading, or else its own
+    chunk_size: Ints
+    note_size: Floats  # in chunks
+    is_properties: Floats
 
 
-def _keyword_candidates(postings: Postings, scores: Floats, count: int) -> Ints:
-    """The best chunks, and the best chunk of enough notes that one long note cannot crowd out the others."""
-    best_of_note = np.zeros(postings.note_ids.max(initial=0) + 1)
-    matched = np.flatnonzero(scores)
-    np.maximum.at(best_of_note, postings.note_ids[matched], scores[matched])
-    leaders = matched[scores[matched] == best_of_note[postings.note_ids[matched]]]
-    leaders = leaders[np.unique(postings.note_ids[leaders], return_index=True)[1]]
-    return np.union1d(_best(matched, scores, _CANDIDATES), _best(leaders, scores, 2 * count))
+def _lay_out(rows: Rows, stored: Sequence[_Stored], slots: Ints, postings: Postings) -> _Layout:
+    counts = np.diff(rows.firsts, append=len(rows.has)) - HEAD_ROWS
+    chunk = np.repeat(np.arange(len(stored)), counts)
+    row = np.arange(len(chunk)) + HEAD_ROWS * (chunk + 1)
+    sizes = np.array([len(entry.chunk.text) for entry in stored])
+    lasts = counts.cumsum() - 1
+    start = rows.starts[row]
+    end = np.append(start[1:], 0)
+    end[lasts] = sizes
+    sections = [(entry.path, entry.chunk.headings, entry.chunk.is_properties) for entry in stored]
+    follows = [n > 0 and sections[n] == sections[n - 1] and slots[n] == slots[n - 1] + 1 for n in range(len(stored))]
+    row_before, firsts = row - 1, lasts - counts + 1
+    row_before[firsts] = np.where(follows, row[firsts - 1], row[firsts])
+    is_properties = np.array([entry.chunk.is_properties for entry in stored], float)
+    note_sizes = postings.note_sizes[postings.note_ids[slots]]
+    return _Layout(row, chunk, start, end, row_before, sizes[chunk], note_sizes[chunk], is_properties[chunk])
 
 
-def _best(slots: Ints, scores: Floats, count: int) -> Ints:
-    return slots if len(slots) <= count else slots[np.argpartition(-scores[slots], count)[:count]]
+def _piece_signals(rows: Rows, layout: _Layout, covered: Mask, query: Sequence[QueryTerm], weights: Floats) -> Signals:
+    in_names, in_headings = rows.has[rows.firsts], rows.has[rows.firsts + 1]
+    # A word of the title or the headings is as true of one piece as of the next.
+    is_open = ~(in_names | in_headings)[layout.chunk]
+    own = rows.has[layout.row] & is_open
+    before = rows.has[layout.row_before] & is_open & (layout.row_before != layout.row)[:, None]
+    plain = np.array([0.0 if term.is_grammar else term.weight for term in query])
+    rare_here = weights * np.log1p(len(own) / (1 + own.sum(axis=0)))
+    return {
+        "covered": (covered @ weights)[layout.chunk],
+        # Squared: a title with one word of a question says little, and one with all of it is what was asked for.
+        "in_names": (in_names @ weights)[layout.chunk] ** 2,
+        "in_headings": (in_headings @ weights)[layout.chunk],
+        "own_words": own @ plain / (plain.sum() or 1),
+        "own_rare_words": own @ rare_here / (rare_here.sum() or 1),
+        "words_before": (before & ~own) @ weights,
+        "question_before": before @ weights * rows.asks[layout.row_before],
+        # A term being defined, a key before its value, a speaker, the first cell of a row.
+        "opens_with_word": np.append(plain > 0, False)[rows.opener[layout.row]].astype(float),
+        "tells_when": rows.tells_time[layout.row] * float(asks_when([term.token for term in query])),
+        "share_of_chunk": np.log((layout.end - layout.start + _LEAST_SIZE) / (layout.chunk_size + _LEAST_SIZE)),
+        # A stub of a section seldom answers, but a note may well be one line.
+        "chunk_size": np.log(np.maximum(layout.chunk_size + _LEAST_SIZE, _USUAL_SIZE / layout.note_size)),
+        "is_properties": layout.is_properties,
+    }
 
 
-def _nearest(meaning: Meaning, postings: Postings, allowed: Mask, limit: int) -> dict[int, float]:
-    """A narrow filter goes to Qdrant as a list of points; for a wide one it is cheaper to ask for more."""
-    kept, total = int(allowed.sum()), int(postings.alive.sum())
-    if kept < total / 2 and kept <= _LIST_KEYS_UP_TO:
-        return meaning.nearest(limit, postings.vector_keys[allowed].tolist()) if kept else {}
-    return meaning.nearest(limit * total // max(kept, 1), None)
+def _trimmed(stored: _Stored, start: int, end: int, worth: float) -> Piece:
+    """Without the blank line that ends it, which in a callout is a lone `>`."""
+    text = stored.chunk.text[start:end].rstrip()
+    return Piece(stored.chunk, stored.chunk_id, start, start + len(text.removesuffix("\n>").rstrip()), worth)
 
 
-def _slots_of(catalog: Catalog, postings: Postings, allowed: Mask, keys: list[int]) -> Ints:
-    ids = np.array([i for (i,) in catalog.rows(f"SELECT id FROM chunks WHERE vector {IN_LIST}", keys)], np.int64)
-    slots = postings.chunk_ids.searchsorted(ids)
-    slots = slots[slots < len(allowed)]
-    return slots[allowed[slots]]
-
-
-def _closeness(meaning: Meaning, keys: list[int], keyword_scores: Floats) -> Floats:
-    """A chunk that is not embedded yet is taken to be as close in meaning as it is in words, so a new save can win."""
-    known = meaning.scores(keys)
-    guesses = keyword_scores / max(keyword_scores.max(initial=0), 1e-9) * max(known.values(), default=0)
-    return np.array([known.get(key, guess) for key, guess in zip(keys, guesses, strict=True)]).clip(0)
-
-
-def _load(catalog: Catalog, chunk_ids: list[int]) -> dict[int, tuple[str, str, Chunk]]:
+def _load(catalog: Catalog, chunk_ids: list[int]) -> list[_Stored]:
     rows = catalog.rows(
-        "SELECT chunks.id, path, date, text, line, headings, is_properties FROM chunks JOIN notes ON notes.id = note "
-        f"WHERE chunks.id {IN_LIST}",
+        "SELECT chunks.id, path, date, text, line, headings, is_properties, terms "
+        f"FROM chunks JOIN notes ON notes.id = note WHERE chunks.id {IN_LIST} ORDER BY chunks.id",
         chunk_ids,
     )
-    return {
-        chunk_id: (path, day, Chunk(text, line, split_headings(headings), bool(is_properties)))
-        for chunk_id, path, day, text, line, headings, is_properties in rows
-    }
+    return [
+        _Stored(chunk_id, path, day, Chunk(text, line, split_headings(headings), bool(is_properties)), sequence)
+        for chunk_id, path, day, text, line, headings, is_properties, sequence in rows
+    ]

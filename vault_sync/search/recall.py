@@ -12,7 +12,7 @@ from vault_sync.index.catalog import Catalog
 from vault_sync.index.terms import QueryTerm, query_terms
 from vault_sync.index.vectors import VectorIndex
 from vault_sync.search.filters import Filters, scope_of
-from vault_sync.search.passages import choose_passages, query_shares
+from vault_sync.search.passages import choose_passages
 from vault_sync.search.ranking import NoteHit, rank
 from vault_sync.search.reply import Result
 
@@ -51,7 +51,7 @@ def recall(
     terms = query_terms(text)
     if sum(map(_subject_words, terms)) < _FEWEST_WORDS:
         return None
-    scope = scope_of(catalog, filters)
+    scope = scope_of(catalog, filters, "")
     keywords = scope.postings.score(terms)
     if (keywords.by_slot * scope.allowed).max(initial=0) < _LEAST_KEYWORD_SCORE:
         return None  # No closeness could make up for it, so the model is spared.
@@ -63,7 +63,7 @@ def recall(
     rules = _CLEAR_BY_MEANING if is_understood else _CLEAR_BY_KEYWORDS
     if not (hits and _is_clear(hits[0], terms, keywords.weights, rules) and may_show(hits[0].path)):
         return None
-    return choose_passages(hits, terms, keywords.weights, max_tokens, remark_on)[0]
+    return choose_passages(hits, 1, keywords, max_tokens, remark_on)[0]
 
 
 def _ends_of(prompt: str) -> str:
@@ -80,8 +80,5 @@ def _subject_words(term: QueryTerm) -> float:
 def _is_clear(
     hit: NoteHit, terms: Sequence[QueryTerm], weights: Sequence[float], rules: Sequence[tuple[int, float, float]]
 ) -> bool:
-    chunk = hit.chunks[0].chunk
-    text = ["\n".join([hit.path.removesuffix(".md").replace("/", " "), *chunk.headings, chunk.text])]
-    (words,) = query_shares(text, terms, [_subject_words(term) for term in terms])
-    (share,) = query_shares(text, terms, weights)
+    words, share = hit.has @ [_subject_words(term) for term in terms], hit.has @ weights
     return any(words >= least[0] and share >= least[1] and hit.closeness >= least[2] for least in rules)

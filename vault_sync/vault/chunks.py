@@ -13,6 +13,7 @@ from itertools import accumulate, pairwise
 
 from vault_sync.tokens import model_tokens
 from vault_sync.vault.markdown import Document
+from vault_sync.vault.memo import WordMemo
 from vault_sync.vault.note import Note
 
 CONTEXT_TOKENS = 32  # left free for the title and headings that are embedded with a chunk
@@ -21,6 +22,7 @@ _MAX_HEADING = 120
 _SHORT_TOKENS = 16
 _ENCODED = re.compile(r"[A-Za-z0-9+/=_-]{100,}")
 _WORD = re.compile(r"\S{1,24}\s*")
+_WORD_SIZES = WordMemo(model_tokens)
 
 Span = tuple[int, int]
 
@@ -59,9 +61,13 @@ def chunk_note(note: Note, max_tokens: int) -> list[Chunk]:
     return chunks or [Chunk("", 1)]
 
 
+def _size(text: str) -> int:
+    return sum(map(_WORD_SIZES.__getitem__, text.split()))
+
+
 def _cut(document: Document, span: Span, budget: int, kind: int) -> Iterator[Span]:
     start, end = span
-    if end - start <= budget or (end - start <= budget * 20 and model_tokens(document.text[start:end]) <= budget):
+    if end - start <= budget or (end - start <= budget * 20 and _size(document.text[start:end]) <= budget):
         yield span
     elif kind == 4:
         yield from _cut_between_words(document.text, span, budget)
@@ -85,7 +91,7 @@ def _boundaries(document: Document, span: Span, kind: int) -> list[int]:
 
 def _group(texts: list[str], budget: int) -> Iterator[Span]:
     """Runs of texts that fit the budget, or single texts that do not."""
-    sizes = [model_tokens(text) for text in texts]
+    sizes = [_size(text) for text in texts]
     total = [0, *accumulate(sizes)]
     # Cut last after a lead-in ("Run this:") and beside a short text, which would be left with no context.
     reluctance = [
@@ -108,7 +114,7 @@ def _cut_between_words(text: str, span: Span, budget: int) -> Iterator[Span]:
     start, end = span
     used = 0
     for word in _WORD.finditer(text, start, end):
-        size = model_tokens(word[0])
+        size = _size(word[0])
         if used + size > budget:
             yield start, word.start()
             start, used = word.start(), 0
