@@ -21,9 +21,10 @@ MAY_IMPORT = {
     "models": set(),
     "index": {"vault", "models"},
     "search": {"vault", "index"},
+    "evaluation": {"vault", "models", "index", "search"},
     "service": {"vault", "models", "index", "search"},
     "mcp_server": {"service"},
-    "cli": {"vault", "models", "index", "service", "mcp_server"},
+    "cli": {"vault", "models", "index", "evaluation", "service", "mcp_server"},
 }
 
 

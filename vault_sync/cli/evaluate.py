@@ -1,0 +1,97 @@
+"""`vault-sync eval`."""
+
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from vault_sync import settings
+from vault_sync.cli.output import report, tell
+from vault_sync.errors import InputError
+from vault_sync.evaluation.baseline import grep_and_read
+from vault_sync.evaluation.questions import FILE_NAME, Question, read_questions
+from vault_sync.evaluation.scores import Ask, Scores, composed, score
+from vault_sync.evaluation.trial import Trial, open_trial
+from vault_sync.locations import absolute
+from vault_sync.models.spec import NO_MODEL, parse_model
+from vault_sync.operations import Json, Outcome
+
+BASELINE = "grep and read"
+
+
+def evaluate(options: Namespace) -> None:
+    if options.every < 1:
+        raise InputError("--every must be 1 or more.")
+    vault, file = _find_set(absolute(options.set), options.vault)
+    questions = read_questions(file)[:: options.every]
+    chosen = settings.load(vault)
+    models = [spec.name if spec else NO_MODEL for spec in map(parse_model, options.model or [chosen.model])]
+    with tempfile.TemporaryDirectory(prefix="vault-sync-eval-", ignore_cleanup_errors=True) as scratch:
+        with _indexed(vault, Path(scratch), replace(chosen, model=NO_MODEL)) as trial:
+            paths = trial.paths
+        missing = _check_notes(questions, paths, vault)
+        scores = {BASELINE: _scored(grep_and_read(vault, paths), questions)}
+        for model in dict.fromkeys(models):
+            with _indexed(vault, Path(scratch), replace(chosen, model=model)) as trial:
+                scores[settings.without_password(model)] = _scored(trial.ask, questions)
+    data: Json = {
+        "vault": str(vault),
+        "notes": len(paths),
+        "questions": len(questions),
+        "missing_notes": missing,
+        "systems": [{"name": name, **asdict(of_system)} for name, of_system in scores.items()],
+    }
+    report(options, Outcome(f"{len(questions):,} questions on {len(paths):,} notes\n\n{_table(scores)}", data))
+
+
+def _find_set(given: Path, vault: str | None) -> tuple[Path, Path]:
+    """The vault, and the file of questions."""
+    if (given / "vault").is_dir():
+        return absolute(given / "vault"), given / FILE_NAME
+    if not given.exists() or given.is_dir():
+        raise InputError(f"{given} is neither a file of questions nor a folder with vault/ and {FILE_NAME}.")
+    return settings.find_place(vault).vault, given
+
+
+def _check_notes(questions: Sequence[Question], paths: Sequence[str], vault: Path) -> list[str]:
+    """The notes that questions name, but that no search can find."""
+    named = {composed(path) for question in questions for path in question.notes}
+    missing = sorted(named.difference(map(composed, paths)))
+    advice = "Give paths from the vault's root, with .md, of notes that are not hidden."
+    if len(missing) == len(named):
+        raise InputError(f"None of the notes that the questions name, such as {missing[0]}, is in {vault}. {advice}")
+    if missing:
+        tell(f"{len(missing)} of the notes that the questions name cannot be found, such as {missing[0]}. {advice}")
+    return missing
+
+
+@contextmanager
+def _indexed(vault: Path, state: Path, chosen: settings.Settings) -> Iterator[Trial]:
+    with tqdm(desc="Embedding", unit=" chunks", disable=None, delay=0.5, leave=False) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        with open_trial(vault, state, chosen, show) as trial:
+            bar.close()
+            yield trial
+
+
+def _scored(ask: Ask, questions: Sequence[Question]) -> Scores:
+    return score(ask, tqdm(questions, desc="Asking", unit=" questions", disable=None, delay=0.5, leave=False))
+
+
+def _table(scores: dict[str, Scores]) -> str:
+    width = max(map(len, scores))
+    lines = [f"{'':{width}}  recall@5    MRR     F1  evidence   tokens     p95"]
+    for name, s in scores.items():
+        evidence = "-" if s.evidence is None else f"{s.evidence:.3f}"
+        # The baseline searches text that is already in memory, so its time says nothing about grep's.
+        time = "-" if name == BASELINE else f"{s.p95_ms:.0f} ms"
+        lines.append(f"{name:{width}}{s.recall5:10.3f}{s.mrr:7.3f}{s.f1:7.3f}{evidence:>10}{s.tokens:9,.0f}{time:>8}")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Scoring retrieval on questions whose answers are known."""

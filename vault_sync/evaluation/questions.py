@@ -1,0 +1,49 @@
+"""A file of questions: a line of JSON each."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_sync.encoding import decode
+from vault_sync.errors import InputError, NoteError, describe
+
+FILE_NAME = "questions.jsonl"
+_EXAMPLE = '{"query": "Which port?", "notes": ["wiki/Redis.md"], "evidence": ["port 6380"]}'
+
+
+@dataclass(frozen=True)
+class Question:
+    query: str
+    notes: frozenset[str]  # the paths of the notes that answer it
+    evidence: tuple[str, ...] = ()  # text that a good reply contains
+
+
+def read_questions(file: Path) -> list[Question]:
+    """A query that stands twice counts once, as its last line has it."""
+    try:
+        lines = decode(file.read_bytes()).text.split("\n")
+    except (OSError, NoteError) as error:
+        raise InputError(f"Cannot read {file} ({describe(error)}). It needs lines like {_EXAMPLE}") from None
+    by_query = {}
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            question = _parse(line)
+            if question is None:
+                raise InputError(f"Line {number} of {file} is not a question. Write it like {_EXAMPLE}")
+            by_query[question.query] = question
+    if not by_query:
+        raise InputError(f"{file} has no questions. It needs lines like {_EXAMPLE}")
+    return list(by_query.values())
+
+
+def _parse(line: str) -> Question | None:
+    try:
+        fields = json.loads(line)
+        query, notes, evidence = fields["query"], fields["notes"], fields.get("evidence", [])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+    if not (isinstance(notes, list) and notes and isinstance(evidence, list)):
+        return None
+    if not all(isinstance(text, str) and text.strip() for text in (query, *notes, *evidence)):
+        return None
+    return Question(query.strip(), frozenset(notes), tuple(evidence))
