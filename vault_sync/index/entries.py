@@ -38,17 +38,15 @@ def chunk_entries(note: Note, max_tokens: int) -> tuple[ChunkEntry, ...]:
     names = terms.tokenize("\n".join(dict.fromkeys([name_of(note.path), note.title, *note.aliases])))[:_MAX_NAME_TOKENS]
     named = dict.fromkeys([*names, *terms.tokenize(note.path.rpartition("/")[0].replace("/", " "))])
     titles = [section.path[-1] for section in note.document.sections if section.path]
-    of_note = terms.languages_of(" ".join([*names, *titles, *(chunk.text for chunk in chunks)]))
+    stemmers = terms.languages_of_parts(" ".join([*names, *titles]), [chunk.text for chunk in chunks])
     # A heading that repeats the title must not count twice.
     heading_words = {
         headings: [word for word in dict.fromkeys(terms.tokenize(" ".join(headings))) if word not in named]
         for headings in {chunk.headings for chunk in chunks}
     }
     entries = []
-    for chunk in chunks:
-        packed = sequence.pack(
-            named, heading_words[chunk.headings], chunk.text, terms.languages_of(chunk.text, of_note)
-        )
+    for chunk, of_chunk in zip(chunks, stemmers, strict=True):
+        packed = sequence.pack(named, heading_words[chunk.headings], chunk.text, of_chunk)
         key = vector_key(note.title, chunk.headings, chunk.text)
         entries.append(ChunkEntry(chunk, sequence.length_of(packed), packed, key))
     return tuple(entries)

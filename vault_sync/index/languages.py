@@ -70,6 +70,12 @@ def detect(words: Iterable[str], at_least: int = 2) -> str | None:
     return best if votes[best] >= at_least else None
 
 
+def is_all_in(language: str, words: Iterable[str]) -> bool:
+    """Whether no other language has three words of its own among these."""
+    foreign = (_SPOKEN_IN[word] for word in STOP_WORDS.intersection(words) if language not in _SPOKEN_IN[word])
+    return max(Counter(chain.from_iterable(foreign)).values(), default=0) < 3
+
+
 def stop_words_of(words: list[str]) -> set[str]:
     """The words that are mere grammar in this text's own language: German "die" is an English verb."""
     language = detect(words, at_least=1)

@@ -70,16 +70,30 @@ def tokenize(text: str) -> list[str]:
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).replace("\u00ad", ""))
 
 
-def languages_of(text: str, fallback: tuple[str, ...] | None = None) -> tuple[str, ...]:
-    """The stemmers for a note or, given the note's as `fallback`, for one of its chunks."""
+def languages_of(text: str) -> tuple[str, ...]:
+    """The stemmers for a text."""
+    return _stemmers(_words(text))
+
+
+def languages_of_parts(heading: str, parts: list[str]) -> list[tuple[str, ...]]:
+    """The stemmers for each chunk of a note: the note's, unless the chunk is clearly in another language."""
+    words = _words(" ".join([heading, *parts]))
+    of_whole = _stemmers(words)
+    if len(of_whole) == 1 and languages.is_all_in(of_whole[0], words):
+        return [of_whole] * len(parts)
+    found = (languages.detect(_words(part), at_least=4) for part in parts)
+    return [(language,) if language else of_whole for language in found]
+
+
+def _words(text: str) -> list[str]:
+    """Splitting at spaces misses a word beside punctuation, which only a short text cannot afford."""
     words = text.lower().split()
-    # Splitting at spaces misses a word beside punctuation, which only a short text cannot afford.
-    words = tokenize(text.lower()) if len(words) < _FEW_WORDS and not fallback else words
-    found = languages.detect(words, at_least=4 if fallback else 3)
-    if found:
+    return tokenize(text.lower()) if len(words) < _FEW_WORDS // 2 else words
+
+
+def _stemmers(words: list[str]) -> tuple[str, ...]:
+    if found := languages.detect(words, at_least=3):
         return (found,)
-    if fallback:
-        return fallback
     hint = languages.detect(words, at_least=1) or "english"
     return tuple(dict.fromkeys((hint, *languages.MAIN_LANGUAGES))) if len(words) < _FEW_WORDS else (hint,)
 

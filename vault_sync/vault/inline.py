@@ -1,21 +1,29 @@
-"""Links and tags in a note's prose: markdown-it's inline parser, taught Obsidian's syntax."""
+"""Links and tags in a note's prose, found in one pass that steps over code, escapes and HTML."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
-from markdown_it.token import Token
+from markdown_it.common.utils import unescapeAll
 
 WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]{1,500})\]\]")
 # Anything but space and punctuation, so that emoji and combining marks count.
 _TAG = re.compile(r"#((?:[\w/-]|[^\x00-\xbf\s\u2000-\u200c\u200e-\u206f\u3000-\u303f\uff00-\uff65])+)")
 _WORTH_PARSING = re.compile(r"\[\[|\]\((?!https?:)|(?<![^\s*_=~])#[^\s#]")
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
-# The parser is quadratic on some input; slices of this length bound the cost.
-_SLICE = re.compile(r".{1,2000}(?:\n|\Z)|.{1,2000}\s|.{1,2000}", re.DOTALL)
+_SPECIAL = re.compile(r"\\[!-/:-@\[-`{-~]|`+|!?\[|[\]<#]")
+_BACKTICKS = re.compile("`+")
+# No part of these two can run past the start of the next attempt, so failing costs little.
+_HTML = re.compile(
+    r"""</?[A-Za-z][A-Za-z0-9-]*+(?:\s++[\w:.-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))?)*+\s*+/?>"""
+    r"|<!--(?:(?!<!--|-->)[\s\S])*+-->"
+)
+_DESTINATION = re.compile(
+    r"\(\s*+(?:<([^<>\n]*+)>|((?:[^\s()\\]|\\\S|\([^\s()]*+\))*+))"
+    r"""(?:\s++(?:"[^"]*+"|'[^']*+'|\([^()]*+\)))?\s*+\)"""
+)
 
 
 @dataclass(frozen=True)
@@ -33,18 +41,8 @@ def wikilink(match: re.Match[str]) -> Link:
 
 
 def links_and_tags(prose: Iterable[str]) -> tuple[list[Link], list[str]]:
-    links, tags = [], []
-    for token in _tokens(prose):
-        if token.type == "wikilink":
-            links.append(token.meta["link"])
-        elif token.type == "tag":
-            tags.append(token.content)
-        elif token.type in ("link_open", "image"):
-            address = str(token.attrs.get("href") or token.attrs.get("src") or "")
-            if address and not _EXTERNAL.match(address):
-                target, _, heading = address.partition("#")
-                links.append(Link(unquote(target), unquote(heading), embed=token.type == "image"))
-    return links, tags
+    found = [item for source in prose if "#" in source or "]" in source for item in _scan(source)]
+    return [item for item in found if isinstance(item, Link)], [item for item in found if isinstance(item, str)]
 
 
 def plain_text(markdown: str) -> str:
@@ -60,33 +58,41 @@ def _shown(match: re.Match[str]) -> str:
     return link.label or f"{link.target} {link.heading}"
 
 
-def _tokens(prose: Iterable[str]) -> Iterator[Token]:
-    for source in filter(_WORTH_PARSING.search, prose):
-        for piece in _SLICE.findall(source):
-            yield from _INLINE.inline.parse(piece, _INLINE, {}, [])
+def _scan(source: str) -> Iterator[Link | str]:
+    """A tag comes as a string."""
+    if not _WORTH_PARSING.search(source):
+        return
+    backticks: dict[str, list[int]] = {}
+    for run in _BACKTICKS.finditer(source):
+        backticks.setdefault(run[0], []).append(run.start())
+    brackets: list[str] = []
+    position = 0
+    while special := _SPECIAL.search(source, position):
+        mark, (at, position) = special[0], special.span()
+        if mark[0] == "`":
+            runs = backticks.get(mark, [])
+            if (closing := bisect_left(runs, position)) < len(runs):
+                position = runs[closing] + len(mark)
+        elif mark == "<" and (html := _HTML.match(source, at)):
+            position = html.end()
+        elif mark == "#" and (tag := _tag_at(source, at)):
+            position += len(tag)
+            yield tag
+        elif mark in ("[", "![") and (match := WIKILINK.match(source, at)):
+            position = match.end()
+            yield wikilink(match)
+        elif mark in ("[", "!["):
+            brackets.append(mark)
+        elif mark == "]" and brackets:
+            is_embed = brackets.pop() == "!["
+            if destination := _DESTINATION.match(source, position):
+                position, address = destination.end(), unescapeAll(destination[1] or destination[2] or "")
+                if address and not _EXTERNAL.match(address):
+                    target, _, heading = address.partition("#")
+                    yield Link(unquote(target), unquote(heading), embed=is_embed)
 
 
-def _wikilink_rule(state: StateInline, silent: bool) -> bool:
-    match = WIKILINK.match(state.src, state.pos, state.posMax)
-    if not match:
-        return False
-    if not silent:
-        state.push("wikilink", "", 0).meta = {"link": wikilink(match)}
-    state.pos = match.end()
-    return True
-
-
-def _tag_rule(state: StateInline, silent: bool) -> bool:
-    match = _TAG.match(state.src, state.pos, state.posMax)
-    before = state.src[max(0, state.pos - 4) : state.pos].rstrip("*_=~")[-1:]
-    if not match or match[1].isdigit() or before.strip():
-        return False
-    if not silent:
-        state.push("tag", "", 0).content = match[1]
-    state.pos = match.end()
-    return True
-
-
-_INLINE = MarkdownIt("zero", {"html": True}).enable(["escape", "backticks", "link", "image", "html_inline"])
-_INLINE.inline.ruler.before("link", "wikilink", _wikilink_rule)
-_INLINE.inline.ruler.before("link", "tag", _tag_rule)
+def _tag_at(source: str, at: int) -> str:
+    before = source[max(0, at - 4) : at].rstrip("*_=~")[-1:]
+    match = None if before.strip() else _TAG.match(source, at)
+    return match[1] if match and not match[1].isdigit() else ""

@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-# Inline parsing is two thirds of the cost, so `inline.py` does it only where a link or a tag can be.
+from vault_sync.vault.blocks import Blocks, Heading, find_blocks
+
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "text_join"])
 _COMMENT_OR_CODE = re.compile(r"%%|(?<!`)(`{1,8})(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
 
@@ -40,29 +41,24 @@ class Document:
 
 def parse_document(text: str, frontmatter_lines: int) -> Document:
     head, body = _split(text, frontmatter_lines)
-    tokens = _BLOCKS.parse(body)
-    if "%%" in body and (bare := _without_comments(body, tokens)) != body:
-        text, tokens = head + bare[frontmatter_lines:], _BLOCKS.parse(bare)
+    blocks = find_blocks(body)
+    if "%%" in body and (bare := _without_comments(body, blocks)) != body:
+        text, blocks = head + bare[frontmatter_lines:], find_blocks(bare)
     offsets = _line_offsets(text)
-    starts = [(token.level, token.map[0]) for token in tokens if token.map and token.type != "inline"]
-    return Document(
-        text,
-        offsets,
-        _sections(tokens, frontmatter_lines, len(offsets) - 1),
-        frozenset(line for level, line in starts if level == 0),
-        frozenset(line for level, line in starts if level > 0),
-        tuple(token.content for token in tokens if token.type == "inline"),
-    )
+    sections = _sections(blocks.headings, frontmatter_lines, len(offsets) - 1)
+    starts, inner_starts = frozenset(blocks.starts), frozenset(blocks.inner_starts)
+    return Document(text, offsets, sections, starts, inner_starts, tuple(blocks.prose))
 
 
 def parse_blocks(text: str, frontmatter_lines: int) -> list[Token]:
+    """markdown-it's tokens, which say more than a `Document` does, at several times the cost."""
     _, body = _split(text, frontmatter_lines)
     return _BLOCKS.parse(body)
 
 
 def _split(text: str, frontmatter_lines: int) -> tuple[str, str]:
     """The frontmatter, and the body under as many blank lines, so that its line numbers stay true."""
-    cut = _line_offsets(text)[frontmatter_lines]
+    cut = sum(len(line) + 1 for line in text.split("\n", frontmatter_lines)[:frontmatter_lines])
     return text[:cut], "\n" * frontmatter_lines + text[cut:]
 
 
@@ -70,24 +66,22 @@ def _line_offsets(text: str) -> tuple[int, ...]:
     return (0, *accumulate(len(line) + 1 for line in text.split("\n")))
 
 
-def _sections(tokens: list[Token], first: int, last: int) -> tuple[Section, ...]:
+def _sections(headings: list[Heading], first: int, last: int) -> tuple[Section, ...]:
     sections = []
     trail: list[tuple[int, str]] = []
     level, start, body = 0, first, first
-    for position, token in enumerate(tokens):
-        if token.type == "heading_open" and token.level == 0 and token.map:
-            sections.append(Section(tuple(title for _, title in trail), level, start, body, token.map[0]))
-            level, (start, body) = int(token.tag[1]), token.map
-            title = " ".join(tokens[position + 1].content.split())
-            trail = [*(entry for entry in trail if entry[0] < level), (level, title)]
+    for heading in headings:
+        sections.append(Section(tuple(title for _, title in trail), level, start, body, heading.start))
+        level, start, body = heading.level, heading.start, heading.end
+        trail = [*(entry for entry in trail if entry[0] < level), (level, heading.title)]
     sections.append(Section(tuple(title for _, title in trail), level, start, body, last))
     return tuple(sections)
 
 
-def _without_comments(body: str, tokens: list[Token]) -> str:
+def _without_comments(body: str, blocks: Blocks) -> str:
     """Drop `%%comments%%` but keep their line ends. In code, `%%` is text."""
     offsets = _line_offsets(body)
-    code = [(offsets[t.map[0]], offsets[t.map[1]]) for t in tokens if t.type in ("fence", "code_block") and t.map]
+    code = [(offsets[start], offsets[end]) for start, end in blocks.code]
     pieces, kept_to, position = [], 0, 0
     while match := _COMMENT_OR_CODE.search(body, position):
         position = match.end()
@@ -107,7 +101,7 @@ def _without_comments(body: str, tokens: list[Token]) -> str:
 
 
 def _math_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """`$$` display maths is one block: a lone `=` or `-` in it must not make a heading of the line above."""
+    """Teaches markdown-it that `$$` display maths is one block."""
 
     def text(line: int) -> str:
         return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]

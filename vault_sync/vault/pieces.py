@@ -7,28 +7,30 @@ from itertools import pairwise
 from vault_sync.vault.chunks import SENTENCE_END
 
 _PIECE_BYTES = 520
-_PARAGRAPH_END_OR_FENCE = re.compile(r"\n[ \t>]*\n|^[ \t>]*(```|~~~)", re.MULTILINE)
+_BLANK_LINE_OR_FENCE = re.compile(r"\n(?=[ \t>]*+(?:(\n)|```|~~~))")
 _FINER_ENDS = (re.compile("\n"), SENTENCE_END)
 
 
 def piece_starts(text: str) -> list[int]:
     """Each piece reaches to the next one's start. There is always one, and none is blank unless the text is."""
+    if "\n" not in text:
+        return _starts(text, 0, len(text), 0) or [0]
     paragraphs = pairwise([0, *_paragraph_ends(text), len(text)])
     return [at for start, end in paragraphs for at in _starts(text, start, end, 0)] or [0]
 
 
 def _paragraph_ends(text: str) -> Iterator[int]:
     in_code = False
-    for match in _PARAGRAPH_END_OR_FENCE.finditer(text):
-        if match[1]:
+    for match in _BLANK_LINE_OR_FENCE.finditer("\n" + text):
+        if not match[1]:
             in_code = not in_code
         elif not in_code:
-            yield match.end()
+            yield match.start(1)  # which in the text itself is just past the blank line
 
 
 def _starts(text: str, start: int, end: int, depth: int) -> list[int]:
     piece = text[start:end]
     if depth == len(_FINER_ENDS) or len(piece.encode()) <= _PIECE_BYTES:
-        return [end - len(piece.lstrip("\n"))] if piece.strip() else []
+        return [end - len(piece.lstrip("\n"))] if piece.strip("> \t\n") else []
     cuts = [match.end() for match in _FINER_ENDS[depth].finditer(text, start, end)]
     return [at for first, last in pairwise([start, *cuts, end]) for at in _starts(text, first, last, depth + 1)]
