@@ -29,6 +29,8 @@ class ServiceLink:
 
     def _connected(self) -> Client:
         with self._lock:
+            if self._client and self._client.place.vault.is_dir():
+                return self._client
             # Once found, the vault stays: a conversation's memory must not change under it.
             place = find_place(str(self._client.place.vault) if self._client else self._vault)
             self._client = self._client or Client(place)

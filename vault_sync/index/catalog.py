@@ -44,6 +44,14 @@ MIGRATIONS = (
     CREATE INDEX links_by_note ON links (note);
     CREATE INDEX links_by_name ON links (name)
     """,
+    # Filters, and the status that is polled during a first index, must not read every note's row.
+    """
+    CREATE INDEX notes_by_project ON notes (project);
+    CREATE INDEX notes_by_layer ON notes (layer);
+    CREATE INDEX notes_by_date ON notes (date);
+    CREATE INDEX visible_notes ON notes (visible) WHERE visible;
+    CREATE INDEX notes_with_warnings ON notes (path, warning) WHERE warning != ''
+    """,
 )
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _REMEMBERED_MASKS = 32

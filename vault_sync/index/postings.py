@@ -73,6 +73,18 @@ class Postings:
         is_named[list(note_ids)] = True
         return is_named.take(self.note_ids)
 
+    def slots_with(self, vector_keys: Sequence[int]) -> Ints:
+        """Keys are hashes, so their last bits rule out nearly all slots at a glance."""
+        keys = np.array(vector_keys, np.int64)
+        is_wanted = np.zeros(1 << 16, np.bool_)
+        is_wanted[keys.astype(np.uint16)] = True
+        slots = is_wanted.take(self._key_endings).nonzero()[0]
+        return slots[np.array(list(map(set(vector_keys).__contains__, self.vector_keys[slots].tolist())), np.bool_)]
+
+    @cached_property
+    def _key_endings(self) -> NDArray[np.uint16]:
+        return self.vector_keys.astype(np.uint16)
+
     @property
     def is_wasteful(self) -> bool:
         return len(self.alive) > 2 * int(self.alive.sum()) + 10_000
@@ -106,13 +118,19 @@ class Postings:
         by_slot, by_note = np.zeros(len(damping)), np.zeros(len(note_damping))
         note_total = 0.0
         for number in scored:
+            if not runs[number]:
+                note_total += terms[number].weight * _rarity(0, notes)
+                continue
             slots, counts = self._occurrences(runs[number])
-            in_notes = np.bincount(self.note_ids.take(slots), counts, len(by_note))
+            # A note's chunks lie side by side, so its count is the sum of a stretch.
+            note_ids = self.note_ids.take(slots)
+            firsts = _differs(note_ids).nonzero()[0]
+            note_ids, in_notes = note_ids.take(firsts), np.add.reduceat(counts, firsts)
             weights[number] = terms[number].weight * _rarity(len(slots), chunks)
-            note_weight = terms[number].weight * _rarity(np.count_nonzero(in_notes > 0), notes)
+            note_weight = terms[number].weight * _rarity(len(note_ids), notes)
             note_total += note_weight
-            np.add.at(by_slot, slots, weights[number] * counts / (counts + damping.take(slots)))
-            by_note += note_weight * in_notes / (in_notes + note_damping)
+            by_slot[slots] += weights[number] * counts / (counts + damping.take(slots))
+            by_note[note_ids] += note_weight * in_notes / (in_notes + note_damping.take(note_ids))
         by_slot *= (_K1 + 1) / (sum(weights[number] for number in scored) or 1.0)
         by_note *= (_K1 + 1) / (note_total or 1.0)
         total = sum(weights)
@@ -120,33 +138,42 @@ class Postings:
 
     def _runs(self, forms: list[int]) -> dict[int, list[Packed]]:
         """The postings of each form that has any."""
-        forms = list(set(forms))
+        forms = sorted(set(forms))
         lowest = np.array(forms, np.uint64) << TERM_SHIFT
         runs: dict[int, list[Packed]] = {}
-        for postings in (self.settled, self.recent):
-            starts, ends = postings.searchsorted(lowest), postings.searchsorted(lowest | _LOW_BITS, "right")
-            for found in np.flatnonzero(ends > starts).tolist():
-                runs.setdefault(forms[found], []).append(postings[starts[found] : ends[found]])
+        for postings in filter(len, (self.settled, self.recent)):
+            starts = postings.searchsorted(lowest)
+            found = (postings.take(starts, mode="clip") ^ lowest <= _LOW_BITS).nonzero()[0]
+            ends = postings.searchsorted(lowest[found] | _LOW_BITS, "right")
+            for number, start, end in zip(found.tolist(), starts[found].tolist(), ends.tolist(), strict=True):
+                runs.setdefault(forms[number], []).append(postings[start:end])
         return runs
 
     def _occurrences(self, runs: list[Packed]) -> tuple[Ints, Floats]:
-        found = np.concatenate([self.recent[:0], *runs]).view(np.int64)
-        found &= _LOW_BITS
+        found = (runs[0] if len(runs) == 1 else np.concatenate(runs)).view(np.int64) & _LOW_BITS
         if len(runs) > 1:
             found.sort(kind="stable")
-        slots = found >> _COUNT_BITS
-        keep = self.alive.take(slots)
-        keep[:-1] &= slots[:-1] != slots[1:]  # A chunk with several forms of the word counts its commonest.
-        if not keep.all():
-            slots, found = slots[keep], found[keep]
-        return slots, (found & _MAX_COUNT).astype(np.float64)
+            found = found[_differs(found[::-1] >> _COUNT_BITS)[::-1]]  # Of several forms, a chunk's commonest counts.
+        if self.chunk_count < len(self.alive):
+            found = found[self.alive.take(found >> _COUNT_BITS)]
+        return found >> _COUNT_BITS, (found & _MAX_COUNT).astype(np.float64)
+
+
+def _differs(values: Ints | Packed) -> Mask:
+    """Whether each value is another than the one before it."""
+    differs = np.empty(len(values), np.bool_)
+    differs[:1] = True
+    np.not_equal(values[1:], values[:-1], out=differs[1:])
+    return differs
 
 
 def _narrowed(term: QueryTerm, runs_of: dict[int, list[Packed]]) -> QueryTerm:
     """A word's first letters stand for it unless they are far commoner than it is, as the head of a compound is."""
-    exact, loose = (sum(len(run) for f in forms for run in runs_of.get(f, ())) for forms in (term.forms, term.loose))
-    forms = term.forms + term.loose if not exact or loose <= _LOOSE_UP_TO * exact else term.forms
-    return QueryTerm(tuple(form for form in forms if form in runs_of), term.weight, term.token)
+    forms = [form for form in term.forms if form in runs_of]
+    if loose := [form for form in term.loose if form in runs_of]:
+        exact_count, loose_count = (sum(len(run) for form in each for run in runs_of[form]) for each in (forms, loose))
+        forms += loose if not exact_count or loose_count <= _LOOSE_UP_TO * exact_count else []
+    return QueryTerm(tuple(forms), term.weight, term.token)
 
 
 def _counted(sequences: Sequence[bytes], first_slot: int) -> Packed:
@@ -156,7 +183,7 @@ def _counted(sequences: Sequence[bytes], first_slot: int) -> Packed:
     entries |= np.repeat(slots, [len(sequence) // 8 for sequence in sequences])
     entries.sort()
     entries = entries[entries.searchsorted(np.uint64(_LOW_BITS), "right") :]  # Marks have no term, so they sort first.
-    firsts = np.flatnonzero(np.diff(entries, prepend=np.uint64(0)))
+    firsts = np.flatnonzero(_differs(entries))
     counts = np.minimum(np.diff(firsts, append=len(entries)), _MAX_COUNT)
     return np.asarray(entries[firsts] | counts.astype(np.uint64))
 

@@ -8,6 +8,7 @@ import hashlib
 import re
 import threading
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -111,7 +112,7 @@ def query_terms(query: str) -> list[QueryTerm]:
         lower = token.lower()
         for forms, weight in token_units(token, languages.LATIN_LANGUAGES):
             loose = _start_of(token.casefold()) if weight == 1 and not _IS_UNSPACED.match(token) else ()
-            exact = tuple(form for form in forms if form not in loose)
+            exact = forms[:-1] if forms[-1:] == loose else forms
             terms.setdefault(
                 forms, QueryTerm(exact, _STOP_WORD_WEIGHT if lower in stop_words else weight, lower, loose)
             )
@@ -121,6 +122,8 @@ def query_terms(query: str) -> list[QueryTerm]:
 def token_units(token: str, stemmers: tuple[str, ...]) -> list[tuple[tuple[int, ...], float]]:
     if _IS_UNSPACED.match(token):
         return [((_hash(gram),), weight) for gram, weight in _grams(token)]
+    if token.isalpha() and token[1:].islower() and len(token) <= _MAX_WORD:  # Most are plain words.
+        return [(_stems(token.casefold(), stemmers), 1.0)]
     words = _WORDS.findall(token)
     units: list[tuple[tuple[int, ...], float]] = [((_hash(token.casefold()),), 1.0)] if words != [token] else []
     for word in words:
@@ -145,12 +148,16 @@ def _stems(word: str, latin: tuple[str, ...]) -> tuple[int, ...]:
     plain = _without_accents(word) or word
     stemmers = () if word[0].isdigit() else languages.stemmers_for(word, latin)
     # Stemmers want the accents, and people leave them out: both spellings have to meet.
-    stems = {f"{name} {_without_accents(_stem(name, form))}" for name in stemmers for form in {word, plain}}
+    stems = [(salt, stem(form)) for salt, stem in _stemmers_called(stemmers) for form in {word, plain}]
+    # Most languages make the same of a word, so each stem is hashed once, and then told apart by its language's salt.
+    hashes = {stem: _hash(_without_accents(stem)) for stem in {stem for _, stem in stems}}
+    forms = {hashes[stem] ^ salt or 1 for salt, stem in stems} or {_hash(plain)}
     # English hardly inflects, so its notes do without.
     start = _start_of(word) if "english" not in stemmers else ()
-    return (*sorted(map(_hash, stems or {plain})), *start)
+    return (*sorted(forms), *start)
 
 
+@lru_cache(maxsize=1 << 12)
 def _start_of(word: str) -> tuple[int, ...]:
     """Not for Arabic or Hebrew, whose words change at the start too."""
     plain = _without_accents(word)
@@ -158,11 +165,11 @@ def _start_of(word: str) -> tuple[int, ...]:
     return (_hash(f"start {plain[:_START]}"),) if has_one else ()
 
 
-def _stem(language: str, word: str) -> str:
-    stemmers = vars(_per_thread)  # A stemmer keeps state while it works.
-    if language not in stemmers:
-        stemmers[language] = Stemmer.Stemmer(language, 0)
-    return str(stemmers[language].stemWord(word))
+def _stemmers_called(names: tuple[str, ...]) -> list[tuple[int, Callable[[str], str]]]:
+    made: dict[object, list[tuple[int, Callable[[str], str]]]] = vars(_per_thread).setdefault("stemmers", {})
+    if names not in made:  # A stemmer keeps state while it works, so each thread has its own.
+        made[names] = [(_hash(f"in {name}"), Stemmer.Stemmer(name, 0).stemWord) for name in names]
+    return made[names]
 
 
 def _without_accents(word: str) -> str:

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +51,7 @@ class VectorCache:
         width = len(rows[0][1]) // np.dtype(_STORED_AS).itemsize if rows else 0
         return [key for key, _ in rows], _unpack(b"".join(vector for _, vector in rows)).reshape(len(rows), width)
 
-    def put(self, keys: Sequence[int], vectors: Vectors) -> None:
+    def put(self, keys: Sequence[int], vectors: Iterable[Vectors]) -> None:
         with self._lock, self._db:
             self._db.executemany("REPLACE INTO vectors VALUES (?, ?)", zip(keys, map(_pack, vectors), strict=True))
 

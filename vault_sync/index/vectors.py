@@ -25,6 +25,7 @@ from vault_sync.settings import Settings
 _log = logging.getLogger(__name__)
 _START_PATIENCE = 4.0  # how long a search waits for a model or a store that is starting
 _REFILL_BATCH = 128
+_WRITTEN_TOGETHER = 16
 _ATTEMPTS_PER_CHUNK = 3
 _TRUST_IN_OTHER_SCRIPTS = 0.25  # To an English model, all Russian or all Chinese text looks much alike.
 _TRUST_IN_OTHER_LANGUAGES = 0.5
@@ -90,7 +91,14 @@ class VectorIndex:
     def done(self) -> int:
         """How many chunks have a vector in Qdrant."""
         postings = self._catalog.postings
+        if not self._stored:
+            return 0
         return sum(map(self._stored.__contains__, postings.vector_keys[postings.alive].tolist()))
+
+    @property
+    def share_done(self) -> float:
+        """Roughly: to count as `done` does would take longer than a search."""
+        return 1.0 if self.is_current else min(len(self._stored) / max(self._catalog.postings.chunk_count, 1), 1.0)
 
     def notes_changed(self) -> None:
         self._asked += 1
@@ -245,41 +253,59 @@ class VectorIndex:
         )
         queue = [key for (key,) in newest_last]
         planned_at = time.monotonic()
-        while queue:
+
+        def should_stop() -> bool:
             # Planning has a cost too, so a stream of saves does not get a new plan for each.
             is_outdated = asked != self._asked and time.monotonic() > planned_at + 0.5
-            if self._closing or self.paused or is_outdated:
+            return self._closing or self.paused or is_outdated
+
+        while queue:
+            if should_stop():
                 return False
-            if self._searches or not self._may_work():
-                time.sleep(0.004)
-                continue
             embedder = self.model.get(None)
             self._check_identity(embedder)
-            size = 1 if self._failures[queue[-1]] else embedder.backend.batch_size
-            self._embed_batch(embedder, store, queue[-size:])
+            size = 1 if self._failures[queue[-1]] else max(embedder.backend.batch_size, _WRITTEN_TOGETHER)
+            if not self._embed_some(embedder, store, queue[: -size - 1 : -1], should_stop):
+                return False
             del queue[-size:]
         return True
 
-    def _embed_batch(self, embedder: Embedder, store: VectorStore, keys: list[int]) -> None:
+    def _embed_some(
+        self, embedder: Embedder, store: VectorStore, keys: list[int], should_stop: Callable[[], bool]
+    ) -> bool:
+        """The model gets few texts at a time, so that a search need not wait; their vectors are written together."""
         rows = self._catalog.rows(
             f"SELECT vector, title, headings, text FROM chunks JOIN notes ON notes.id = note WHERE vector {IN_LIST}",
             keys,
         )
         texts = {key: embedding_text(title, split_headings(headings), text) for key, title, headings, text in rows}
-        if not texts:
-            return
+        waiting = [key for key in keys if key in texts]
+        made: dict[int, Vectors] = {}
         try:
-            vectors = embedder.embed_documents(list(texts.values()))
+            while waiting and not should_stop():
+                if self._searches or not self._may_work():
+                    time.sleep(0.004)
+                    continue
+                batch, waiting = waiting[: embedder.backend.batch_size], waiting[embedder.backend.batch_size :]
+                made.update(zip(batch, self._embed_batch(embedder, batch, texts), strict=True))
+        finally:
+            if made:
+                self._cache.put(list(made), made.values())
+                store.add(made)
+                self._stored.update(made)
+                self.fault = ""
+        return not waiting
+
+    def _embed_batch(self, embedder: Embedder, keys: list[int], texts: dict[int, str]) -> Vectors:
+        try:
+            vectors = embedder.embed_documents([texts[key] for key in keys])
         except ModelError as error:
             # A model that is down fails at its start, not here. So what fails here time and again is the text.
-            self._failures.update(() if self.paused else texts.keys())
+            self._failures.update(() if self.paused else keys)
             self.model.doubt(embedder, error)
             raise
-        self.embedded += len(texts)
-        self._cache.put(list(texts), vectors)
-        store.add(dict(zip(texts, vectors, strict=True)))
-        self._stored.update(texts)
-        self.fault = ""
+        self.embedded += len(keys)
+        return vectors
 
 
 def _trust_of_english_model(query: str) -> float:

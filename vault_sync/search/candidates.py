@@ -14,9 +14,10 @@ from vault_sync.index.vectors import Meaning
 from vault_sync.search.filters import Scope
 from vault_sync.search.weights import WEIGHTS, Signals, weighed
 
-_BY_KEYWORDS = 32
-_BY_MEANING = 24
-_LIST_KEYS_UP_TO = 4000
+_BY_KEYWORDS = 20
+_BY_MEANING = 12
+_SPARE_NOTES = 3
+_LIST_KEYS_UP_TO = 1500
 _WORDS_OF_PIECES = 5.0  # Until its pieces are read, a chunk's own words stand in for theirs.
 _MEANING_IN_MATCH = 1.6
 _WITH_CHUNK_BEFORE = 4
@@ -30,7 +31,7 @@ class Candidates:
 
 
 def find_candidates(
-    catalog: Catalog, scope: Scope, keywords: KeywordScores, meaning: Meaning | None, notes: int, chunks: int
+    scope: Scope, keywords: KeywordScores, meaning: Meaning | None, notes: int, chunks: int
 ) -> Candidates:
     """The best `chunks` chunks, and the best chunk of each of the best `notes` notes."""
     postings = scope.postings
@@ -40,14 +41,14 @@ def find_candidates(
         for depth in (1, 8, 64):  # Deeper only if a few long notes hold all the closest chunks.
             wanted = depth * (_BY_MEANING + 2 * notes)
             known = _nearest(meaning, postings, scope.allowed, wanted)
-            slots = np.union1d(slots, _slots_of(catalog, postings, scope.allowed, list(known)))
+            slots = _united(slots, _slots_of(postings, scope.allowed, list(known)))
             if len(known) < wanted or len(set(postings.note_ids[slots].tolist())) >= notes:
                 break
     signals = _signals(scope, keywords, slots, _closeness(meaning, known, postings, keywords, slots))
     order = np.argsort(-weighed(signals) - _WORDS_OF_PIECES * signals["chunk_words"], kind="stable")
     kept = slots[_leading(order, postings.note_ids[slots], notes, chunks)]
     # What a chunk's first piece answers stands at the end of the chunk before it.
-    kept = np.union1d(kept, _neighbours(postings, slots[order[:_WITH_CHUNK_BEFORE]], -1))
+    kept = _united(kept, _neighbours(postings, slots[order[:_WITH_CHUNK_BEFORE]], -1))
     signals = _signals(scope, keywords, kept, _closeness(meaning, known, postings, keywords, kept))
     match = (signals["chunk_words"] + signals["note_words"]) / 2 + _MEANING_IN_MATCH * signals["chunk_meaning"]
     return Candidates(kept, signals, match)
@@ -80,6 +81,10 @@ def _signals(scope: Scope, keywords: KeywordScores, slots: Ints, closeness: Floa
     }
 
 
+def _united(some: Ints, others: Ints) -> Ints:
+    return np.array(sorted({*some.tolist(), *others.tolist()}), np.int64)
+
+
 def _neighbours(postings: Postings, slots: Ints, step: int) -> Ints:
     """The next chunk of the same note in one direction, or else the chunk itself."""
     beside = np.minimum(np.maximum(slots + step, 0), len(postings.alive) - 1)
@@ -96,7 +101,7 @@ def _by_keywords(scope: Scope, keywords: KeywordScores, notes: int, chunks: int)
     depth = 4 * (chunks + notes)
     while True:  # Sorting all is slow, and needed only if a few long notes hold all the best chunks.
         best = np.argpartition(-scores, depth)[:depth] if depth < len(slots) else np.arange(len(slots))
-        kept = _leading(best[np.argsort(-scores[best], kind="stable")], note_ids, 2 * notes, chunks)
+        kept = _leading(best[np.argsort(-scores[best], kind="stable")], note_ids, notes + _SPARE_NOTES, chunks)
         if depth >= len(slots) or len(set(note_ids[kept].tolist())) >= notes:
             return np.sort(slots[kept])
         depth *= 16
@@ -120,10 +125,8 @@ def _nearest(meaning: Meaning, postings: Postings, allowed: Mask, limit: int) ->
     return meaning.nearest(limit * total // max(kept, 1), None)
 
 
-def _slots_of(catalog: Catalog, postings: Postings, allowed: Mask, keys: list[int]) -> Ints:
-    rows = catalog.rows("SELECT chunks.id FROM json_each(?) JOIN chunks ON vector = value", keys)
-    slots = postings.chunk_ids.searchsorted(np.array([chunk_id for (chunk_id,) in rows], np.int64))
-    slots = slots[slots < len(allowed)]
+def _slots_of(postings: Postings, allowed: Mask, keys: list[int]) -> Ints:
+    slots = postings.slots_with(keys)
     return slots[allowed[slots]]
 
 

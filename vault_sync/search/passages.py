@@ -41,16 +41,18 @@ def choose_passages(
         return budget - sum(entry.tokens for entry in shown.values())
 
     def admit(number: int, piece: Piece, share: int) -> None:
-        hit, empty = hits[number], [replace(piece, end=piece.start)]
-        labels = _show(hit, empty, "").tokens
-        if labels > left() and shown:
+        hit = hits[number]
+        whole = _show(hit, [piece], "")
+        labels = whole.tokens - reply_tokens(piece.text) + 1
+        if (labels if number < required else whole.tokens) > left() and shown:
             return
         # Of a tight budget, a remark may take half.
         if remark := _remark(remark_on(hit.path), (left() - labels) // 2):
-            labels = _show(hit, empty, remark).tokens
+            labels += reply_tokens(f"[{remark}]\n")
+        elif whole.tokens <= share:
+            shown[number] = whole
+            return
         room = max(min(max(share - labels, _SMALLEST_PIECE), left() - labels), 0)
-        # Two more tokens may go on a range of lines in place of one line.
-        room -= 2 * ("\n" in piece.text and room > 2)
         shown[number] = _show(hit, [_shortened(piece, room, keywords)], remark)
 
     for number, hit in enumerate(hits[:required]):
@@ -59,8 +61,7 @@ def choose_passages(
         if (number < required and piece is hits[number].pieces[0]) or reply_tokens(piece.text) > left():
             continue
         if number not in shown:
-            if _show(hits[number], [piece], "").tokens <= left():
-                admit(number, piece, left())
+            admit(number, piece, left())
             continue
         grown = _show(hits[number], [*shown[number].pieces, piece], shown[number].result.remark)
         if grown.tokens - shown[number].tokens <= left():

@@ -16,9 +16,10 @@ from vault_sync.search.filters import Scope
 from vault_sync.search.weights import Signals, weighed
 from vault_sync.vault.chunks import Chunk
 
-USUAL_CHUNKS = 14
+USUAL_CHUNKS = 10
 SURER_WITHOUT_MEANING = 0.4  # Words and meaning mostly agree, so where only words speak, they say more.
 _SPARE_NOTES = 3
+_HOPELESS = 9.0  # so far below its note's best, a piece is not shown within any budget
 _USUAL_SIZE = 500  # of a chunk, in characters
 _LEAST_SIZE = 20  # characters that every piece is counted as longer by
 
@@ -65,7 +66,7 @@ def rank(
     chunks: int = USUAL_CHUNKS,
 ) -> list[NoteHit]:
     """The best `count` notes."""
-    found = find_candidates(catalog, scope, keywords, meaning, count + _SPARE_NOTES, chunks)
+    found = find_candidates(scope, keywords, meaning, count + _SPARE_NOTES, chunks)
     chunk_ids = scope.postings.chunk_ids[found.slots]
     stored = _load(catalog, chunk_ids.tolist())
     if not stored:
@@ -89,7 +90,8 @@ def rank(
     hits = []
     for path in sorted(totals, key=lambda path: -totals[path])[:count]:
         best = of_note[path][0][0]
-        pieces = tuple(_trimmed(stored[number], start, end, value) for number, start, end, value in of_note[path])
+        likely = (piece for piece in of_note[path] if piece[3] >= of_note[path][0][3] - _HOPELESS)
+        pieces = tuple(_trimmed(stored[number], start, end, value) for number, start, end, value in likely)
         best_match = max(match[piece[0]] for piece in of_note[path])
         hits.append(NoteHit(path, stored[best].date, totals[path], pieces, best_match, closeness[best], covered[best]))
     return hits

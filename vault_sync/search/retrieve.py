@@ -44,7 +44,7 @@ def retrieve(
         if filters.narrows and not scope.allowed.any():
             notices.append(_nothing_passes(catalog, filters))
         keywords = postings.score(terms) if terms else literal_scores(catalog, postings, query)
-        chunks = max(USUAL_CHUNKS, max_tokens // _TOKENS_PER_CHUNK)
+        chunks = max(USUAL_CHUNKS, 3 * (limit or 0), max_tokens // _TOKENS_PER_CHUNK)
         return rank(catalog, scope, keywords, meaning, limit or MOST_NOTES, chunks), keywords
 
     found, enough = None, ENOUGH_BY_KEYWORDS
@@ -54,7 +54,7 @@ def retrieve(
         try:
             with vectors.searching(query[:_EMBEDDED_CHARACTERS]) as meaning:
                 found = ranked(meaning)
-            embedded = 1.0 if vectors.is_current else vectors.done() / max(catalog.postings.chunk_count, 1)
+            embedded = vectors.share_done
             enough += ENOUGH_BY_MEANING * meaning.trust * embedded
             if embedded < 0.9 and catalog.postings.chunk_count:
                 notices.append(f"Still embedding, {embedded:.0%} done: the rest is found by keywords only.")
