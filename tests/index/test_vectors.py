@@ -208,3 +208,11 @@ def test_a_dead_qdrant_is_retried_with_pauses_while_the_model_is_stopped(start, 
     tries.clear()
     eventually(lambda: tries and time.monotonic() > tries[0] + 0.5)
     assert len(tries) < 10
+
+
+def test_a_vector_stays_in_qdrant_while_any_chunk_has_its_text(start, vault, fake_llama):
+    memory = start({"a/n.md": "zebra", "b/n.md": "zebra", "c.md": "okapi"}, model=fake_llama.url)
+    for path, points in (("a/n.md", 2), ("b/n.md", 1)):
+        (vault / path).unlink()
+        eventually(lambda path=path: path not in memory.paths("zebra", limit=3) and memory.status()["vectors_current"])
+        assert len(memory.engine.vectors._store.keys()) == points

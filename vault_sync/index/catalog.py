@@ -143,11 +143,8 @@ class Catalog:
         self._masks.clear()
 
     def _load_postings(self) -> Postings:
-        postings = Postings()
         cursor = self._db.execute("SELECT id, note, length, vector, terms FROM chunks ORDER BY id")
-        while rows := cursor.fetchmany(5000):
-            postings = postings.with_chunks(rows)
-        return postings
+        return Postings.of(iter(lambda: cursor.fetchmany(1000), []))
 
     def _delete(self, paths: list[str]) -> list[int]:
         ids = [note_id for (note_id,) in self.rows(f"SELECT id FROM notes WHERE path {IN_LIST}", paths)]

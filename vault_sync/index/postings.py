@@ -5,7 +5,7 @@ side by side, so a query is a few binary searches and array sums. An instance ne
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -51,6 +51,19 @@ class Postings:
     settled: Packed = field(default_factory=lambda: np.empty(0, np.uint64))
     recent: Packed = field(default_factory=lambda: np.empty(0, np.uint64))  # small, so a save is cheap
 
+    @classmethod
+    def of(cls, batches: Iterable[Sequence[Row]]) -> "Postings":
+        """As `with_chunks` for each batch would give, but with one sort in place of a merge for each."""
+        columns: list[Ints] = [np.empty((0, 4), np.int64)]
+        counted: list[Packed] = [np.empty(0, np.uint64)]
+        for rows in batches:
+            counted.append(_counted([row[4] for row in rows], sum(map(len, columns))))
+            columns.append(np.array([row[:4] for row in rows], np.int64))
+        settled = np.concatenate(counted)
+        settled.sort()
+        chunk_ids, note_ids, lengths, keys = np.concatenate(columns).T.copy()
+        return cls(chunk_ids, note_ids, lengths, keys, np.ones(len(keys), np.bool_), settled)
+
     def with_chunks(self, rows: Sequence[Row]) -> "Postings":
         if not rows:
             return self
@@ -72,6 +85,17 @@ class Postings:
         is_named = np.zeros(max(self.note_ids.max(initial=0), max(note_ids, default=0)) + 1, np.bool_)
         is_named[list(note_ids)] = True
         return is_named.take(self.note_ids)
+
+    def keys_changed_since(self, earlier: "Postings") -> tuple[set[int], set[int]] | None:
+        """The vector keys of the chunks added, and those that no chunk has any more. None if the slots have moved."""
+        count = len(earlier.alive)
+        columns = ((self.chunk_ids, earlier.chunk_ids), (self.vector_keys, earlier.vector_keys))
+        if not all(np.array_equal(now[:count], before) for now, before in columns):
+            return None
+        dropped = earlier.vector_keys[earlier.alive & ~self.alive[:count]].tolist()
+        slots = self.slots_with(dropped)
+        kept = self.vector_keys[slots[self.alive[slots]]].tolist()
+        return set(self.vector_keys[count:][self.alive[count:]].tolist()), set(dropped).difference(kept)
 
     def slots_with(self, vector_keys: Sequence[int]) -> Ints:
         """Keys are hashes, so their last bits rule out nearly all slots at a glance."""

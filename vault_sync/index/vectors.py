@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vault_sync import database
@@ -14,6 +14,7 @@ from vault_sync.errors import ModelError, StoreError, VaultSyncError, describe
 from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
 from vault_sync.index.entries import embedding_text
 from vault_sync.index.languages import is_other_than_english, latin_share
+from vault_sync.index.postings import Postings
 from vault_sync.index.store import VectorStore, open_store
 from vault_sync.index.vector_cache import VectorCache
 from vault_sync.locations import Place, slug
@@ -26,6 +27,7 @@ _log = logging.getLogger(__name__)
 _START_PATIENCE = 4.0  # how long a search waits for a model or a store that is starting
 _REFILL_BATCH = 128
 _WRITTEN_TOGETHER = 16
+_PRUNE_SECONDS = 600.0  # Pruning reads the whole cache, which is too much for every save.
 _ATTEMPTS_PER_CHUNK = 3
 _TRUST_IN_OTHER_SCRIPTS = 0.25  # To an English model, all Russian or all Chinese text looks much alike.
 _TRUST_IN_OTHER_LANGUAGES = 0.5
@@ -70,6 +72,8 @@ class VectorIndex:
         self._cache = VectorCache(self._cache_file)
         self._store: VectorStore | None = None
         self._stored: set[int] = set()
+        self._equal_to: Postings | None = None  # the chunks whose vectors the store is known to hold, and no others
+        self._prune_at = 0.0
         self._failures: Counter[int] = Counter()
         self._loaded_probes: Vectors | None = None
         self._distrusted: VectorStore | None = None
@@ -211,13 +215,25 @@ class VectorIndex:
         if not self._may_work():
             return False
         postings = self._catalog.postings
+        wanted, stale = self._difference(postings)
+        if stale:
+            store.remove(list(stale))
+            self._stored -= stale
+            if time.monotonic() >= self._prune_at:
+                self._cache.prune(postings.vector_keys[postings.alive].tolist())
+                self._prune_at = time.monotonic() + _PRUNE_SECONDS
+        is_done = self._embed(store, self._refill(store, list(wanted - self._stored)), asked)
+        if is_done and not self._closing and not self.skipped:
+            self._equal_to = replace(postings, settled=postings.settled[:0].copy(), recent=postings.recent[:0].copy())
+        return is_done
+
+    def _difference(self, postings: Postings) -> tuple[set[int], set[int]]:
+        """The keys that the store may lack, and those to remove. After a save, it need not go through all of them."""
+        earlier, self._equal_to = self._equal_to, None
+        if earlier and (changes := postings.keys_changed_since(earlier)):
+            return changes
         wanted = set(postings.vector_keys[postings.alive].tolist())
-        if stale := list(self._stored - wanted):
-            store.remove(stale)
-            self._stored.difference_update(stale)
-            self._cache.prune(wanted)
-        missing = self._refill(store, list(wanted - self._stored))
-        return self._embed(store, missing, asked)
+        return wanted, self._stored - wanted
 
     def _open(self, probes: Vectors) -> VectorStore:
         if not self._cache.belongs_to(probes):
@@ -227,7 +243,7 @@ class VectorIndex:
             self._store = open_store(self._place, self._settings, self._name, self._cache.generation, probes.shape[1])
             self._distrusted = self._store
         if self._store is self._distrusted:
-            self._stored = self._store.keys()
+            self._stored, self._equal_to = self._store.keys(), None
             self._distrusted, self.fault = None, ""
         self._store_tried.set()
         return self._store

@@ -17,7 +17,7 @@ from vault_sync.search.weights import WEIGHTS, Signals, weighed
 _BY_KEYWORDS = 20
 _BY_MEANING = 12
 _SPARE_NOTES = 3
-_LIST_KEYS_UP_TO = 1500
+_LIST_KEYS_UP_TO = 4000
 _WORDS_OF_PIECES = 5.0  # Until its pieces are read, a chunk's own words stand in for theirs.
 _MEANING_IN_MATCH = 1.6
 _WITH_CHUNK_BEFORE = 4
