@@ -61,3 +61,16 @@ def test_an_index_of_the_recipe_before_answers_until_its_notes_are_read_again(st
     with closing(Catalog(place.index)) as catalog:
         (result,) = retrieve(catalog, None, "zebra", Filters(), None, 500, [], lambda path: True).results
     assert result.passages[0].text.endswith("The zebra is here.")
+
+
+def test_a_thai_paragraph_is_not_shown_whole_for_want_of_full_stops(start):
+    clauses = ["วันนี้อากาศดีมากและทุกคนออกไปเดินเล่นในสวน"] * 24
+    clauses[15] = "ฐานข้อมูลย้ายไปเซิร์ฟเวอร์ใหม่แล้ว"
+    text = shown(start({"a.md": " ".join(clauses)}), "ฐานข้อมูลย้ายไปไหน", 500)
+    assert clauses[15] in text
+    assert len(text.encode()) < 1000
+
+
+def test_a_query_of_thousands_of_words_is_answered(start):
+    query = " ".join(f"word{number}x" for number in range(1900))
+    assert start({"a.md": "word1899x", "b.md": "other"}).paths(query, limit=1) == ["a.md"]

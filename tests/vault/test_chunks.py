@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from vault_sync.tokens import model_tokens
 from vault_sync.vault.chunks import CONTEXT_TOKENS, Chunk, chunk_note
 from vault_sync.vault.note import parse_note
+from vault_sync.vault.pieces import piece_starts
 
 
 def chunks(text, max_tokens=256):
@@ -96,3 +97,18 @@ def test_no_word_is_lost_and_line_numbers_are_true(text):
     headings = [section.path[-1] for section in parse_note("n.md", text.encode()).document.sections if section.path]
     kept = sum(chunk.text.count("word") for chunk in pieces)
     assert kept <= text.count("word") <= kept + " ".join(headings).count("word")
+
+
+@settings(deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from([*FRAGMENTS, "word " * 90, "ภาษาไทย" * 20 + " "]), max_size=30).map("".join))
+def test_pieces_leave_out_nothing_but_blank_lines(text):
+    starts = piece_starts(text)
+    assert starts == sorted(set(starts))
+    assert not text[: starts[0]].strip("> \t\n")
+    assert starts[-1] < max(len(text), 1)
+
+
+def test_a_code_block_is_one_piece_and_a_long_paragraph_is_its_sentences():
+    sentence = "A sentence of some words. "
+    assert piece_starts("a\n\n```\nb\n\nc\n```\n\nd") == [0, 3, 17]
+    assert piece_starts(sentence * 30) == [number * len(sentence) for number in range(30)]

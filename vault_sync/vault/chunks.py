@@ -18,6 +18,7 @@ from vault_sync.vault.note import Note
 
 CONTEXT_TOKENS = 32  # left free for the title and headings that are embedded with a chunk
 SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?…؟।])\s+|(?<=\d\d[.!?])\s+|(?<=[.!?][\"”»)*])\s+|(?<=[。！？])(?![”」）])")
+_SENTENCE_OR_THAI_CLAUSE_END = re.compile(SENTENCE_END.pattern + r"|(?<=[\u0e01-\u0e4e]) +(?=[\u0e01-\u0e4e])")
 _MAX_HEADING = 120
 _SHORT_TOKENS = 16
 _ENCODED = re.compile(r"[A-Za-z0-9+/=_-]{100,}")
@@ -83,7 +84,8 @@ def _cut(document: Document, span: Span, budget: int, kind: int) -> Iterator[Spa
 def _boundaries(document: Document, span: Span, kind: int) -> list[int]:
     start, end = span
     if kind == 3:
-        return [match.end() for match in SENTENCE_END.finditer(document.text, start, end) if start < match.end() < end]
+        ends = (match.end() for match in _SENTENCE_OR_THAI_CLAUSE_END.finditer(document.text, start, end))
+        return [at for at in ends if start < at < end]
     lines = range(document.line_at(start) + 1, document.line_at(end - 1) + 1)
     wanted = (document.block_starts, document.inner_starts, lines)[kind]
     return [document.offsets[line] for line in lines if line in wanted]

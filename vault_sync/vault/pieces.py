@@ -7,6 +7,9 @@ from itertools import pairwise
 from vault_sync.vault.chunks import SENTENCE_END
 
 _PIECE_BYTES = 520
+_SENTENCE_BYTES = 800  # Beyond this it is seldom one: Thai, for one, ends its sentences with a mere space.
+_STRETCH_BYTES = 400
+_PAUSE = re.compile(r"\s+|[，、；]")
 _BLANK_LINE_OR_FENCE = re.compile(r"\n(?=[ \t>]*+(?:(\n)|```|~~~))")
 _FINER_ENDS = (re.compile("\n"), SENTENCE_END)
 
@@ -30,7 +33,16 @@ def _paragraph_ends(text: str) -> Iterator[int]:
 
 def _starts(text: str, start: int, end: int, depth: int) -> list[int]:
     piece = text[start:end]
-    if depth == len(_FINER_ENDS) or len(piece.encode()) <= _PIECE_BYTES:
+    size = len(piece.encode())
+    if size <= (_PIECE_BYTES if depth < len(_FINER_ENDS) else _SENTENCE_BYTES) or depth > len(_FINER_ENDS):
         return [end - len(piece.lstrip("\n"))] if piece.strip("> \t\n") else []
-    cuts = [match.end() for match in _FINER_ENDS[depth].finditer(text, start, end)]
+    if depth < len(_FINER_ENDS):
+        cuts = [match.end() for match in _FINER_ENDS[depth].finditer(text, start, end)]
+    else:
+        cuts = _even_cuts(text, start, end, size // _STRETCH_BYTES)
     return [at for first, last in pairwise([start, *cuts, end]) for at in _starts(text, first, last, depth + 1)]
+
+
+def _even_cuts(text: str, start: int, end: int, parts: int) -> list[int]:
+    pauses = (_PAUSE.search(text, start + (end - start) * part // parts, end) for part in range(1, parts))
+    return sorted({pause.end() for pause in pauses if pause} - {end})
