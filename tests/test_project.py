@@ -27,9 +27,10 @@ MAY_IMPORT = {
     "sessions": {"vault", "memory"},
     "learning": {"vault", "index", "memory", "sessions"},
     "install": set(),
+    "evaluation": {"vault", "models", "index", "search"},
     "service": {"vault", "models", "index", "search", "backup", "memory", "sessions", "learning"},
     "mcp_server": {"service"},
-    "cli": {"vault", "models", "index", "backup", "sessions", "install", "service", "mcp_server"},
+    "cli": {"vault", "models", "index", "backup", "sessions", "install", "evaluation", "service", "mcp_server"},
 }
 
 

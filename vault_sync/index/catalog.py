@@ -15,7 +15,7 @@ from vault_sync.vault.links import link_name
 from vault_sync.vault.visibility import fold_name
 
 # How notes become chunks and terms. When it changes, every note is read again; unchanged chunks keep their vectors.
-RECIPE = 2
+RECIPE = 3
 MIGRATIONS = (
     """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -43,6 +43,14 @@ MIGRATIONS = (
     );
     CREATE INDEX links_by_note ON links (note);
     CREATE INDEX links_by_name ON links (name)
+    """,
+    # Filters, and the status that is polled during a first index, must not read every note's row.
+    """
+    CREATE INDEX notes_by_project ON notes (project);
+    CREATE INDEX notes_by_layer ON notes (layer);
+    CREATE INDEX notes_by_date ON notes (date);
+    CREATE INDEX visible_notes ON notes (visible) WHERE visible;
+    CREATE INDEX notes_with_warnings ON notes (path, warning) WHERE warning != ''
     """,
 )
 IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -135,11 +143,8 @@ class Catalog:
         self._masks.clear()
 
     def _load_postings(self) -> Postings:
-        postings = Postings()
         cursor = self._db.execute("SELECT id, note, length, vector, terms FROM chunks ORDER BY id")
-        while rows := cursor.fetchmany(20_000):
-            postings = postings.with_chunks(rows)
-        return postings
+        return Postings.of(iter(lambda: cursor.fetchmany(1000), []))
 
     def _delete(self, paths: list[str]) -> list[int]:
         ids = [note_id for (note_id,) in self.rows(f"SELECT id FROM notes WHERE path {IN_LIST}", paths)]

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -41,12 +41,17 @@ class VectorCache:
         self.generation, self.probes = generation, probes
 
     def get(self, keys: Sequence[int]) -> dict[int, Vectors]:
+        return dict(zip(*self.matrix(keys), strict=True))
+
+    def matrix(self, keys: Sequence[int]) -> tuple[list[int], Vectors]:
+        """The keys that have a vector, and a row for each."""
         sql = "SELECT key, vector FROM vectors WHERE key IN (SELECT value FROM json_each(?))"
         with self._lock:
-            rows = self._db.execute(sql, (str(list(keys)),)).fetchall()
-        return {key: _unpack(vector) for key, vector in rows}
+            rows = self._db.execute(sql, (str(list(keys)),)).fetchall() if keys else []
+        width = len(rows[0][1]) // np.dtype(_STORED_AS).itemsize if rows else 0
+        return [key for key, _ in rows], _unpack(b"".join(vector for _, vector in rows)).reshape(len(rows), width)
 
-    def put(self, keys: Sequence[int], vectors: Vectors) -> None:
+    def put(self, keys: Sequence[int], vectors: Iterable[Vectors]) -> None:
         with self._lock, self._db:
             self._db.executemany("REPLACE INTO vectors VALUES (?, ?)", zip(keys, map(_pack, vectors), strict=True))
 

@@ -6,13 +6,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from vault_sync import database
 from vault_sync.errors import ModelError, StoreError, VaultSyncError, describe
 from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
 from vault_sync.index.entries import embedding_text
-from vault_sync.index.languages import latin_share
+from vault_sync.index.languages import is_other_than_english, latin_share
+from vault_sync.index.postings import Postings
 from vault_sync.index.store import VectorStore, open_store
 from vault_sync.index.vector_cache import VectorCache
 from vault_sync.locations import Place, slug
@@ -24,8 +26,11 @@ from vault_sync.settings import Settings
 _log = logging.getLogger(__name__)
 _START_PATIENCE = 4.0  # how long a search waits for a model or a store that is starting
 _REFILL_BATCH = 128
+_WRITTEN_TOGETHER = 16
+_PRUNE_SECONDS = 600.0  # Pruning reads the whole cache, which is too much for every save.
 _ATTEMPTS_PER_CHUNK = 3
 _TRUST_IN_OTHER_SCRIPTS = 0.25  # To an English model, all Russian or all Chinese text looks much alike.
+_TRUST_IN_OTHER_LANGUAGES = 0.5
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,15 @@ class Meaning:
         return {key: self._scaled(cosine) for key, cosine in self.store.nearest(self.vector, limit, among).items()}
 
     def scores(self, keys: Sequence[int]) -> dict[int, float]:
-        return {key: self._scaled(float(vector @ self.vector)) for key, vector in self.cache.get(keys).items()}
+        found, vectors = self.cache.matrix(keys)
+        return dict(zip(found, map(self._scaled, (vectors @ self.vector).tolist()), strict=True)) if found else {}
 
     def _scaled(self, cosine: float) -> float:
         return self.trust * (cosine - self.unrelated) / (1 - self.unrelated)
+
+
+def cache_file(place: Place, model: str) -> Path:
+    return place.state / "vectors" / f"{slug(model.rpartition('/')[2], model)}.sqlite"
 
 
 class VectorIndex:
@@ -57,11 +67,13 @@ class VectorIndex:
         self.paused = False
         self.embedded = 0  # texts that the model was given since the start
         self._place, self._settings, self._catalog, self._may_work = place, settings, catalog, may_work
-        self._name = slug(settings.model.rpartition("/")[2], settings.model)
-        self._cache_file = place.state / "vectors" / f"{self._name}.sqlite"
+        self._cache_file = cache_file(place, settings.model)
+        self._name = self._cache_file.stem
         self._cache = VectorCache(self._cache_file)
         self._store: VectorStore | None = None
         self._stored: set[int] = set()
+        self._equal_to: Postings | None = None  # the chunks whose vectors the store is known to hold, and no others
+        self._prune_at = 0.0
         self._failures: Counter[int] = Counter()
         self._loaded_probes: Vectors | None = None
         self._distrusted: VectorStore | None = None
@@ -83,7 +95,14 @@ class VectorIndex:
     def done(self) -> int:
         """How many chunks have a vector in Qdrant."""
         postings = self._catalog.postings
+        if not self._stored:
+            return 0
         return sum(map(self._stored.__contains__, postings.vector_keys[postings.alive].tolist()))
+
+    @property
+    def share_done(self) -> float:
+        """Roughly: to count as `done` does would take longer than a search."""
+        return 1.0 if self.is_current else min(len(self._stored) / max(self._catalog.postings.chunk_count, 1), 1.0)
 
     def notes_changed(self) -> None:
         self._asked += 1
@@ -122,7 +141,7 @@ class VectorIndex:
             store = self._store
             if store is None or (store is self._distrusted and self.fault):
                 raise StoreError(self.fault or "The vectors are not ready yet.")
-            trust = 1.0 if embedder.is_multilingual else max(latin_share(query), _TRUST_IN_OTHER_SCRIPTS)
+            trust = 1.0 if embedder.is_multilingual else _trust_of_english_model(query)
             yield Meaning(vector, embedder.unrelated, trust, store, self._cache)
         except StoreError as error:
             if store and store is not self._distrusted:
@@ -196,13 +215,25 @@ class VectorIndex:
         if not self._may_work():
             return False
         postings = self._catalog.postings
+        wanted, stale = self._difference(postings)
+        if stale:
+            store.remove(list(stale))
+            self._stored -= stale
+            if time.monotonic() >= self._prune_at:
+                self._cache.prune(postings.vector_keys[postings.alive].tolist())
+                self._prune_at = time.monotonic() + _PRUNE_SECONDS
+        is_done = self._embed(store, self._refill(store, list(wanted - self._stored)), asked)
+        if is_done and not self._closing and not self.skipped:
+            self._equal_to = replace(postings, settled=postings.settled[:0].copy(), recent=postings.recent[:0].copy())
+        return is_done
+
+    def _difference(self, postings: Postings) -> tuple[set[int], set[int]]:
+        """The keys that the store may lack, and those to remove. After a save, it need not go through all of them."""
+        earlier, self._equal_to = self._equal_to, None
+        if earlier and (changes := postings.keys_changed_since(earlier)):
+            return changes
         wanted = set(postings.vector_keys[postings.alive].tolist())
-        if stale := list(self._stored - wanted):
-            store.remove(stale)
-            self._stored.difference_update(stale)
-            self._cache.prune(wanted)
-        missing = self._refill(store, list(wanted - self._stored))
-        return self._embed(store, missing, asked)
+        return wanted, self._stored - wanted
 
     def _open(self, probes: Vectors) -> VectorStore:
         if not self._cache.belongs_to(probes):
@@ -212,7 +243,7 @@ class VectorIndex:
             self._store = open_store(self._place, self._settings, self._name, self._cache.generation, probes.shape[1])
             self._distrusted = self._store
         if self._store is self._distrusted:
-            self._stored = self._store.keys()
+            self._stored, self._equal_to = self._store.keys(), None
             self._distrusted, self.fault = None, ""
         self._store_tried.set()
         return self._store
@@ -238,38 +269,61 @@ class VectorIndex:
         )
         queue = [key for (key,) in newest_last]
         planned_at = time.monotonic()
-        while queue:
+
+        def should_stop() -> bool:
             # Planning has a cost too, so a stream of saves does not get a new plan for each.
             is_outdated = asked != self._asked and time.monotonic() > planned_at + 0.5
-            if self._closing or self.paused or is_outdated:
+            return self._closing or self.paused or is_outdated
+
+        while queue:
+            if should_stop():
                 return False
-            if self._searches or not self._may_work():
-                time.sleep(0.004)
-                continue
             embedder = self.model.get(None)
             self._check_identity(embedder)
-            size = 1 if self._failures[queue[-1]] else embedder.backend.batch_size
-            self._embed_batch(embedder, store, queue[-size:])
+            size = 1 if self._failures[queue[-1]] else max(embedder.backend.batch_size, _WRITTEN_TOGETHER)
+            if not self._embed_some(embedder, store, queue[: -size - 1 : -1], should_stop):
+                return False
             del queue[-size:]
         return True
 
-    def _embed_batch(self, embedder: Embedder, store: VectorStore, keys: list[int]) -> None:
+    def _embed_some(
+        self, embedder: Embedder, store: VectorStore, keys: list[int], should_stop: Callable[[], bool]
+    ) -> bool:
+        """The model gets few texts at a time, so that a search need not wait; their vectors are written together."""
         rows = self._catalog.rows(
             f"SELECT vector, title, headings, text FROM chunks JOIN notes ON notes.id = note WHERE vector {IN_LIST}",
             keys,
         )
         texts = {key: embedding_text(title, split_headings(headings), text) for key, title, headings, text in rows}
-        if not texts:
-            return
+        waiting = [key for key in keys if key in texts]
+        made: dict[int, Vectors] = {}
         try:
-            vectors = embedder.embed_documents(list(texts.values()))
+            while waiting and not should_stop():
+                if self._searches or not self._may_work():
+                    time.sleep(0.004)
+                    continue
+                batch, waiting = waiting[: embedder.backend.batch_size], waiting[embedder.backend.batch_size :]
+                made.update(zip(batch, self._embed_batch(embedder, batch, texts), strict=True))
+        finally:
+            if made:
+                self._cache.put(list(made), made.values())
+                store.add(made)
+                self._stored.update(made)
+                self.fault = ""
+        return not waiting
+
+    def _embed_batch(self, embedder: Embedder, keys: list[int], texts: dict[int, str]) -> Vectors:
+        try:
+            vectors = embedder.embed_documents([texts[key] for key in keys])
         except ModelError as error:
             # A model that is down fails at its start, not here. So what fails here time and again is the text.
-            self._failures.update(() if self.paused else texts.keys())
+            self._failures.update(() if self.paused else keys)
             self.model.doubt(embedder, error)
             raise
-        self.embedded += len(texts)
-        self._cache.put(list(texts), vectors)
-        store.add(dict(zip(texts, vectors, strict=True)))
-        self._stored.update(texts)
-        self.fault = ""
+        self.embedded += len(keys)
+        return vectors
+
+
+def _trust_of_english_model(query: str) -> float:
+    most = _TRUST_IN_OTHER_LANGUAGES if is_other_than_english(query) else 1.0
+    return min(max(latin_share(query), _TRUST_IN_OTHER_SCRIPTS), most)

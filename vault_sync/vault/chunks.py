@@ -13,14 +13,17 @@ from itertools import accumulate, pairwise
 
 from vault_sync.tokens import model_tokens
 from vault_sync.vault.markdown import Document
+from vault_sync.vault.memo import WordMemo
 from vault_sync.vault.note import Note
 
 CONTEXT_TOKENS = 32  # left free for the title and headings that are embedded with a chunk
 SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?…؟।])\s+|(?<=\d\d[.!?])\s+|(?<=[.!?][\"”»)*])\s+|(?<=[。！？])(?![”」）])")
+_SENTENCE_OR_THAI_CLAUSE_END = re.compile(SENTENCE_END.pattern + r"|(?<=[\u0e01-\u0e4e]) +(?=[\u0e01-\u0e4e])")
 _MAX_HEADING = 120
 _SHORT_TOKENS = 16
 _ENCODED = re.compile(r"[A-Za-z0-9+/=_-]{100,}")
 _WORD = re.compile(r"\S{1,24}\s*")
+_WORD_SIZES = WordMemo(model_tokens)
 
 Span = tuple[int, int]
 
@@ -59,9 +62,13 @@ def chunk_note(note: Note, max_tokens: int) -> list[Chunk]:
     return chunks or [Chunk("", 1)]
 
 
+def _size(text: str) -> int:
+    return sum(map(_WORD_SIZES.__getitem__, text.split()))
+
+
 def _cut(document: Document, span: Span, budget: int, kind: int) -> Iterator[Span]:
     start, end = span
-    if end - start <= budget or (end - start <= budget * 20 and model_tokens(document.text[start:end]) <= budget):
+    if end - start <= budget or (end - start <= budget * 20 and _size(document.text[start:end]) <= budget):
         yield span
     elif kind == 4:
         yield from _cut_between_words(document.text, span, budget)
@@ -77,7 +84,8 @@ def _cut(document: Document, span: Span, budget: int, kind: int) -> Iterator[Spa
 def _boundaries(document: Document, span: Span, kind: int) -> list[int]:
     start, end = span
     if kind == 3:
-        return [match.end() for match in SENTENCE_END.finditer(document.text, start, end) if start < match.end() < end]
+        ends = (match.end() for match in _SENTENCE_OR_THAI_CLAUSE_END.finditer(document.text, start, end))
+        return [at for at in ends if start < at < end]
     lines = range(document.line_at(start) + 1, document.line_at(end - 1) + 1)
     wanted = (document.block_starts, document.inner_starts, lines)[kind]
     return [document.offsets[line] for line in lines if line in wanted]
@@ -85,7 +93,7 @@ def _boundaries(document: Document, span: Span, kind: int) -> list[int]:
 
 def _group(texts: list[str], budget: int) -> Iterator[Span]:
     """Runs of texts that fit the budget, or single texts that do not."""
-    sizes = [model_tokens(text) for text in texts]
+    sizes = [_size(text) for text in texts]
     total = [0, *accumulate(sizes)]
     # Cut last after a lead-in ("Run this:") and beside a short text, which would be left with no context.
     reluctance = [
@@ -108,7 +116,7 @@ def _cut_between_words(text: str, span: Span, budget: int) -> Iterator[Span]:
     start, end = span
     used = 0
     for word in _WORD.finditer(text, start, end):
-        size = model_tokens(word[0])
+        size = _size(word[0])
         if used + size > budget:
             yield start, word.start()
             start, used = word.start(), 0
