@@ -77,3 +77,8 @@ def test_exclusions_hold_while_obsidian_is_saving_its_settings(vault):
     assert load_visibility(vault).hides("x.md")
     write(vault, {".obsidian/app.json": "{}"})
     assert not load_visibility(vault).hides("x.md")
+
+
+def test_a_conflict_copy_is_hidden_with_its_original(tmp_path):
+    (tmp_path / ".vault-sync-ignore").write_text("Diary.md")
+    assert load_visibility(tmp_path).hides("Diary (conflict 0a1b2c).md")

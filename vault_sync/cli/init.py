@@ -23,11 +23,11 @@ from vault_sync.models.spec import parse_model
 from vault_sync.operations import Outcome
 from vault_sync.service.client import Client
 from vault_sync.vault import edit
-from vault_sync.vault.folder import VAULT_SETTINGS, checked_folder, settings_text
+from vault_sync.vault.folder import checked_folder, settings_text
 from vault_sync.vault.note import name_of, read_bytes
 from vault_sync.vault.scan import scan
 from vault_sync.vault.template import fill_from_template, is_blank
-from vault_sync.vault.visibility import load_visibility
+from vault_sync.vault.visibility import VAULT_SETTINGS, load_visibility
 
 DEFAULT_VAULT = "~/Vault"
 _SAMPLED_NOTES = 200

@@ -99,8 +99,8 @@ class Catalog:
             self.postings = Postings()
             self._masks.clear()
 
-    def expire_unless_made_with(self, chunk_tokens: int) -> None:
-        recipe = f"{RECIPE}:{chunk_tokens}"
+    def expire_unless_made_with(self, settings: str) -> None:
+        recipe = f"{RECIPE}:{settings}"
         with self.lock, self._db:
             if self.rows("SELECT value FROM meta WHERE key = 'recipe'") != [(recipe,)]:
                 self._db.execute("UPDATE notes SET stamp = ''")

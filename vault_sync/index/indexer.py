@@ -12,6 +12,7 @@ from vault_sync.index.catalog import Catalog
 from vault_sync.index.entries import Entry, chunk_entries
 from vault_sync.journal import Entry as Event
 from vault_sync.journal import Journal
+from vault_sync.vault.folder import memory_folder
 from vault_sync.vault.note import digest, parse_note, read_bytes
 from vault_sync.vault.scan import scan, stamp
 from vault_sync.vault.visibility import RULE_FILES, Visibility, load_visibility
@@ -34,6 +35,7 @@ class Indexer:
         self.notes_read = 0
         self._vault, self._catalog, self._journal = vault, catalog, journal
         self._visibility: Visibility | None = None
+        self._root = ""
         self._first_sight: set[str] = set()
         self._from_scratch: set[str] = set()
 
@@ -46,8 +48,9 @@ class Indexer:
         starts = named
         if "" in named or not self._visibility or named & {*RULE_FILES, ".obsidian"} or len(named) > 500:
             self._visibility = None  # It stays unknown if the rules are unreadable, and then nothing is indexed.
+            self._root = memory_folder(self._vault)
             self._visibility, starts = load_visibility(self._vault), {""}
-            self._catalog.expire_unless_made_with(self.chunk_tokens)
+            self._catalog.expire_unless_made_with(f"{self.chunk_tokens}{self._root}")
         on_disk: dict[str, os.stat_result] = {}
         known: dict[str, str] = {}
         for start in starts:
@@ -134,7 +137,7 @@ class Indexer:
             entry = replace(entry, digest=digest(data))
             if (entry.stamp, entry.digest) == (old_stamp, old_digest) and path not in self._from_scratch:
                 return None, None
-            note = parse_note(path, data)
+            note = parse_note(path, data, self._root)
             if not note.properties.private:
                 entry = replace(entry, note=note, chunks=chunk_entries(note, self.chunk_tokens), warning=note.warning)
         except FileNotFoundError:

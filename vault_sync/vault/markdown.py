@@ -5,13 +5,10 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import accumulate
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-from vault_sync.vault.blocks import Blocks, Heading, find_blocks
+from vault_sync.vault.blocks import Blocks, Heading, block_tokens, find_blocks
 
-_BLOCKS = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "text_join"])
 _COMMENT_OR_CODE = re.compile(r"%%|(?<!`)(`{1,8})(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
 
 
@@ -51,9 +48,9 @@ def parse_document(text: str, frontmatter_lines: int) -> Document:
 
 
 def parse_blocks(text: str, frontmatter_lines: int) -> list[Token]:
-    """markdown-it's tokens, which say more than a `Document` does, at several times the cost."""
+    """markdown-it's tokens, which say more than a `Document` does."""
     _, body = _split(text, frontmatter_lines)
-    return _BLOCKS.parse(body)
+    return block_tokens(body)
 
 
 def _split(text: str, frontmatter_lines: int) -> tuple[str, str]:
@@ -98,23 +95,3 @@ def _without_comments(body: str, blocks: Blocks) -> str:
         pieces += [body[kept_to : match.start()], "\n" * body.count("\n", match.start(), position)]
         kept_to = position
     return "".join(pieces) + body[kept_to:]
-
-
-def _math_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Teaches markdown-it that `$$` display maths is one block."""
-
-    def text(line: int) -> str:
-        return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
-
-    if not text(start).startswith("$$") or text(start).count("$$") > 1:
-        return False
-    last = next((line for line in range(start + 1, end) if state.isEmpty(line) or "$$" in text(line)), None)
-    if last is None or state.isEmpty(last):
-        return False
-    if not silent:
-        state.push("math_block", "", 0).map = [start, last + 1]
-        state.line = last + 1
-    return True
-
-
-_BLOCKS.block.ruler.after("fence", "math", _math_rule, {"alt": ["paragraph"]})

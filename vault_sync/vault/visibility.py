@@ -14,10 +14,12 @@ from pathspec import GitIgnoreSpec
 
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError, describe
+from vault_sync.vault.conflicts import original_of
 
 IGNORE_FILE = ".vault-sync-ignore"
 OBSIDIAN_SETTINGS = ".obsidian/app.json"
-RULE_FILES = (IGNORE_FILE, OBSIDIAN_SETTINGS)
+VAULT_SETTINGS = ".vault-sync.toml"
+RULE_FILES = (IGNORE_FILE, OBSIDIAN_SETTINGS, VAULT_SETTINGS)
 # Before a letter or a star, or at the end, a backslash escapes nothing of use: it is Windows' folder separator.
 _SEPARATOR = re.compile(r"\\(?![\\#! \[\]?])|(\\.)")
 _last_settings: dict[Path, str] = {}
@@ -55,7 +57,7 @@ class Visibility:
 
     def hides(self, path: str) -> bool:
         """`path` is relative to the vault; a folder's ends with a slash."""
-        if has_dot_part(path):
+        if has_dot_part(path) or ("(conflict " in path and path != original_of(path) and self.hides(original_of(path))):
             return True
         folded = fold_name(path)
         # As in git, the last pattern that names an entry decides, and nothing comes back from an ignored folder.
