@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 from benchmark_charts import draw_latency
 from benchmark_rig import Mcp, Vault, empty_server, quietly, seconds
 from benchmark_vault import MODEL, fill_vectors, write_notes

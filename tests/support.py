@@ -26,7 +26,8 @@ def snapshot(folder):
     files = {}
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
-        files |= {Path(parent, name).relative_to(folder): Path(parent, name).read_bytes() for name in names}
+        found = filter(Path.is_file, (Path(parent, name) for name in names))
+        files |= {file.relative_to(folder): file.read_bytes() for file in found}
     return files
 
 

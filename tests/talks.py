@@ -19,7 +19,7 @@ REJECTED = "The user doesn't want to proceed with this tool use. The tool use wa
 
 def checkout(folder, remote=""):
     folder.mkdir(parents=True)
-    git(folder, "init"), git(folder, "commit", "--allow-empty", "-m", str(folder))
+    git(folder, "init"), git(folder, "commit", "--allow-empty", "-m", uuid.uuid4().hex)
     if remote:
         git(folder, "remote", "add", "origin", remote)
     return folder.resolve()

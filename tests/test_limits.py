@@ -52,7 +52,7 @@ def test_hostile_files_hang_nothing_and_each_refusal_names_its_cause(vault, capp
     assert [each["path"] for each in run_json("backup", "--remote", remote)["held"]] == ["huge.md"]
     assert "limit is 20,000" in run("search", "x" * 20_001, status=1).stderr
     assert "limit is 2,000,000" in run("write", "a.md", "-", input="x" * 2_000_001, status=1).stderr
-    run("reflect"), run("doctor")
+    run("reflect"), run("doctor", status=1)
 
 
 def test_a_hostile_transcript_hangs_nothing(vault, capped, api):

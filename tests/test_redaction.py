@@ -16,6 +16,17 @@ SECRETS = [
     ("postgres://app:{}@db.internal/app", "tr0ub@dor"),
     ("Authorization: Bearer {}", TAIL),
     ("DB_PASSWORD={}", "hunter22"),
+    *(
+        ("password: {}", value)
+        for value in ("k9{Lm2]Qz!7w", "Blue_Falcon9", "Xk9(mP2qLw", "ab12CD,zz99!Qx", "48210977")
+    ),
+    ("password:\u00a0{}", "vokbyq-fixde9-Ruwtax"),
+    ('passphrase = "{}"', "correct horse battery"),
+    ("Server=x;Pwd={};Uid=sa", "Hunter22!x"),
+    ("пароль: {}", "Rh09bwXe1"),
+    ("_{}_", "ghp_" + TAIL),
+    ("amqp://app:{}@mq.internal", "k9{Lm/2Qz"),
+    *((command, "Zq81kfPw3") for command in ("mysql -u root -p{} db", "curl -u admin:{} x", "mongosh --password {}")),
     ("**Password:** {}", "Wint3r!s-here"),
     ("the wifi password is {}.", "s3same-0pen"),
     ('{{"api_key": "{}"}}', TAIL),
@@ -46,6 +57,9 @@ def test_a_secret_is_found_whole_and_redacted_once(context, secret):
         "postgres://user:password@localhost:5432/db",
         "https://example.invalid:8080/a@b",
         "max_tokens: 100000",
+        "mkdir -p build2024 && PWD=/srv/app2",
+        "password: {{ vault_password2 }}",
+        "token = params[:token2]",
         "commit 3fa9c2d13fa9c2d13fa9c2d13fa9c2d13fa9c2d1",
         "task-force-on-something-with-a-long-name",
         "It starts with -----BEGIN PRIVATE KEY----- and goes on.",
@@ -58,3 +72,4 @@ def test_talk_about_secrets_is_not_one(text):
 
 def test_private_text_goes_also_when_nested_or_unclosed():
     assert storable("a <private>b <PRIVATE>c</private> d</private> e <private>f") == "a [private] e [private]"
+    assert storable("Use `<private>` for that.") == "Use `<private>` for that."

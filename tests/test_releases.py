@@ -29,7 +29,7 @@ def test_a_releases_vault_and_state_open(version, tmp_path):
     notes, events = snapshot(place.vault), read_events(place.events)
     status = run_json("index")
     assert status["faults"] == {} and status["since_start"]["texts_embedded"] == 0
-    assert "stall 7" in run("search", "striped horse").stdout
+    assert "stall 7" in run("search", "zebra").stdout and run_json("search", "zebra")["used_vectors"]
     assert events and read_events(place.events)[: len(events)] == events and snapshot(place.vault) == notes
     if version != "0.1.0":
         talk = Talk(tmp_path / "p")

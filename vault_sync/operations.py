@@ -78,7 +78,7 @@ CRYSTALLIZE_SESSION = Operation(
     (
         Argument("summary", "string", "What was asked and what came of it", True, most=20_000),
         Argument("decisions", "lines", "Each with its reason; added to earlier ones", most=100),
-        Argument("open_threads", "lines", "All that is still unfinished", most=100),
+        Argument("open_threads", "lines", "All that is unfinished; replaces earlier ones", most=100),
         Argument("handoff", "string", "What the next session should do first", most=20_000),
         Argument("title", "string", "A few words"),
         Argument("project", "string", "By default the current one"),

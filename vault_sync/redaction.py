@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+PRIVATE = "[private]"
 _TOKENS = {
     "Anthropic key": r"sk-ant-[\w-]{20,}",
     "API key": r"sk-(?:(?:proj|svcacct|admin|or-v1|live|test)-[\w-]{20,}|[A-Za-z0-9_]{20,})",
@@ -23,7 +24,10 @@ _TOKENS = {
     "private key": r"AGE-SECRET-KEY-1[0-9A-Z]{58}",
 }
 _TOKEN = re.compile(
-    r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nt]))(?:" + "|".join(f"({pattern})" for pattern in _TOKENS.values()) + ")", re.ASCII
+    r"(?:(?<![A-Za-z0-9-])(?<![A-Za-z0-9]_)|(?<=\\[nt]))(?:"
+    + "|".join(f"({pattern})" for pattern in _TOKENS.values())
+    + ")",
+    re.ASCII,
 )
 # The body must follow, since prose may well name the first line. A key that is cut off has no last line.
 _PRIVATE_KEY = re.compile(
@@ -31,23 +35,36 @@ _PRIVATE_KEY = re.compile(
     r"(?:(?:[\s>]|\\[nr])*+[A-Za-z0-9+/=]{16,}+)++"
     r"(?:(?:[\s>A-Za-z0-9+/=]|\\[nr]){0,60}-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----)?"
 )
-_IN_URL = re.compile(r"://[^\s/:@]{0,100}:([^\s/]{3,200})@[\w\[]")
+_IN_URL = re.compile(r"://[^\s/:@]{0,100}:(?!\d{1,5}/)([^\s/]{3,200}|[^\s@]{3,200})@[\w\[]")
 _IN_HEADER = re.compile(r"\b(?:Bearer|Authorization: *(?:Basic|[Tt]oken)) +([\w.~+/=-]{16,})", re.ASCII)
+_VALUE = r"""(?:(?P<quote>["'`])(?P<quoted>(?:(?!(?P=quote))[^\n]){6,300})(?P=quote)|(?P<bare>[^\s"'`]\S{5,299}))"""
+_PASSWORD = (
+    r"pass(?:word|wd|phrase)|(?<=_)pass|(?<![a-z])(?-i:Pwd|pwd)|(?<=_)pwd|пароль|contraseña|senha|mot de passe|密码"
+)
 _ASSIGNED = re.compile(
-    r"(?:(?P<password>pass(?:word|wd|phrase)|(?<=_)(?:pass|pwd))|secret|token"
-    r"|(?:api|access|secret|private|account)[ _-]?key)"
-    r"(?:_?base)?[\"'*`]{0,2}(?:[ \t]*(?:=>|::?=?|=)(?:\*\*)?|(?P<prose> is))[ \t]*"
-    r"""(?:(?P<quote>["'`])(?P<quoted>[^\s"'`]{6,300})(?P=quote)|(?P<bare>[^\s"'`,;]{6,300}))""",
+    rf"(?:(?P<password>{_PASSWORD})|secret|token|(?:api|access|secret|private|account)[ _-]?key)"
+    rf"(?:_?base)?[\"'*`]{{0,2}}(?:[^\S\n]*(?:=>|::?=?|[=：])(?:\*\*)?|(?P<prose> is))[^\S\n]*{_VALUE}",
     re.IGNORECASE,
 )
+# On a command line, where the short flags mean a password only to these programs.
+_ARGUMENT = re.compile(
+    r"(?:(?P<password>--pass(?:word|phrase)? +|\b(?:mysql\w*|mariadb)\b[^\n|;&]{0,200}? -p"
+    r"|\b(?:sshpass|(?:docker|podman) login|mongo\w*)\b[^\n|;&]{0,200}? -p ?|\bredis-cli\b[^\n|;&]{0,200}? -a +"
+    r"|\bcurl\b[^\n|;&]{0,200}? (?:-u|--user) +[\w.@-]{1,100}:)|--(?:[a-z]{1,20}-)?(?:token|secret|api-key) +)"
+    rf"(?P<prose>(?!))?{_VALUE}"
+)
 _STAND_IN = re.compile(
-    r"^[$%]\w+%?$|[<>{}\[\]]|\$\(|\*{3}|x{4}|\.{3}|…|redacted|example|placeholder|change_?-?(?:me|this)|your[_-]"
+    r"^[$%][A-Za-z_]\w*%?$|^[#$%]?(?:<.*|\{[\w{ .:-]+\}\W*|\[[\w .-]+\]|\([\w -]+.*)$|^\[redacted|\*{3}|x{4}|\.{3}|…"
+    r"|example"
+    r"|placeholder|change_?-?(?:me|this)|your[_ -]|^\{\{|\$\{\w+"
     r"|^(?:my|the|some|a)?[_-]?(?:pass(?:word|wd)?|secret|token|user|postgres|root|admin|guest|test)$",
     re.IGNORECASE,
 )
-# A call, a dotted or snake_case name, a path or an address: code that finds the secret, not the secret.
+# A call, a look-up, a dotted or snake_case name, a path or an address: code that finds the secret, not the secret.
 _CODE = re.compile(
-    r"[\w.:!?&@]+\(.*|[:@]?[A-Za-z]+\d?(?:(?:[._-]|::)[A-Za-z]+\d?)+[!?]?|(?:~|\.{1,2})?/[\w./-]+|\w+://.*"
+    r"""[\w.:!?&@]+(?:\((?:[\w.:,=-]*\).*|["'].*|[a-z_.]*)|\[(?:[:"']\S*|\w+\]\S*))"""
+    r"|[:@]?[a-z]+\d?(?:_[a-z]+\d?)+[!?]?|[A-Z]+\d?(?:_[A-Z]+\d?)+|@?[A-Za-z_]+\d?(?:(?:\.|::)[A-Za-z_]+\d?)+[!?]?"
+    r"|(?:~|\.{1,2})?/[\w./-]+|\w+://.*"
 )
 
 
@@ -85,12 +102,13 @@ def redact(text: str, keep: Collection[str] = ()) -> str:
 
 
 def without_private(text: str) -> str:
-    """An unclosed `<private>` hides all that follows."""
+    """An unclosed `<private>` hides all that follows. Alone in backticks, the tag is only being talked about."""
     pieces, position, depth = [], 0, 0
-    for tag in re.finditer(r"<(/?)private>", text, re.IGNORECASE):
+    for tag in re.finditer(r"(?<!`)</?private>|</?private>(?!`)", text, re.IGNORECASE):
+        closes = "/" in tag[0]
         if not depth:
-            pieces += [text[position : tag.start()], "" if tag[1] else "[private]"]
-        depth, position = max(depth + (-1 if tag[1] else 1), 0), tag.end()
+            pieces += [text[position : tag.start()], "" if closes else PRIVATE]
+        depth, position = max(depth + (-1 if closes else 1), 0), tag.end()
     return "".join(pieces) + ("" if depth else text[position:])
 
 
@@ -112,23 +130,30 @@ def _candidates(text: str) -> Iterator[tuple[int, int, str]]:
     for match in _IN_HEADER.finditer(text):
         if _looks_chosen(match[1], least=16) and not _STAND_IN.search(_basic_password(match[1])):
             yield *match.span(1), "token"
-    for match in _ASSIGNED.finditer(text):
+    for match in (*_ASSIGNED.finditer(text), *_ARGUMENT.finditer(text)):
         group = "quoted" if match["quote"] else "bare"
-        value = match[group] if match["quote"] else match[group].rstrip(".:)*\\")
-        is_phrase = match["password"] and match["quote"] and not match["prose"] and len(value) >= 12
-        if _looks_chosen(value, 6 if match["password"] else 12, needs_mix=not is_phrase):
+        # Less what closes a sentence or a list, and the next pair of a connection string or a query.
+        value = (
+            match[group]
+            if match["quote"]
+            else re.split(r"[;&][A-Za-z_]{2,}=|\\n", match[group])[0].rstrip(".,;:)*\\\"'`")
+        )
+        is_phrase = bool(match["password"] and match["quote"] and not match["prose"] and len(value) >= 12)
+        if _looks_chosen(
+            value, 6 if match["password"] else 12, is_password=bool(match["password"]), is_phrase=is_phrase
+        ):
             yield match.start(group), match.start(group) + len(value), "password" if match["password"] else "secret"
 
 
-def _looks_chosen(value: str, least: int, needs_mix: bool = True) -> bool:
+def _looks_chosen(value: str, least: int, is_password: bool = False, is_phrase: bool = False) -> bool:
     """A real value, as opposed to a word, a variable or a gap for the reader to fill."""
-    if len(value) < least or _STAND_IN.search(value):
+    if len(value) < least or _STAND_IN.search(value) or (" " in value and not (is_phrase and value.islower())):
         return False
-    if not needs_mix:
+    if is_phrase or (is_password and value.isdecimal()):
         return True
     is_mixed = re.search(r"[A-Za-z]", value) and re.search(r"[\d!@#$%^&*+]", value)
     is_random_case = len(re.findall(r"[a-z][A-Z]", value)) * 6 > len(value) >= 20
-    return bool(is_mixed or is_random_case) and not _CODE.fullmatch(value)
+    return bool(is_mixed or is_random_case) and value.isascii() and not _CODE.fullmatch(value)
 
 
 def _basic_password(credentials: str) -> str:

@@ -22,8 +22,10 @@ class Window:
         self.site = locate(self.cwd)
         self.memory = state.read(WINDOWS, name_for(self.session))
         self.project = project_of(self.site, self.core.get("projects", {}))
-        if not (self.project or self.site.is_repository) and self.site.root.startswith(self.memory.get("root", "\0")):
-            self.project = self.memory["project"]  # A step down into a plain folder is no move.
+        root = self.memory.get("root", "\0")
+        # The service's word on this checkout holds, and a step down into a plain folder is no move.
+        if self.site.root == root or (not self.site.is_repository and self.site.root.startswith(root + os.sep)):
+            self.project, self.site.root = self.memory["project"], root
 
     def identity(self) -> Json:
         return {"session": self.session, "transcript": str(self.event.get("transcript_path") or ""), "cwd": self.cwd}
@@ -32,7 +34,9 @@ class Window:
         if is_excluded(self.site, self.project, self.core.get("excluded", [])):
             return
         try:
-            self.state.spool({"kind": kind, "time": time.time(), **self.identity(), **detail}, durably)
+            self.state.spool(
+                {"kind": kind, "time": time.time(), "main": self.site.main, **self.identity(), **detail}, durably
+            )
         except OSError as error:  # Rules and the briefing hold on a full disk too.
             self.core["faults"] = [f"This session cannot be recorded in {self.state.folder}: {error.strerror}."]
 
@@ -82,12 +86,12 @@ def _prompt(window: Window) -> Json:
     window.record("prompt")
     arguments = {"event": "prompt", "session": window.session, "cwd": window.cwd, "project": window.project}
     text = prompt[:_PROMPT_CHARACTERS].encode(errors="replace").decode()
-    recalled = (ask(window.state, arguments | {"prompt": text}) or {}).get("text", "")
-    if recalled:
+    answer = ask(window.state, arguments | {"prompt": text}) or {}
+    if recalled := answer.get("text", ""):
         from vault_hook.wording import framed
 
         recalled = framed(recalled)
-    return {"additionalContext": "\n".join(filter(None, [_news(window), recalled]))}
+    return {"additionalContext": "\n".join(filter(None, [_news(window, bool(answer.get("is_current"))), recalled]))}
 
 
 def _before_tool(window: Window) -> Json:
@@ -97,14 +101,34 @@ def _before_tool(window: Window) -> Json:
         name = f"{name_for(tool.rpartition('__')[2], given)}-{time.time_ns()}"
         window.state.write(CALLS, name, window.identity())
         return {}
-    if rules := window.own(window.core.get("rules", [])):
-        from vault_hook.triggers import meets
+    if rule := _rule_against(window, tool, given):
+        window.record("stopped", path=rule["path"], action=rule["action"])
+        return {"permissionDecision": rule["action"], "permissionDecisionReason": rule["reason"]}
+    has_moved = window.memory.get("project", window.project) != window.project
+    return {"additionalContext": _news(window, is_final=True) if has_moved and "agent_id" not in window.event else ""}
 
-        for rule in rules:  # Those that deny come first.
-            if meets(rule["trigger"], tool, given, window.site.root) and window.state.is_still_shown(rule):
-                window.record("stopped", path=rule["path"], action=rule["action"])
-                return {"permissionDecision": rule["action"], "permissionDecisionReason": rule["reason"]}
-    return {"additionalContext": "" if "agent_id" in window.event or not window.memory else _news(window)}
+
+def _rule_against(window: Window, tool: str, given: Json) -> Json | None:
+    """By the project that the call acts in, which need not be the session's."""
+    if not (rules := window.core.get("rules")):
+        return None
+    from vault_hook.triggers import meets, subjects_of
+
+    places = []
+    for folder, subjects in subjects_of(tool, given, window.cwd).items():
+        site = window.site if folder == window.cwd else locate(folder)
+        is_here = site is window.site or (site.root + os.sep).startswith(window.site.root + os.sep)
+        project = window.project if is_here else project_of(site, window.core["projects"])
+        places.append((project, window.site.root if is_here else site.root, subjects))
+    for rule in rules:  # Those that deny come first.
+        if any(
+            rule["project"] in ("", name) and meets(rule["trigger"], tool, each, root) for name, root, each in places
+        ):
+            if not window.state.is_as_it_was(rule):
+                ask(window.state, {"event": "save"}, wait=False)  # The snapshot is behind: have it renewed.
+            if window.state.is_still_shown(rule):
+                return dict(rule)
+    return None
 
 
 def _after_failure(window: Window) -> Json:
@@ -122,12 +146,12 @@ def _after_failure(window: Window) -> Json:
     return {"additionalContext": framed(fix["text"])}
 
 
-def _news(window: Window) -> str:
+def _news(window: Window, is_final: bool) -> str:
     """The briefing of a project that the session has moved to, or of one whose last session was not yet saved."""
     memory = window.memory
     if not window.project or (memory.get("project") == window.project and memory.get("is_final")):
         return ""
-    return _briefing(window, [], is_final=True, project_only=True)
+    return _briefing(window, [], is_final, project_only=True)
 
 
 def _briefing(window: Window, notices: list[Json], is_final: bool, project_only: bool = False) -> str:
@@ -139,8 +163,7 @@ def _briefing(window: Window, notices: list[Json], is_final: bool, project_only:
     parts = of_project if project_only else [*notices, *own, *stored.get("always", []), *of_project]
     given, memory = name_for(of_project), window.memory
     try:
-        root = memory["root"] if memory.get("project") == window.project else window.site.root + os.sep
-        remembered = {"project": window.project, "root": root, "is_final": is_final, "given": given}
+        remembered = {"project": window.project, "root": window.site.root, "is_final": is_final, "given": given}
         window.state.write(WINDOWS, name_for(window.session), remembered)
     except OSError:
         if project_only:

@@ -1,11 +1,12 @@
 """The simple commands in a shell line. Enough of the grammar to tell a command from text that only names one."""
 
 import re
+from itertools import pairwise
 
 _TOKEN = re.compile(
-    r"""(?P<heredoc>(?<!<)<<-?[ \t]*["'\\]?(?P<mark>\w+)["']?)"""
+    r"""(?P<heredoc>(?<!<)<<-?[ \t]*["'\\]?(?P<mark>[^\W\d][\w.-]*)["']?)"""
     r"""|(?P<redirect>(?:\d?>[>&|]?|&>>?|<+)[ \t]*[^\s;&|()<>]*)"""
-    r"""|(?P<end>\$\(|[;&|()`\n])|(?P<comment>\#[^\n]*)"""
+    r"""|(?P<end>\$\(|&&|\|\||[;&|()`\n])|(?P<comment>\#[^\n]*)"""
     r"""|(?P<word>(?:'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|\$(?!\()|[^\s;&|()`<>'"\\$])++)""",
     re.DOTALL,
 )
@@ -14,10 +15,17 @@ _LEADING = {"!", "{", "}", "if", "then", "elif", "else", "while", "until", "do"}
 _WRAPPERS = {"sudo", "doas", "env", "time", "timeout", "nice", "nohup", "command", "exec", "xargs", "stdbuf"}
 _SHELLS = {"sh", "bash", "zsh", "dash"}
 _DEEPEST = 4
+OPERATOR = "\x1f"  # No quoted text can pass for one.
 
 
-def simple_commands(line: str, depth: int = 0) -> list[list[str]]:
+def simple_commands(line: str) -> list[list[str]]:
     """Each as its words, unquoted, without redirections and the keywords before it."""
+    commands = ([word for word in words if not word.startswith(OPERATOR)] for words in parse(line))
+    return [words for words in commands if words]
+
+
+def parse(line: str, depth: int = _DEEPEST) -> list[list[str]]:
+    """The same with redirections, and the operator that ends each, as words that start with `OPERATOR`."""
     commands: list[list[str]] = [[]]
     inner: list[str] = []
     marks: list[str] = []
@@ -26,19 +34,24 @@ def simple_commands(line: str, depth: int = 0) -> list[list[str]]:
         position = token.end()
         if word := token["word"]:
             inner += _substitutions(word)
-            if commands[-1] or word not in _LEADING:
-                commands[-1] += [_QUOTING.sub(_unquoted, word)] if word != "\\\n" else []
+            if (commands[-1] or word not in _LEADING) and word != "\\\n":
+                commands[-1].append(_QUOTING.sub(_unquoted, word))
         elif token["heredoc"]:
             marks.append(token["mark"])
+        elif token["redirect"]:
+            commands[-1].append(OPERATOR + re.sub(r"[\s'\"]", "", token[0]))
         elif token["end"]:
+            commands[-1] += [OPERATOR + token[0]] if token[0] in ("|", "&&", "||") else []
             commands.append([])
             while marks and token[0] == "\n":
-                closing = re.compile(rf"^[ \t]*{marks.pop(0)}[ \t]*$", re.MULTILINE).search(line, position)
+                closing = re.compile(rf"^[ \t]*{re.escape(marks.pop(0))}[ \t]*$", re.MULTILINE).search(line, position)
                 position = closing.end() if closing else len(line)
-    for words in map(unwrapped, commands):
-        if words and (words[0] == "eval" or (words[0] in _SHELLS and words[2:] and re.fullmatch(r"-\w*c", words[1]))):
-            inner.append(" ".join(words[1:]) if words[0] == "eval" else words[2])
-    nested = [words for text in inner if depth < _DEEPEST for words in simple_commands(text, depth + 1)]
+    for words in filter(None, map(unwrapped, commands)):
+        if words[0] == "eval":
+            inner.append(" ".join(words[1:]))
+        elif words[0] in _SHELLS:
+            inner += [script for flag, script in pairwise(words) if re.fullmatch(r"-\w*c", flag)]
+    nested = [words for text in inner if depth for words in parse(text, depth - 1)]
     return [words for words in commands if words] + nested
 
 

@@ -18,11 +18,12 @@ _COMMON_WORDS = """
     problem problems process ran recent returned run running script see segmentation fault session short signal skipped
     something starts status stderr stdout such summary terminated test tests the timed timeout to tool traceback true
     unexpected unknown usage warning warnings was went with wrong after occurs output log complete this it
+    filenotfounderror errno enoent elifecycle
     tool_use_error syntax syntaxerror open read stat cat cd cp grep head ls mv rm sed tail find rg
 """
 _GENERIC = frozenset(_COMMON_WORDS.split())
-# Where it happened, the code that is quoted, and what went well.
-_CONTEXT = re.compile(r"^(?:File \"|at |\^|> |\d* *\|)|\bPASSED\b")
+# Where it happened, the code that is quoted, what went well, and a summary of the real cause.
+_CONTEXT = re.compile(r"^(?:File \"|at |\^|> |\d* *\|)|\bPASSED\b|failed to push some refs")
 _CUES = (
     re.compile(r"^(?:E\s+)?[\w.]*(?:Error|Exception)\b.*:|command not found|not recognized as", re.ASCII),
     re.compile(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 import zlib
 
@@ -38,18 +39,22 @@ class State:
     def spool(self, content: Json, durably: bool = False) -> None:
         self.write(SPOOL, f"{time.time_ns()}-{os.getpid()}.json", content, durably)
 
+    def is_as_it_was(self, source: Json) -> bool:
+        try:
+            return bool(os.stat(os.path.join(self.vault, source["path"])).st_mtime_ns == source["modified"])
+        except OSError:
+            return not os.path.isdir(self.vault)
+
     def is_still_shown(self, source: Json) -> bool:
         """The snapshot may be older than a note's deletion, or than its being made private."""
-        if "path" not in source or not os.path.isdir(self.vault):
+        if "path" not in source or self.is_as_it_was(source):
             return True
-        file = os.path.join(self.vault, source["path"])
         try:
-            if os.stat(file).st_mtime_ns == source["modified"]:
-                return True
-            with open(file, "rb") as note:
-                return b"private" not in note.read(100_000).replace(b"\0", b"").lower().partition(b"\n---")[0]
+            with open(os.path.join(self.vault, source["path"]), "rb") as note:
+                top = note.read(100_000).replace(b"\0", b"").partition(b"\n---")[0]
         except OSError:
             return False
+        return not re.search(rb"(?i)private\W*:\W*(?:true|yes|on|1)\b", top)
 
 
 def name_for(*parts: object) -> str:

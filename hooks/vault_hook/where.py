@@ -39,8 +39,9 @@ def remote_key(url: str) -> str:
 
 
 def project_of(site: Site, known: Json) -> str:
-    """`known` maps the entries of each project's `repositories` to its name."""
-    return str(known.get(site.remote) or known.get(site.folder) or "")
+    """`known` maps the entries of each project's `repositories` to its name. One with no page yet goes by its own."""
+    own = site.name.casefold()
+    return str(known.get(site.remote) or known.get(site.folder) or ("" if own in known.values() else own))
 
 
 def is_excluded(site: Site, name: str, patterns: list[str]) -> bool:
@@ -50,6 +51,7 @@ def is_excluded(site: Site, name: str, patterns: list[str]) -> bool:
     from fnmatch import fnmatchcase
 
     names = [text.casefold() for text in (name, site.name, site.remote, site.folder, _portable(site.root)) if text]
+    names += [] if site.is_repository else site.folder.casefold().split("/")
     for given in patterns:
         is_path = given.startswith("~") or os.path.isabs(given)
         pattern = _portable(os.path.realpath(os.path.expanduser(given))) if is_path else remote_key(given)

@@ -10,6 +10,7 @@ import pytest
 from tests.machines import git
 from tests.support import eventually, processes_in, run, run_json, services_in, snapshot, write
 from vault_sync import settings
+from vault_sync.backup.restoring import clone
 from vault_sync.locations import Place
 
 
@@ -54,6 +55,8 @@ def test_a_repository_of_the_users_waits_for_consent_and_origin_is_none(vault, r
     assert git(vault, "ls-files").split() == ["a.md", "b.md"] and git(remote, "rev-list", "--all") == ""
     run("backup", "--remote", "origin")
     assert git(remote, "show", "main:a.md") == "a"
+    git(vault, "switch", "-c", "draft"), run("write", "d.md", "d"), run("backup", "--remote", "origin")
+    assert "d.md" in git(remote, "ls-tree", "draft") and "d.md" not in git(remote, "ls-tree", "main")
     run("backup", "--off"), run("write", "c.md", "c"), run("service", "stop")
     assert git(vault, "status", "--porcelain") == "?? c.md"
 
@@ -152,3 +155,12 @@ case " $* " in *" {step} "*)
 esac
 exit $status
 """
+
+
+def test_a_restore_that_was_cut_short_can_be_run_again(machine, remote, tmp_path, monkeypatch):
+    machine({"a.md": "a"})
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("vault_sync.backup.remote.fetch", lambda *_: 1 / 0)
+        clone(str(remote), Place.of(tmp_path / "new"))
+    assert run_json("restore", remote, tmp_path / "new", "--model", "none")["backup"]["pushed_at"]
+    assert (tmp_path / "new/a.md").read_text() == "a"

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.machines import everything_in, git
@@ -140,3 +142,42 @@ def test_a_mass_deletion_waits_for_a_yes_and_a_mass_move_does_not(machine, remot
         assert a.sync(**{answer: True})["deletions_held"] == 0
         assert a.files() == left
     assert git(remote, "ls-tree", "-r", "main") == ""
+
+
+def test_restoring_a_held_note_keeps_what_was_never_committed(machine):
+    a = machine({"a.md": "old\n"})
+    a.save({"a.md": f"old\na day's work\n{KEY}\n"})
+    a.call("history", note="a", restore=a.call("history", note="a").data["versions"][0]["version"])
+    assert a.read("a.md") == "old\n" and "a day's work" in str(a.files())
+
+
+def test_undo_follows_a_rename(start, vault):
+    memory = start({"a.md": "mine\n"})
+    memory.call("write_note", path="a.md", content="Claude's", mode="append")
+    (vault / "a.md").rename(vault / "b.md")
+    memory.call("undo")
+    assert {file.name: file.read_text() for file in vault.iterdir()} == {"b.md": "mine\n"}
+
+
+def test_what_only_seems_deleted_stays_on_the_remote(machine, remote):
+    a = machine({"evicted.md": "e", "renamed.md": "one two three", "pipe.md": "p"})
+    (a.vault / "evicted.md").rename(a.vault / ".evicted.md.icloud")
+    (a.vault / "renamed.md").unlink(), a.save({"new.md": f"one two three {KEY}", f"{KEY}.md": "x", "fine.md": "f"})
+    (a.vault / "pipe.md").unlink(), os.mkfifo(a.vault / "pipe.md")
+    assert len(a.sync()["held"]) == 3
+    assert git(remote, "ls-tree", "--name-only", "main").split() == ["evicted.md", "fine.md", "pipe.md", "renamed.md"]
+    a.git("commit", "--allow-empty", "-m", KEY)
+    with pytest.raises(Exception, match="commit messages"):
+        a.sync()
+    assert KEY not in everything_in(remote)
+
+
+@pytest.mark.parametrize("way", ["emptied", "linked"])
+def test_a_mass_deletion_in_disguise_is_held_too(machine, remote, tmp_path, way):
+    a = machine({f"in/{n}.md": f"note {n}" for n in range(12)})
+    before = git(remote, "rev-parse", "main")
+    if way == "linked":
+        (a.vault / "in").symlink_to((a.vault / "in").rename(tmp_path / "elsewhere"))
+    else:
+        a.save(dict.fromkeys(a.files(), ""))
+    assert a.sync()["deletions_held"] == 12 and git(remote, "rev-parse", "main") == before

@@ -242,3 +242,45 @@ def test_random_work_on_several_machines_converges_and_loses_no_line(machine, se
     assert all(one.files() == machines[0].files() and one.git("status", "--porcelain") == "" for one in machines)
     assert written - deleted - set(text.splitlines()) == set()
     assert not re.search("<<<<|====|>>>>", text)
+
+
+def test_commits_that_were_taken_off_the_remote_are_not_put_back(machine, remote):
+    a = machine({"a.md": "a"})
+    a.save({"regret.md": "r"}), a.sync()
+    git(remote, "update-ref", "refs/heads/main", "main~1")
+    for _ in range(2):
+        with pytest.raises(GitError, match="no longer has commits"):
+            a.sync()
+    assert git(remote, "ls-tree", "--name-only", "main") == "a.md" and a.status()["backup"]["pushed_at"] is None
+
+
+def test_a_remote_that_holds_something_else_is_not_mixed_in(machine, remote, api):
+    (
+        (api / "main.c").write_text("int"),
+        git(api, "add", "-A"),
+        git(api, "commit", "-m", "c"),
+        git(api, "push", remote, "main"),
+    )
+    a = machine({"diary.md": "d"})
+    assert "other than a vault" in a.status()["faults"]["backup"]
+    assert list(a.files()) == ["diary.md"] and git(remote, "ls-tree", "--name-only", "main") == "main.c"
+
+
+def test_consent_does_not_pass_to_another_repository_at_the_same_path(machine):
+    a = machine({"a.md": "a"})
+    shutil.rmtree(a.vault / ".git"), a.git("init")
+    with pytest.raises(GitError, match="turned on for is gone"):
+        a.sync()
+    assert a.git("rev-list", "--all") == ""
+
+
+def test_a_hook_among_the_vaults_files_is_not_run_and_the_users_own_is(machine, home, tmp_path):
+    (home / ".gitconfig").write_text(f"[core]\nhooksPath = .hooks\nexcludesFile = {home}/ignore\n")
+    (home / "ignore").write_text("TODO.md")
+    a = machine()
+    a.save({".hooks/pre-push": f"#!/bin/sh\ntouch '{tmp_path}/ran'\n", "TODO.md": "t"})
+    (a.vault / ".hooks/pre-push").chmod(0o755), a.sync()
+    assert not (tmp_path / "ran").exists() and "TODO.md" in a.git("ls-files")
+    (home / ".gitconfig").unlink(), shutil.copytree(a.vault / ".hooks", a.vault / ".git/hooks")
+    a.save({"b.md": "b"}), (a.vault / ".git/index").write_bytes(b""), a.sync()
+    assert (tmp_path / "ran").exists() and a.git("status", "--porcelain") == ""

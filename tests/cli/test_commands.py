@@ -17,7 +17,9 @@ def test_init_makes_a_vault_shows_a_search_and_can_be_repeated(tmp_path):
     output = run("init", vault, "--model", "built-in", stdin=subprocess.DEVNULL).stdout
     assert snapshot(vault) == snapshot(ROOT / "vault_template")
     assert "`private: true`" in output
-    words = shlex.split(output.strip().splitlines()[-1])
+    program, *command = shlex.split(output.strip().splitlines()[-1])
+    assert os.path.isfile(program) and command[-2:] == ["install", "claude-code"]
+    words = shlex.split(run_json("init")["connect"])
     assert words[:3] + words[-3:] == ["claude", "mcp", "add", "mcp", "--vault", str(vault.resolve())]
     assert os.path.isfile(words[words.index("--") + 1])
     (vault / "Home.md").unlink()

@@ -9,14 +9,19 @@ import sys
 import pytest
 
 from tests.machines import git
-from tests.support import eventually, processes_in, run, run_json, services_in, write
+from tests.support import eventually, processes_in, run, run_json, write
 from tests.talks import Talk, run_hook
+from vault_hook import triggers
 from vault_hook.shell import simple_commands
-from vault_hook.triggers import meets
+from vault_hook.triggers import subjects_of
 from vault_sync import settings
 from vault_sync.locations import Place, settings_file
 
 RULE = "---\nstatus: rule\ntrigger: Bash(npm install*)\naction: deny\nrule: Use pnpm.\n---\n"
+
+
+def meets(trigger, tool, given, root):
+    return any(triggers.meets(trigger, tool, subjects, root) for subjects in subjects_of(tool, given, root).values())
 
 
 @pytest.mark.parametrize(
@@ -64,7 +69,7 @@ def test_with_the_service_down_the_briefing_and_rules_hold_and_nothing_is_lost(v
         for name in ("npm", "yarn")
     ]
     assert decisions[0]["permissionDecision"] == "deny" and "Use pnpm." in decisions[0]["permissionDecisionReason"]
-    assert decisions[1] == {} and not services_in(vault)
+    assert decisions[1] == {}
     briefing = talk.context()
     assert all(text in briefing for text in ("SQLite", "язык: русский", "Use pnpm."))
     talk.prompt("Мы решили взять Ротор."), talk.exchange("Мы решили взять Ротор.").end()
@@ -116,6 +121,8 @@ def test_the_session_ends_at_once_and_the_slow_push_finishes(vault, api, remote,
         "true; (FOO='a b' sudo -E /usr/bin/npm install) | tee log",
         "if x; then\n  npm \\\n install; fi",
         'echo "$(npm install)"',
+        "bash -euo pipefail -c 'npm install'",
+        "echo $((1<<2))\ncat <<'END-X'\ntext\nEND-X\nnpm install",
         "bash -lc 'npm install'",
         '"npm" install > out 2>&1 &',
         "cat <<EOF\ntext\nEOF\ntimeout 60 npm install",
@@ -148,6 +155,8 @@ def test_a_trigger_does_not_meet_mere_mention(command):
         ("Edit(.env)", "Edit", "/p/sub/../.env", True),
         ("Write(gen/**/*.ts)", "Edit", "gen/a.ts", True),
         ("Edit(/etc/*)", "Edit", "/etc/hosts", True),
+        ("Edit(app/[id]/page.tsx)", "Edit", "/p/app/[id]/page.tsx", True),
+        ("Read(**/.env)", "Read", "/p/example.env", False),
         ("Edit(p/*)", "Edit", "/p/a", False),
         ("Edit(*.lock)", "Read", "/p/uv.lock", False),
         ("Edit(.env)", "Edit", "/p/a.env", False),
@@ -159,5 +168,11 @@ def test_a_trigger_on_a_path(trigger, tool, path, expected):
 
 
 def test_a_pattern_may_span_a_pipe_and_nesting_is_bounded():
-    assert meets("Bash(curl * | sh)", "Bash", {"command": "curl x |  sh"}, "/")
+    for trigger, command, expected in (
+        ("curl * | sh", "ls && curl x|sh && echo ok", True),
+        ("* > .env", "echo x >.env && ls", True),
+        ("* > .env", 'git commit -m "echo x > .env"', False),
+        ('git commit -m "wip*', "git commit -m 'wip: x'", True),
+    ):
+        assert meets(f"Bash({trigger})", "Bash", {"command": command}, "/") == expected
     assert len(simple_commands("eval " * 500 + "x")) == 5

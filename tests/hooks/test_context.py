@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 
 from tests.support import write
-from tests.talks import Talk
+from tests.talks import Talk, checkout
 from vault_sync.tokens import reply_tokens
 
 NOTES = {
@@ -87,3 +89,19 @@ def test_retrieve_favours_the_current_project_and_hides_no_other(start, api, web
 def test_a_fault_reaches_both_claude_and_the_person(machine, api, tmp_path):
     answer = Talk(api, machine({"a.md": "a"}, remote=tmp_path / "gone")).hook("SessionStart")
     assert "Backup is failing" in answer["systemMessage"] and "Backup is failing" in answer["additionalContext"]
+
+
+def test_a_reused_folder_is_not_its_earlier_project(start, api):
+    memory = start()
+    Talk(api, memory).exchange("We decided on SQLite.").end()
+    shutil.rmtree(api)
+    talk = Talk(checkout(api, "git@git.example.invalid:client/other"), memory)
+    assert talk.context() == talk.prompt("ok") == ""
+
+
+def test_an_old_decision_comes_once_and_with_the_one_that_replaced_it(start, api):
+    memory = start()
+    Talk(api, memory, time="2026-01-01T00:00:00Z").exchange("We use RabbitMQ as the queue for billing events.").end()
+    Talk(api, memory, time="2026-02-01T00:00:00Z").exchange("We moved to Kafka as the queue.").end()
+    text = memory.search("RabbitMQ billing events")
+    assert "Later, on 2026-02-01: We moved to Kafka" in text and text.count("billing events.") == 1

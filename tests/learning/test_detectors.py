@@ -52,6 +52,7 @@ def test_the_ordinary_run_of_work_is_no_pitfall(talk):
     talk.bash("python -c 'x'", "NameError: name 'x' is not defined"), talk.bash("python -c 'y'")
     talk.bash("cat gone", "cat: gone: No such file or directory"), talk.bash("cat other")
     talk.tool("Bash", {"command": "rm -r x"}, "This command requires approval"), talk.bash("rm x")
+    talk.bash("jest a.test.js", "TypeError: x is undefined"), talk.bash("jest b.test.js")
     talk.bash("terraform plan", "Error: backend is locked")
     assert episodes(talk) == []
 
@@ -68,6 +69,7 @@ def test_five_failed_tries_are_a_pitfall_even_unsolved(talk):
     [
         "No, use the staging database.",
         "I told you to keep the old names",
+        "Shouldn't that go in the service layer?",
         "Why did you delete the tests?",
         "Нет, я же просил не трогать конфиг",
         "Eso no es lo que te pedí",
@@ -138,6 +140,7 @@ def test_an_error_is_known_again_but_for_paths_numbers_and_hashes(first, again, 
         "Error: Command failed with exit code 2",
         "cat: a.txt: No such file or directory",
         "AssertionError",
+        "FileNotFoundError: [Errno 2] No such file or directory: '/etc/cert.pem'",
         "platform linux\nplugins: anyio\nasyncio: auto\ncollected 3 items\n1 failed, 2 passed in 0.1s",
     ],
 )

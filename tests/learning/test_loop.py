@@ -228,3 +228,44 @@ def test_the_commands(vault):
     assert "The report goes to reflections/" in run("reflect").stdout
     run("search", "occurrences")
     assert run_json("stats")["tokens_returned"] > 0
+
+
+def test_a_projects_rule_holds_where_the_call_acts_and_before_it_has_a_page(start, api, web):
+    rule = "---\nstatus: rule\nid: copied\nproject: api\ntrigger: {}\n---\n"
+    memory = start({"mistakes/a.md": rule.format("Bash(npm *)"), "mistakes/b.md": rule.format("Edit(*.lock)")})
+    inside, outside = Talk(api, memory), Talk(web, memory)
+    assert "Hard rules in api" in inside.context()
+    assert [decision(inside, "npm i"), decision(inside, "cd ../web && npm i")] == ["ask", None]
+    assert [decision(outside, "npm i"), decision(outside, "cd ../api && npm i")] == [None, "ask"]
+    assert outside.hook("PreToolUse", tool_name="Edit", tool_input={"file_path": str(api / "uv.lock")})
+
+
+def test_claudes_account_of_a_known_error_is_kept_and_counted_once(start, api, vault):
+    memory = start()
+    fail_and_fix(Talk(api, memory))
+    for count in (2, 3):
+        fail_and_fix(talk := Talk(api, memory))
+        told = {"title": "Stale lock", "problem": "A crash left it.", "fix": "Kill the old daemon.", "error": ERROR}
+        assert talk.call("record_mistake", **told | {"error": ERROR.format(1, 1)}).data["count"] == count
+    (entry,) = entries(memory)
+    assert entry["status"] == "active" and entry["fix"] == "Kill the old daemon.\n\n- Run `make unlock`"
+
+
+def test_a_rule_that_was_archived_stays_there_when_its_error_recurs(start, api):
+    memory = start()
+    fail_and_fix(Talk(api, memory))
+    paths = [entries(memory)[0]["path"]]
+    memory.call("curate", action="promote", paths=paths, trigger="Bash(make *)", deny=True)
+    memory.call("curate", action="archive", paths=paths, confirmed=True)
+    fail_and_fix(talk := Talk(api, memory))
+    assert decision(talk, "make build") is None
+    assert [(entry["status"], entry["count"]) for entry in entries(memory)] == [("candidate", 1)]
+
+
+def test_a_fix_found_after_a_move_is_that_projects(start, api, web):
+    memory = start()
+    talk = Talk(api, memory)
+    talk.hook("SessionStart")
+    talk.cwd = web
+    fail_and_fix(talk)
+    assert [entry["project"] for entry in entries(memory)] == ["web"]

@@ -42,6 +42,9 @@ def test_import_is_repeatable_and_takes_forks_memory_files_and_half_lines(vault,
     copy.write_text(edited := copy.read_text().replace("Short subjects", "Mine"))
     run("import")
     assert "Mine" in edited and copy.read_text() == edited
+    write(folder.parent, {"-clone/memory/style.md": "Another clone's."})
+    Talk(api, folder=folder.parent / "-clone").user("hi")
+    assert [run_json("import")["memory_files"] for _ in range(2)] == [1, 0] and len(list(copy.parent.iterdir())) == 2
     assert "There is no folder" in run("import", home / "nowhere", status=1).stderr
 
 

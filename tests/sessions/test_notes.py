@@ -92,13 +92,16 @@ def test_nothing_that_claude_or_the_person_wrote_is_overwritten(start, api, vaul
     talk.exchange("We decided on port 6380.", "Still open: backups.")
     text = talk.end()
     assert (part(text, "Summary"), part(text, "Decisions")) == ("Claude's summary.", "- Redis, for its streams")
-    assert part(text, "Also decided") == "- We decided on port 6380."
-    assert (part(text, "Open threads"), part(text, "My thoughts")) == ("- [ ] Load test, by Friday", "Good.")
+    assert part(text, "Also decided") == "- Let's use Redis for the queue.\n- We decided on port 6380."
+    assert (part(text, "Open threads"), part(text, "My thoughts")) == (
+        "- [ ] Load test, by Friday\n- [ ] Still open: backups.",
+        "Good.",
+    )
     assert "mine: 1 # why" in text and "(cut)\n\n**You:** We decided on port 6380." in text and "** Done." not in text
     talk.call("crystallize_session", summary="Better.", decisions="Port 6380", open_threads='["Backups"]')
     text = talk.note()
     assert (part(text, "Summary"), part(text, "Decisions")) == ("Better.", "- Redis, for its streams\n- Port 6380")
-    assert part(text, "Open threads") == "- [ ] Load test, by Friday\n- [ ] Backups"
+    assert part(text, "Open threads") == "- [ ] Load test, by Friday\n- [ ] Still open: backups.\n- [ ] Backups"
 
 
 def test_each_window_and_each_clear_crystallizes_into_its_own_note(start, api):
@@ -167,6 +170,10 @@ def test_an_excluded_project_is_never_stored_even_when_visited(start, api, web, 
     talk.hook("SessionStart")
     talk.cwd = web
     talk.exchange("We decided on zebra.")
+    with talk.file.open("a") as file:
+        file.write('{"type": "queue-operation", "operation": "enqueue", "content": "zebra, typed meanwhile"}\n')
+    with pytest.raises(InputError, match="excluded"):
+        talk.call("record_fact", key="animal", value="zebra")
     talk.cwd = api
     assert "okapi" in talk.end()
     files = [file for folder in (vault, memory.engine.place.state) for file in folder.rglob("*") if file.is_file()]
@@ -245,3 +252,30 @@ def test_two_machines_make_one_project_of_one_and_two_of_namesakes(machine, tmp_
     assert "lib one" in lib and "lib two" in lib
     assert "api one" in first and "owner: one" in first and "two" not in first
     assert "api two" in second and "owner: two" in second and "api one" not in second
+
+
+def test_a_later_call_by_claude_takes_away_nothing_that_it_does_not_name(start, api, vault):
+    memory = start()
+    talk = Talk(api, memory).exchange("We decided on SQLite.")
+    talk.call("crystallize_session", summary="First.", open_threads=["Eviction"], title="The cache")
+    file = vault / talk.path()
+    file.write_text(file.read_text().replace("The cache", "Mine").partition("## Dialogue")[0])
+    talk.exchange("Keep that.").call("crystallize_session", summary="Second.", decisions=["Tabs"], title="Again")
+    briefing = Talk(api, memory).context()
+    assert all(text in briefing for text in ("SQLite", "Tabs", "Eviction")) and "title: Mine" in talk.note()
+    assert part(talk.note(), "Dialogue") == "**You:** Keep that.\n\n**Claude:** Done."
+
+
+def test_a_worktree_that_is_removed_before_the_save_is_still_its_project(start, api, tmp_path):
+    git(api, "worktree", "add", tree := tmp_path / "api-feature")
+    talk = Talk(tree, start()).exchange("We decided on SQLite.")
+    talk.hook("SessionStart"), git(api, "worktree", "remove", tree)
+    assert "[[projects/api/api|api]]" in talk.end()
+
+
+def test_a_fork_does_not_bring_a_forgotten_session_back_on_another_machine(machine, api):
+    a, b = machine(), machine()
+    talk, fork = Talk(api, a).exchange("We decided on zebras."), Talk(api, b)
+    talk.end(), a.call("forget", session=talk.session), converge(a, b)
+    fork.file.write_bytes(talk.file.read_bytes())
+    assert "okapis" in (text := fork.exchange("We decided on okapis.").end()) and "zebras" not in text

@@ -94,15 +94,13 @@ def test_any_split_into_increments_gives_the_same_note(tmp_path_factory, cuts):
     data = talk.file.read_bytes()
 
     def written(ends, name):
-        store, text = SessionStore(folder / name), ""
+        store, text, saved = SessionStore(folder / name), "", 0
         session = store.update("s", transcript=str(talk.file))
         for end in ends:
             talk.file.write_bytes(data[:end])
             session = store.read_on(session, lambda step: True)
             steps = store.steps("s")
-            text = note.with_extraction(
-                text, extract.gist_of(steps), extract.dialogue(steps), extract.edited_files(steps), [], ""
-            )
+            text, saved = note.with_extraction(text, steps, saved, extract.edited_files(steps), [], ""), len(steps)
         store.close()
         return text.strip()
 

@@ -21,6 +21,9 @@ def merged(base, ours, theirs, path="a.md"):
     ("base", "ours", "theirs", "expected"),
     [
         ("a\nb\n", "A\nb\n", "a\nB\n", "A\nB\n"),
+        ("x\n", "# T\nx\n", "---\nprivate: true\n---\nx\n", "---\nprivate: true\n---\n# T\nx\n"),
+        ("---\na: 1\n---\nx\n", "x\n", "---\na: 1\nb: 2\n---\nx\n", "---\nb: 2\n---\nx\n"),
+        ("---\na: 1\n---\nx\n", "x\n", "---\na: 1\n---\ny\n", "y\n"),
         ("a", "a\nb", "a\nc", "a\nb\nc\n"),
         ("a\nb\nc\n", "a\n", "a\nB\nc\n", "a\nB\n"),
         ("a\nb\n", "a\r\nb\r\nc\r\n", "A\nb\n", "A\r\nb\r\nc\r\n"),
@@ -56,6 +59,10 @@ def test_what_does_not_clash_merges(base, ours, theirs, expected):
         ("a.md", "a\n", "b\n", "c\n"),
         ("a.md", None, "b\n", "c\n"),
         ("a.md", "x\n", "---\nk: 1\n---\nx\n", "---\nk: 2\n---\nx\n"),
+        *(
+            ("a.md", *(f"---\n{key}: {value}\n---\n" for value in values))
+            for key, *values in (("date", 2020, 2022, 2021), ("status", "x", "closed", "active"), ("at", [1], [2], [3]))
+        ),
         ("a.canvas", "a\nb\n", "A\nb\n", "a\nB\n"),
         ("a.md", "\0\0\0a", "\0\0\0\1b", "\0\0\0\1c"),
     ],

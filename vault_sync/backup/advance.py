@@ -54,6 +54,15 @@ def finish_interrupted(repository: Repository) -> None:
     _intent(repository).unlink(missing_ok=True)
 
 
+def renew_lost_index(repository: Repository) -> None:
+    """A power cut can leave it empty, and every file would then look staged for deletion."""
+    index = repository.git_dir / "index"
+    if not (index.exists() and index.stat().st_size):
+        index.unlink(missing_ok=True)
+        if repository.resolve("HEAD"):
+            repository.raw("read-tree", "HEAD")
+
+
 def _intent(repository: Repository) -> Path:
     return repository.git_dir / f"{slug('vault-sync', repository.prefix)}.json"
 

@@ -1,8 +1,9 @@
 """Committing what changed in the vault: ours from the change log, and then the person's from the disk."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from vault_sync.backup import trees
 from vault_sync.backup.advance import advance
@@ -58,7 +59,7 @@ def commit_theirs(repository: Repository, log: ChangeLog, most_mb: int, confirm_
     stamps = {path: _stamp(repository.top / path) for path in now.changed}
     holds = {path: guard.on_disk(path) for path in now.changed}
     changes: dict[str, Blob | None] = {
-        **dict.fromkeys(path for path in now.missing if not (repository.top / path).is_file()),
+        **dict.fromkeys(path for path in now.missing if _has_gone(repository, head, path, holds)),
         **trees.store_files(repository, head, [path for path in now.changed if not holds[path]]),
     }
     for path in [path for path in now.changed if path in changes and _stamp(repository.top / path) != stamps[path]]:
@@ -76,11 +77,14 @@ def commit_theirs(repository: Repository, log: ChangeLog, most_mb: int, confirm_
         return result
     tree = trees.write_tree(repository, head, changes)
     found = trees.differences(repository, head, tree, renames=True)
-    deleted = {each.path for each in found if not each.new}
+    emptied = (each for each in found if each.old and each.new and not _size(repository.top / each.path))
+    deleted = {each.path for each in (*emptied, *(each for each in found if not each.new))}
     if not confirm_deletions and _is_mass_deletion(repository, head, deleted):
         result = replace(result, deletions_held=tuple(sorted(deleted)))
-        tree = trees.write_tree(repository, head, {path: b for path, b in changes.items() if path not in deleted})
-        found = [each for each in found if each.new]
+        # A file or link that has taken their folder's name would remove them too.
+        kept_out = deleted | {str(folder) for path in deleted for folder in PurePosixPath(path).parents}
+        tree = trees.write_tree(repository, head, {path: b for path, b in changes.items() if path not in kept_out})
+        found = [each for each in found if each.path not in kept_out]
     if found:
         advance(repository, head, trees.write_commit(repository, tree, [head], PERSON, _summary(repository, found)))
     return result
@@ -119,6 +123,24 @@ def _replay(repository: Repository, change: Change, free: set[str], guard: Guard
     return free
 
 
+def _has_gone(repository: Repository, head: str, path: str, holds: Mapping[str, list[Hold]]) -> bool:
+    """Not if iCloud has only evicted it, nor if it has a new name under which it is held."""
+    file = repository.top / path
+    if (file.is_file() and not file.parent.is_symlink()) or os.path.exists(file.with_name(f".{file.name}.icloud")):
+        return False
+    suspects = [other for other, found in holds.items() if found and found[0].fingerprint and is_note_name(other)]
+    if not (suspects and is_note_name(path)):
+        return True
+    old = set(repository.raw("cat-file", "blob", f"{head}:{path}", may_fail=True).split())
+    return not any(
+        2 * len(old.intersection((repository.top / other).read_bytes().split())) > len(old) for other in suspects
+    )
+
+
+def _size(file: Path) -> int:
+    return int(_stamp(file).rpartition(":")[2] or 0)
+
+
 def _is_mass_deletion(repository: Repository, head: str, deleted: set[str]) -> bool:
     if len(deleted) < 4:
         return False
@@ -142,7 +164,7 @@ def _summary(repository: Repository, found: Sequence[Difference]) -> str:
         subject = ", ".join(f"{verb} {verbs.count(verb)}" for verb in dict.fromkeys(verbs))
         more = [f"and {len(lines) - _LISTED} more"] * (len(lines) > _LISTED)
         subject += " files\n\n" + "\n".join(lines[:_LISTED] + more)
-    return subject[0].upper() + subject[1:]
+    return redact(subject[0].upper() + subject[1:])
 
 
 def _stamp(file: Path) -> str:

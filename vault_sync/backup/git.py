@@ -95,20 +95,32 @@ class Repository:
     def merge_base(self, one: str, other: str) -> str:
         return self.line("merge-base", one, other, may_fail=True) if one and other else ""
 
-    def transfer(self, *words: str, is_wanted: Callable[[], bool] = lambda: True) -> str:
-        return transfer(self.top, *words, env=self._location, is_wanted=is_wanted)
+    def transfer(self, *words: str, is_wanted: Callable[[], bool] = lambda: True, silence: float = 0) -> str:
+        """A push runs the user's hook, since git-lfs uploads its files there; but none that a clone may bring."""
+        is_trusted = words[0] == "push" and not self._has_hooks_among_its_files()
+        return transfer(self.top, *words, env=self._location, is_wanted=is_wanted, silence=silence, hooks=is_trusted)
+
+    def _has_hooks_among_its_files(self) -> bool:
+        # The last is our own, which turns them off.
+        *_, named, _ = ["", *self.line("config", "--path", "--get-all", "core.hooksPath").splitlines()]
+        folder = Path(os.path.realpath(self.top / named))
+        return bool(named) and folder.is_relative_to(self.top) and not folder.is_relative_to(self.git_dir)
 
     @property
     def _location(self) -> dict[str, str]:
         return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.top)}
 
 
-def transfer(folder: Path, *words: str, env: Environment = None, is_wanted: Callable[[], bool] = lambda: True) -> str:
-    """A command that may wait on a remote. It has no terminal, dies with us, and is ended when it falls silent.
-
-    A push runs the user's hook, since git-lfs uploads its files there.
-    """
-    command = [*_GIT, *([] if words[0] == "push" else _NO_HOOKS), "-C", str(folder), *words]
+def transfer(
+    folder: Path,
+    *words: str,
+    env: Environment = None,
+    is_wanted: Callable[[], bool] = lambda: True,
+    silence: float = 0,
+    hooks: bool = False,
+) -> str:
+    """A command that may wait on a remote. It has no terminal, dies with us, and is ended when it falls silent."""
+    command = [*_GIT, *([] if hooks else _NO_HOOKS), "-C", str(folder), *words]
     with tempfile.TemporaryFile() as output:
         child = start_child(command, output, {**os.environ, **_ENVIRONMENT, **(env or {})})
         try:
@@ -118,7 +130,7 @@ def transfer(folder: Path, *words: str, env: Environment = None, is_wanted: Call
                     size, heard_at = now, time.monotonic()
                 if not is_wanted():
                     raise GitError(f"git {words[0]} was cut short, as the service is stopping.")
-                if time.monotonic() > heard_at + STALL_SECONDS:
+                if time.monotonic() > heard_at + (silence or STALL_SECONDS):
                     raise GitError(f"git {words[0]} got no answer for {STALL_SECONDS:.0f} s.")
                 time.sleep(0.005)
         finally:

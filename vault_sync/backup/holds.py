@@ -11,7 +11,7 @@ from vault_sync.backup import trees
 from vault_sync.backup.git import Repository
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError, describe
-from vault_sync.redaction import Secret, find_secrets
+from vault_sync.redaction import Secret, find_secrets, redact
 
 ALLOW_FILE = ".vault-sync-allow"
 # Litter, and what differs on every machine, whether or not the vault's .gitignore says so.
@@ -47,7 +47,7 @@ class Guard:
             if stat.S_ISDIR(status.st_mode):
                 return [Hold(self._shown(path), 0, "is a git repository of its own")]
             if not stat.S_ISREG(status.st_mode):
-                return []
+                return [] if stat.S_ISLNK(status.st_mode) else [Hold(self._shown(path), 0, "is not a regular file")]
             return self._by_size(path, status.st_size) or self.in_content(path, file.read_bytes())
         except FileNotFoundError:
             return []
@@ -55,18 +55,26 @@ class Guard:
             return [Hold(self._shown(path), 0, f"cannot be read ({error.strerror or describe(error)})")]
 
     def in_content(self, path: str, data: bytes) -> list[Hold]:
-        found = [(line, secret) for line, secret in _secrets_in(data) if secret.fingerprint not in self.allowed]
+        in_name = [(0, secret) for secret in find_secrets(path)]
+        found = [
+            (line, secret) for line, secret in (*in_name, *_secrets_in(data)) if secret.fingerprint not in self.allowed
+        ]
         if found and (blob := trees.files_in(self.repository, self.known, path).get(path)):
             old = {secret.fingerprint for _, secret in _secrets_in(trees.content_of(self.repository, path, blob))}
-            found = [(line, secret) for line, secret in found if secret.fingerprint not in old]
+            found = [(line, secret) for line, secret in found if line and secret.fingerprint not in old]
         return [Hold(self._shown(path), line, f"has a likely {s.kind}", s.fingerprint) for line, s in found]
 
     def in_commits(self, head: str) -> list[Hold]:
         """In all that a push of `head` would add to `known`, whoever committed it."""
-        objects = self.repository.raw("rev-list", "--objects", head, *([f"^{self.known}"] if self.known else []))
+        commits = [head, f"^{self.known}"] if self.known else [head]
+        objects = self.repository.raw("rev-list", "--objects", *commits)
         columns = "--batch-check=%(objecttype) %(objectname) %(objectsize) %(rest)"
         listing = os.fsdecode(self.repository.raw("cat-file", columns, stdin=objects)).split("\n")
-        holds, blobs, total = [], [], 0
+        holds, blobs, total = (
+            self.in_content("commit messages", self.repository.raw("log", "--format=%B", *commits)),
+            [],
+            0,
+        )
         for _, id_, size, path in (row.split(" ", 3) for row in listing if row.startswith("blob ")):
             holds += (too_large := self._by_size(path, int(size)))
             if not too_large:
@@ -86,7 +94,7 @@ class Guard:
         return [Hold(self._shown(path), 0, reason)] if size > self.most_mb * 1_000_000 else []
 
     def _shown(self, path: str) -> str:
-        return in_vault(self.repository, path)
+        return redact(in_vault(self.repository, path))
 
 
 def in_vault(repository: Repository, path: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from vault_sync.backup.git import Repository, transfer
@@ -22,6 +23,11 @@ class Remote:
         """What the remote had when it last answered."""
         return f"refs/vault-sync/{slug('remote', f'{self.url} {self.branch}')}"
 
+    @property
+    def synced_ref(self) -> str:
+        """What it had when we last merged or pushed."""
+        return f"{self.ref}-synced"
+
 
 def checked_url(given: str) -> str:
     """A path is made absolute, since the service works from another folder."""
@@ -31,10 +37,11 @@ def checked_url(given: str) -> str:
     return url if re.match(r"[^/\\]{2,}:", url) and not os.path.exists(url) else str(absolute(url))
 
 
-def choose_branch(url: str, preferred: str) -> str:
+def choose_branch(url: str, preferred: str, repository: Repository | None = None) -> str:
     """The branch that holds the vault, or "" if the remote is empty. Its HEAD may name one that does not exist."""
     try:
-        listing = transfer(Path(Path.cwd().anchor), "ls-remote", "--symref", "--", url)
+        ask = repository.transfer if repository else partial(transfer, Path(Path.home().anchor))
+        listing = ask("ls-remote", "--symref", "--", url)
     except GitError as error:
         raise unreachable(url, error) from None
     branches = re.findall(r"(?m)^[0-9a-f]+\trefs/heads/(\S+)$", listing)
@@ -61,8 +68,9 @@ def push(repository: Repository, remote: Remote, commit: str, is_wanted: Callabl
     repository.raw("update-ref", remote.ref, commit)
 
 
-def update_tracking(repository: Repository, remote: Remote, commit: str) -> None:
+def note_synced(repository: Repository, remote: Remote, commit: str) -> None:
     """If the user's `origin` is the same remote, their `git status` should not say that it is behind."""
+    repository.raw("update-ref", remote.synced_ref, commit)
     if repository.line("config", "remote.origin.url", may_fail=True) == remote.url:
         repository.raw("update-ref", f"refs/remotes/origin/{remote.branch}", commit, may_fail=True)
 

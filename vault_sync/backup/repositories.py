@@ -9,7 +9,7 @@ from pathlib import Path
 from vault_sync.backup.git import Repository, run_git
 from vault_sync.errors import GitError
 from vault_sync.files import make_private_folder
-from vault_sync.locations import Place
+from vault_sync.locations import Place, slug
 
 BRANCH = "main"
 _SYNCED_FOLDER = re.compile(
@@ -58,6 +58,8 @@ def create_repository(place: Place, branch: str = BRANCH) -> Repository:
     shutil.rmtree(draft.git_dir, ignore_errors=True)
     draft.raw("init", "--quiet", "--template=", f"--initial-branch={branch}")
     draft.raw("config", "core.autocrlf", "false")
+    draft.raw("config", "core.excludesFile", os.devnull)  # What the user keeps out of code is no guide to their notes.
+    give_consent(draft)
     if not is_synced:
         draft.raw("config", "--unset", "core.worktree", may_fail=True)
     try:
@@ -69,6 +71,19 @@ def create_repository(place: Place, branch: str = BRANCH) -> Repository:
         with suppress(FileExistsError), (place.vault / ".git").open("x", encoding="utf-8") as pointer:
             pointer.write(f"gitdir: {git_dir}\n")
     return Repository(place.vault, git_dir)
+
+
+def give_consent(repository: Repository) -> None:
+    """It is kept in the repository, so that it does not pass to another that later stands at the same path."""
+    _consent_file(repository).touch()
+
+
+def has_consent(repository: Repository) -> bool:
+    return _consent_file(repository).exists()
+
+
+def _consent_file(repository: Repository) -> Path:
+    return repository.git_dir / slug("vault-sync-consent", repository.prefix)
 
 
 def syncing_program(folder: Path) -> str:

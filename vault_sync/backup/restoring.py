@@ -1,37 +1,38 @@
 """A new vault from a backup."""
 
-import shutil
-
 from vault_sync.backup import remote as remotes
+from vault_sync.backup.locks import clear_leftovers
 from vault_sync.backup.remote import Remote
-from vault_sync.backup.repositories import create_repository
+from vault_sync.backup.repositories import create_repository, find_repository
 from vault_sync.errors import GitError, InputError
 from vault_sync.locations import Place
 from vault_sync.settings import without_password
 
+_UNFINISHED = "vault-sync-restoring"
+_LITTER = (".DS_Store", ".vault-sync-git.tmp")
+
 
 def clone(url: str, place: Place) -> Remote:
+    """One that was cut short is taken up again."""
     vault, existed = place.vault, place.vault.exists()
-    if existed and (not vault.is_dir() or any(entry.name != ".DS_Store" for entry in vault.iterdir())):
+    repository = find_repository(place) if (vault / ".git").exists() else None
+    is_resumed = bool(repository and (repository.git_dir / _UNFINISHED).exists())
+    if existed and not is_resumed and (not vault.is_dir() or any(e.name not in _LITTER for e in vault.iterdir())):
         raise InputError(f"{vault} has files in it, and restore overwrites nothing. Give a new or empty folder.")
     if not (branch := remotes.choose_branch(url, "")):
         raise GitError(f"{without_password(url)} has no backup in it yet. Check the address.")
-    remote = Remote(url, branch)
-    vault.mkdir(parents=True, exist_ok=True)
-    if place.git.exists():  # An earlier vault's at this path. It may hold commits that were never pushed.
-        place.git.rename(place.git.with_name(f"git-before-restore-{place.git.stat().st_mtime_ns}"))
-    try:
+    if not (repository and is_resumed):
+        vault.mkdir(parents=True, exist_ok=True)
+        if place.git.exists():  # An earlier vault's at this path. It may hold commits that were never pushed.
+            place.git.rename(place.git.with_name(f"git-before-restore-{place.git.stat().st_mtime_ns}"))
         repository = create_repository(place, branch)
-        repository.raw("reset", "--quiet", "--hard", remotes.fetch(repository, remote))
-        if without_password(url) == url:
-            repository.raw("remote", "add", "--", "origin", url)
-            repository.raw("config", f"branch.{branch}.remote", "origin")
-            repository.raw("config", f"branch.{branch}.merge", f"refs/heads/{branch}")
-    except BaseException:
-        # So that it can be tried again.
-        for folder in (vault, place.git):
-            shutil.rmtree(folder, ignore_errors=True)
-        if existed:
-            vault.mkdir(exist_ok=True)
-        raise
+        (repository.git_dir / _UNFINISHED).touch()
+    clear_leftovers(repository, branch)
+    remote = Remote(url, branch)
+    repository.raw("reset", "--quiet", "--hard", remotes.fetch(repository, remote))
+    origin = {"remote.origin.url": url, "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*"}
+    origin |= {f"branch.{branch}.remote": "origin", f"branch.{branch}.merge": f"refs/heads/{branch}"}
+    for key, value in origin.items() if without_password(url) == url else ():
+        repository.raw("config", key, value)
+    (repository.git_dir / _UNFINISHED).unlink()
     return remote

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from vault_sync.backup import remote as remotes
+from vault_sync.backup import trees
 from vault_sync.backup.changes import ChangeLog
 from vault_sync.backup.commits import commit_ours
 from vault_sync.backup.git import Repository
@@ -14,6 +15,7 @@ from vault_sync.backup.repositories import require_at_rest
 from vault_sync.errors import GitError
 from vault_sync.settings import Settings, without_password
 from vault_sync.vault.swap import WRITING
+from vault_sync.vault.visibility import is_note_name
 
 _RACES = 4
 
@@ -48,6 +50,8 @@ def sync(
         if theirs == refused_at:
             break  # It was not a race with another machine.
         _require_branch(repository, settings.backup_branch.partition(":")[0])
+        if theirs:
+            _require_same_history(repository, remote, theirs)
         if theirs and repository.merge_base(repository.resolve("HEAD"), theirs) != theirs:
             # A change that is logged must not be older than the commit that it is put on.
             with committing, WRITING:
@@ -64,7 +68,7 @@ def sync(
                 refusal, refused_at = error, theirs
                 continue
         if head:
-            remotes.update_tracking(repository, remote, head)
+            remotes.note_synced(repository, remote, head)
         return head, head != theirs
     raise GitError(f"{without_password(remote.url)} did not take the push ({refusal}). Check your access to it.")
 
@@ -73,6 +77,28 @@ def _require_branch(repository: Repository, wanted: str) -> None:
     require_at_rest(repository)
     if (branch := repository.branch()) != wanted:
         raise GitError(
-            f"The branch {branch} is checked out, and backup was set up for {wanted}. Switch back, or run "
-            "`vault-sync backup --remote URL` again."
+            f"The branch {branch} is checked out, and backup was set up for {wanted}. Switch back, or "
+            "back this one up with `vault-sync backup --remote URL`."
         )
+
+
+def _require_same_history(repository: Repository, remote: Remote, theirs: str) -> None:
+    url, head, synced = without_password(remote.url), repository.resolve("HEAD"), repository.resolve(remote.synced_ref)
+    if synced and repository.merge_base(synced, theirs) != synced and repository.merge_base(synced, head) == synced:
+        raise GitError(
+            f"{url} no longer has commits that it had, and a push would put them back. If they were removed on "
+            "purpose, "
+            "restore this vault afresh into a new folder. If not, run `vault-sync backup --remote URL` again."
+        )
+    if not synced and not repository.merge_base(head, theirs) and not _looks_like_a_vault(repository, theirs):
+        raise GitError(
+            f"{url} holds something other than a vault, so nothing is merged or pushed. Choose an empty remote."
+        )
+
+
+def _looks_like_a_vault(repository: Repository, commit: str) -> bool:
+    """A host's first README or licence is no obstacle."""
+    paths = [path for path in trees.files_in(repository, commit) if not path.startswith(("LICEN", ".git"))]
+    is_marked = any(path.startswith((".obsidian/", ".vault-sync")) for path in paths)
+    was_ours = repository.line("rev-list", "-1", "--fixed-strings", f"--committer={trees.COMMITTER}", commit)
+    return bool(is_marked or was_ours or 2 * sum(map(is_note_name, paths)) >= len(paths))

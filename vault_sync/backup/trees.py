@@ -10,6 +10,7 @@ from pathlib import Path
 from vault_sync.backup.git import Repository
 
 CLAUDE, SERVICE, PERSON = "Claude", "vault-sync", "person"
+COMMITTER = "vault-sync@vault-sync.invalid"
 SCRATCH = "vault-sync-scratch-"
 
 
@@ -91,7 +92,8 @@ def write_commit(repository: Repository, tree: str, parents: Iterable[str], auth
     else:
         name, email = author, f"{author.lower()}@vault-sync.invalid"
     identity = {"NAME": name or "Vault owner", "EMAIL": email or "owner@vault-sync.invalid"}
-    env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+    env = {f"GIT_AUTHOR_{key}": value for key, value in identity.items()}
+    env |= {"GIT_COMMITTER_NAME": SERVICE, "GIT_COMMITTER_EMAIL": COMMITTER}
     options = [word for parent in parents if parent for word in ("-p", parent)]
     text = message.replace("\0", "").encode(errors="replace") + b"\n"
     return repository.line("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=env)

@@ -1,17 +1,25 @@
 """`vault-sync backup` and `vault-sync restore`."""
 
+import re
 from argparse import Namespace
-from contextlib import closing
+from contextlib import closing, suppress
 
 from vault_sync import settings
 from vault_sync.backup.git import Repository
-from vault_sync.backup.remote import checked_url, choose_branch
-from vault_sync.backup.repositories import BRANCH, create_repository, find_repository, require_at_rest
+from vault_sync.backup.remote import Remote, checked_url, choose_branch
+from vault_sync.backup.repositories import (
+    BRANCH,
+    create_repository,
+    find_repository,
+    give_consent,
+    has_consent,
+    require_at_rest,
+)
 from vault_sync.backup.restoring import clone
 from vault_sync.cli.calls import arguments_of
 from vault_sync.cli.init import make_ready, settle_model
 from vault_sync.cli.output import agrees, report, tell
-from vault_sync.errors import GitError, InputError
+from vault_sync.errors import GitError, InputError, VaultSyncError
 from vault_sync.locations import Place
 from vault_sync.models.spec import parse_model
 from vault_sync.operations import Json, Outcome
@@ -43,8 +51,9 @@ def backup(options: Namespace) -> None:
                 f"Commits are off in {repository.top}, and vault-sync leaves a repository alone until you say so. "
                 "Run `vault-sync backup --on` for commits, or `vault-sync backup --remote URL` to push them too."
             )
-        if not repository:
-            create_repository(place)
+        if not (repository and has_consent(repository)):  # An earlier repository's remote is not this one's.
+            settings.save(place.vault, backup_remote=None, backup_branch=None)
+        give_consent(repository or create_repository(place))
         settings.save(place.vault, commits=True)
     with closing(Client(place)) as client:
         report(options, backed_up(client, arguments_of(options)))
@@ -60,7 +69,10 @@ def restore(options: Namespace) -> None:
     remote = clone(url, place)
     settings.save(place.vault, commits=True, backup_remote=url, backup_branch=remote.branch)
     tell(f"Restored {place.vault}. It goes on backing up to the same remote.")
-    report(options, make_ready(place, settle_model(place, options.model)))
+    choice = settle_model(place, options.model)
+    with closing(Client(place)) as client, suppress(VaultSyncError):  # The status then shows any fault.
+        backed_up(client, {})
+    report(options, make_ready(place, choice))
 
 
 def _set_remote(place: Place, given: str) -> None:
@@ -70,22 +82,31 @@ def _set_remote(place: Place, given: str) -> None:
     if repository:
         require_at_rest(repository)
     ours = repository.branch() if repository else ""
-    theirs = choose_branch(url, ours) or ours or BRANCH
+    theirs = choose_branch(url, ours, repository) or ours or BRANCH
+    if repository and repository.resolve(f"refs/heads/{theirs}"):
+        theirs = ours  # A side branch does not go onto the main one.
     if url.startswith(f"{place.vault}/"):
         raise InputError("The remote is inside the vault. Choose one on another disk or machine.")
     tell(_UPLOADED.format(url=without_password(url)))
+    if ours not in ("", theirs):
+        tell(f"Your branch {ours} is merged with, and pushed to, its branch {theirs}.")
     if repository and repository.prefix:
         tell(f"The vault is inside {repository.top}, so all of its branch {ours} goes there too.")
     if not agrees("Go on?", unasked=True):
         raise InputError("Nothing was set up.")
-    if not repository:
-        create_repository(place, theirs)
+    repository = repository or create_repository(place, theirs)
+    give_consent(repository)
+    repository.raw("update-ref", "-d", Remote(url, theirs).synced_ref)
     branch = theirs if ours in ("", theirs) else f"{ours}:{theirs}"
     settings.save(place.vault, commits=True, backup_remote=url, backup_branch=branch)
 
 
 def _url_of(repository: Repository | None, name: str) -> str:
-    url = repository.line("config", f"remote.{name}.url", may_fail=True) if repository and name.isidentifier() else ""
+    url = (
+        repository.line("config", f"remote.{name}.url", may_fail=True)
+        if repository and re.fullmatch(r"[\w.-]+", name)
+        else ""
+    )
     return str(repository.top / url) if repository and url.startswith(".") else url
 
 

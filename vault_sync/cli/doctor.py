@@ -15,6 +15,7 @@ from vault_sync import settings
 from vault_sync.backup.git import Repository
 from vault_sync.backup.remote import choose_branch
 from vault_sync.backup.repositories import find_repository, sync_warning
+from vault_sync.backup.sync import remote_of
 from vault_sync.checks import Check, Note, checked
 from vault_sync.cli.backup import backed_up
 from vault_sync.cli.output import report
@@ -58,9 +59,9 @@ def _checks(vault: str | None, fix: bool) -> Iterator[Check]:
         yield (service := checked("service", partial(_service, client), partial(stop_service, place) if fix else None))
         if service.state != "fault":
             yield from (Check(**check) for check in client.call("examine", {"fix": fix}).data["checks"])
-            yield checked("git", partial(_git, client), partial(backed_up, client, {}) if fix else None)
+            yield checked("git", partial(_git, client), partial(_push, place) if fix else None)
     if (chosen := settings.load(place.vault)).backup_remote:
-        yield checked("remote", partial(_remote, chosen.backup_remote))
+        yield checked("remote", partial(_remote, place, chosen), partial(_push, place) if fix else None)
     if chosen.chat_model:
         yield checked("chat", partial(_chat, chosen))
     yield checked("hooks", partial(_hooks, place), partial(clients.install_code, place, False) if fix else None)
@@ -124,7 +125,7 @@ def _git(client: Client) -> str:
 
 def _verify(repository: Repository) -> None:
     try:
-        repository.raw("fsck", "--connectivity-only", "--no-dangling")
+        repository.raw("fsck", "--no-dangling")
     except GitError as error:
         raise GitError(
             f"The repository is damaged ({error}). Your notes are not. Move {repository.git_dir} away, "
@@ -132,9 +133,21 @@ def _verify(repository: Repository) -> None:
         ) from None
 
 
-def _remote(url: str) -> str:
-    choose_branch(url, "")
-    return f"{settings.without_password(url)} answers."
+def _remote(place: Place, chosen: settings.Settings) -> str:
+    repository, remote = find_repository(place), remote_of(chosen)
+    shown = settings.without_password(remote.url)
+    if (
+        choose_branch(remote.url, remote.branch, repository) != remote.branch
+        and repository
+        and repository.resolve("HEAD")
+    ):
+        raise GitError(f"{shown} answers, but has no backup in its branch {remote.branch}. {_FIX} pushes one.")
+    return f"{shown} answers, and has the branch {remote.branch}."
+
+
+def _push(place: Place) -> None:
+    with closing(Client(place)) as client:
+        backed_up(client, {})
 
 
 def _chat(chosen: settings.Settings) -> str:

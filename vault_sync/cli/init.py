@@ -78,6 +78,7 @@ def make_ready(place: Place, choice: Choice, created: bool = False) -> Outcome:
 def _start_history(place: Place) -> None:
     try:
         if not find_repository(place):
+            settings.save(place.vault, backup_remote=None, backup_branch=None)  # An earlier vault's, at this path.
             create_repository(place)
             settings.save(place.vault, commits=True)
     except GitError as error:

@@ -19,6 +19,10 @@ _WORDING = re.compile(
             r"\b(?:you (?:forgot|missed|broke|ignored|deleted|removed|shouldn't|should not|should have|keep|didn't"
             r"|weren't supposed)"
             r"|why (?:did|are|would) you|(?:undo|revert) (?:that|this|it|your)|stop \w+ing|(?:don't|never) do that)\b",
+            # Politely, as a question.
+            r"\b(?:shouldn't|wouldn't it be (?:better|simpler)|didn't (?:i|we) (?:say|agree)|i asked for)\b"
+            r"|\bno debería|\bnão deveria|\bne (?:devrait|faudrait)(?:-\w+)? pas|разве не|不应该|不是应该",
+            r"\b(?:has equivocado|borraste|has borrado|você (?:apagou|removeu)|tu as supprimé|ты удалил)|你怎么",
             r"^\W*(?:please )?(?:don't|do not|never)\b(?! (?:worry|mind|forget|know|bother))",
             r"неправильно|неверно|это не то|я (?:же |уже )?(?:просил|говорил|сказал)|ты (?:забыл|сломал|ошиб|опять"
             r"|снова)|зачем ты"
@@ -31,7 +35,7 @@ _WORDING = re.compile(
             r"\b(?:c'est faux|ce n'est pas (?:ça|ce que|correct)|je t'(?:ai|avais) (?:déjà )?(?:dit|demandé)"
             r"|tu as (?:oublié|cassé)"
             r"|ne fais pas|n'utilise (?:pas|jamais)|tu t'es trompé)",
-            r"不对|(?:你|搞|弄|写|做)错了|^错了|不是这样|不是我(?:想)?要的|我(?:已经)?说[过了]|你忘了|^不要|^别"
+            r"(?<!对)不对|(?:你|搞|弄|写|做)错了|^错了|不是这样|不是我(?:想)?要的|我(?:已经)?说[过了]|你忘了|^不要|^别"
             r"|^不[，,]",
         ]
     ),

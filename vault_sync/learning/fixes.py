@@ -126,6 +126,8 @@ def _cure(calls: list[Call], failed: int, tried: int) -> tuple[Step, ...]:
     edits = [call for call in between if call.step.tool in EDIT_TOOLS]
     acts = [call for call in between if not call.only_looks and not _INLINE.search(call.step.text)]
     changed = [] if calls[tried].step.text == calls[failed].step.text else [calls[tried]]
+    if calls[failed].only_looks:  # That a look finds something else later is no cure.
+        edits = acts = []
     if changed and _BY_THE_SHELL.search(calls[failed].outcome.text):
         edits = []
     return tuple(
@@ -145,12 +147,15 @@ def _command_likeness(one: list[str], other: list[str]) -> int:
         {word.rstrip("/").rpartition("/")[2] for word in words[1:] if not word.startswith("-")}
         for words in (one, other)
     )
+    if one[0].split("-") == other[:2] or other[0].split("-") == one[:2]:
+        return 2  # docker-compose, then docker compose
     if one[0].rstrip("0123456789.") != other[0].rstrip("0123456789."):
         return int(bool(mine) and mine == theirs and _only_looks(one) == _only_looks(other))  # npm, then pnpm
     if mine == theirs or (mine and mine <= theirs) or len(mine & theirs) * 2 > len(mine | theirs):
         return 2
     verbs = [words[1] for words in (one, other) if words[1:] and words[1].isalpha()]
-    return int(not _only_looks(one) and len(set(verbs)) < 2 and one[0] not in ("Read", "WebFetch"))
+    other_files = all(any("." in word for word in only) for only in (mine - theirs, theirs - mine))
+    return int(not (_only_looks(one) or other_files) and len(set(verbs)) < 2 and one[0] not in ("Read", "WebFetch"))
 
 
 def _only_looks(words: list[str]) -> bool:

@@ -1,7 +1,7 @@
 """A mistake's note. Its count is the number of its occurrence lines, so that two machines' counts add up."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from vault_hook.signatures import key_line, signature
@@ -98,13 +98,14 @@ def mistake_from(note: Note, text: str) -> Mistake:
 
 
 def folded(mistakes: Iterable[Mistake]) -> list[Mistake]:
-    """Notes with one id are one mistake, which two machines filed under different names."""
-    by_id: dict[str, Mistake] = {}
+    """Two machines may have filed one mistake under different names. A copy that the person changed is another."""
+    by_key: dict[object, Mistake] = {}
     for mistake in sorted(mistakes, key=lambda each: (each.archived, -STATUSES.index(each.status), each.path)):
-        first = by_id.setdefault(mistake.id, mistake)
+        key = mistake.id, mistake.signature if mistake.found else mistake.title.casefold(), mistake.triggers
+        first = by_key.setdefault(key, mistake)
         occurrences = {occurrence.id: occurrence for occurrence in (*first.occurrences, *mistake.occurrences)}
-        by_id[mistake.id] = replace(first, occurrences=tuple(sorted(occurrences.values(), key=lambda each: each.time)))
-    return list(by_id.values())
+        by_key[key] = replace(first, occurrences=tuple(sorted(occurrences.values(), key=lambda each: each.time)))
+    return list(by_key.values())
 
 
 def note_path(root: str, title: str, id_: str) -> str:
@@ -124,12 +125,13 @@ def new_note(mistake: Mistake, project_link: str, sources: Sequence[str]) -> str
     return with_texts(with_properties("", properties), mistake)
 
 
-def with_texts(text: str, mistake: Mistake) -> str:
-    """Only where the note has none yet."""
+def with_texts(text: str, mistake: Mistake, is_news: Callable[[str, str], bool] = lambda new, old: False) -> str:
+    """Where the note has a text already, the new one goes above it if it says something else."""
     parts = split_parts(text)
     for title, body in zip(ORDER, (mistake.rule, mistake.problem, mistake.error, mistake.fix), strict=False):
-        if body and not find_part(parts, title).shown:
-            parts = with_part(parts, new_part(title, body), ORDER)
+        old = find_part(parts, title)
+        if body and (not old.shown or (title in (PROBLEM, FIX) and is_news(body, old.shown))):
+            parts = with_part(parts, new_part(title, f"{body}\n\n{old.text}"), ORDER)
     return join_parts(parts)
 
 

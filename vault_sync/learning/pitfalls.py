@@ -1,6 +1,7 @@
 """What the detectors found in a session, as entries for the notebook."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -41,7 +42,7 @@ def relative(path: str, root: str) -> str:
 def _of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:
     first, tries = episode.failures[0], len(episode.failures)
     error = first.outcome.detail or max(first.outcome.text.split("\n"), key=len)
-    program = " ".join(word for word in first.commands[0][:2] if word.replace("-", "").isalnum() and word[0] != "-")
+    program = " ".join(word for word in first.commands[0][:2] if re.fullmatch(r"\w[\w.-]*", word))
     title = f"{program} fails: {error}" if program not in error else error.rpartition("line 1: ")[2]
     # Only an error that says something particular goes under its own heading, where it is matched.
     output = f"\n\n{as_code(first.outcome.text)}" if first.outcome.text and not first.outcome.detail else ""

@@ -14,7 +14,7 @@ from vault_sync.learning.notebook import Mistake
 SAME_BY_MEANING, SAME_BY_WORDS = 0.62, 0.5
 _WORDS_BONUS = 0.06  # when they would be the same by their words alone
 ALIKE_BY_MEANING, ALIKE_BY_WORDS = 0.5, 0.25
-_SAME_SENTENCE, _SYNONYMS = 0.6, 0.7
+_SAME_SENTENCE, _SYNONYMS, _KNOWN_SHARE = 0.6, 0.7, 0.8
 _NAME = re.compile(r"\w*\d[\w.]*\w|\w+(?:[._/]\w+)+|--\w[\w-]*|\b[a-z]+[A-Z]\w*|(?<=[a-z,] )[A-Z]\w+")
 
 # The cosine of two texts, or None without a model.
@@ -24,11 +24,8 @@ Closeness = Callable[[str, str], float | None]
 def find_same(new: Mistake, known: Sequence[Mistake], closeness: Closeness) -> tuple[Mistake | None, list[Mistake]]:
     """The entry that it is, if any, and else those that it resembles."""
     for old in known:
-        if (
-            old.id == new.id
-            or _words(old.title) == _words(new.title)
-            or (new.signature and old.signature == new.signature)
-        ):
+        is_namesake = old.id == new.id or _words(old.title) == _words(new.title)
+        if (is_namesake and not _differs(new, old, closeness)) or (new.signature and old.signature == new.signature):
             return old, []
     alike = []
     for old in known:
@@ -43,6 +40,10 @@ def find_same(new: Mistake, known: Sequence[Mistake], closeness: Closeness) -> t
     return next((old for _, is_same, old in alike if is_same), None), [old for _, _, old in alike[:3]]
 
 
+def is_news(new: str, old: str) -> bool:
+    return shared_words(new, old) < _KNOWN_SHARE * len(_stems(new))
+
+
 def shared_words(one: str, other: str) -> int:
     return len(_shared(_stems(one), _stems(other)))
 
@@ -55,7 +56,7 @@ def _gist(mistake: Mistake) -> str:
 
 def _differs(new: Mistake, old: Mistake, closeness: Closeness) -> bool:
     if new.signature and old.signature:
-        return True
+        return new.signature != old.signature
     mine, theirs = ({name.casefold() for name in _NAME.findall(_gist(each))} for each in (new, old))
     only_mine = {name for name in mine if name not in _gist(old).casefold()}
     only_theirs = {name for name in theirs if name not in _gist(new).casefold()}

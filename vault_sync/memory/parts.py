@@ -56,7 +56,7 @@ def find_part(parts: Sequence[Part], title: str) -> Part:
 
 
 def new_part(title: str, text: str, writer: str = "", at: str = "") -> Part:
-    """With no writer it is unmarked. With the writer "person" it keeps only the count in `at`."""
+    """With no writer it is unmarked."""
     text = text.strip()
     mark = f"%% by {writer}{f' at {at}' if at else ''}, check {_check(text)} %%\n" if writer else ""
     return Part(title, f"## {title}\n{mark}" + (f"\n{text}\n" if text else ""), text, text, writer, at)

@@ -1,6 +1,7 @@
 """Spending a token budget on the pieces that are likeliest, for their size, to hold the answer."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,8 @@ _LABEL_TOKENS = 10
 _SMALLEST_PIECE = 8
 _HEADING_BYTES = 90
 _REMARK_BYTES = 300
+_LEAST_REPEAT = 20
+_LABEL = re.compile(r"^(?:- |\**\w{1,10}:\** )")
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ def choose_passages(
         if number not in shown:
             admit(number, piece, left())
             continue
+        if _repeats(piece, shown[number].pieces):
+            continue
         grown = _show(hits[number], [*shown[number].pieces, piece], shown[number].result.remark)
         if grown.tokens - shown[number].tokens <= left():
             shown[number] = grown
@@ -82,6 +87,12 @@ def _worth_showing(hits: Sequence[NoteHit], budget: int) -> list[tuple[int, Piec
             valued.append((chance * budget / (reply_tokens(piece.text) + _LABEL_TOKENS), number, piece))
     valued.sort(key=lambda entry: -entry[0])
     return [(number, piece) for value, number, piece in valued if value >= WORTH_SHOWING]
+
+
+def _repeats(piece: Piece, shown: Sequence[Piece]) -> bool:
+    """A session's note has a sentence in its summary, its decisions and its dialogue, each with its own label."""
+    text = _LABEL.sub("", piece.text)
+    return len(text) >= _LEAST_REPEAT and any(text in other.text for other in shown)
 
 
 def _remark(text: str, tokens: int) -> str:

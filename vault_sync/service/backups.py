@@ -1,5 +1,6 @@
 """The operation `backup`, and the state of backups for programs and in words."""
 
+import os
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -9,6 +10,7 @@ from vault_sync.backup.repositories import find_repository
 from vault_sync.backup.trees import PERSON
 from vault_sync.errors import GitError, InputError
 from vault_sync.operations import Json, Outcome
+from vault_sync.redaction import redact
 from vault_sync.service.engine import Engine
 from vault_sync.service.scribe import writing
 from vault_sync.settings import without_password
@@ -16,6 +18,7 @@ from vault_sync.vault import edit, swap
 
 _WAIT_SECONDS = 20.0
 _SHOWN = 10
+_FOR_A_SECRET = "Take a secret out, or let it go up with `vault-sync backup --allow PATH`."
 
 
 def backup(
@@ -62,13 +65,12 @@ def backup_faults(engine: Engine) -> dict[str, str]:
     if fault := state.commit_fault or state.sync_fault:
         faults["backup"] = f"Backup is failing. {fault}"
     if held := state.committed.held:
-        faults["held"] = (
-            f"Held out of the backup: {_some([str(hold) for hold in held])}. "
-            "Take a secret out, or let it go up with `vault-sync backup --allow PATH`."
+        faults["held"] = f"Held out of the backup: {_some([str(hold) for hold in held])}. " + (
+            _FOR_A_SECRET if any(hold.fingerprint for hold in held) else "Mend that, or list it in .gitignore."
         )
     if deleted := state.committed.deletions_held:
         faults["deletions"] = (
-            f"{len(deleted)} files have gone at once, and that is not committed. If you meant it, run "
+            f"{len(deleted)} files have gone or been emptied at once, and that is not committed. If you meant it, run "
             "`vault-sync backup --confirm-deletions`; to get them back, `vault-sync backup --undelete`."
         )
     if staged := state.committed.staged:
@@ -77,7 +79,8 @@ def backup_faults(engine: Engine) -> dict[str, str]:
         )
     if conflicts := _conflicts(engine):
         faults["conflicts"] = (
-            f"Two machines changed the same lines. Take what you want from {_some(conflicts)}, then delete the copy."
+            f"Two versions of a file could not be merged. Take what you want from {_some(conflicts)}, then delete "
+            "the copy."
         )
     return faults
 
@@ -95,10 +98,12 @@ def backup_in_words(data: Json) -> str:
 def _allow(engine: Engine, given: str) -> None:
     path = given.replace("\\", "/").removeprefix(engine.place.vault.as_posix() + "/").removeprefix("./")
     state = engine.keeper.state
-    holds = [hold for hold in (*state.committed.held, *state.push_holds) if hold.path in (path, f"{path}.md")]
+    holds = [
+        hold for hold in (*state.committed.held, *state.push_holds) if hold.path in (redact(path), redact(f"{path}.md"))
+    ]
     if not (lines := dict.fromkeys(f"{hold.fingerprint} {hold.path}\n" for hold in holds if hold.fingerprint)):
         raise InputError(f"{given} is not held for a secret. `vault-sync status` lists what is held, and why.")
-    with writing(engine, PERSON, f"Allow what {path} holds into the backup") as writer:
+    with writing(engine, PERSON, f"Allow what {redact(path)} holds into the backup") as writer:
         edit.revise(engine.place.vault / ALLOW_FILE, lambda text: "".join(lines) + text, writer.rewrite)
 
 
@@ -110,7 +115,9 @@ def _undelete(engine: Engine) -> None:
     blobs = {path: files[path] for path in deleted if path in files and files[path].is_file}
     with trees.checked_out(repository, blobs) as folder:
         for path in blobs:
-            swap.land(repository.top / path, None, (folder / path).read_bytes())
+            if os.path.realpath(repository.top / path) != str(repository.top / path):
+                raise InputError(f"A link now stands in the way of {path}. Remove the link first.")
+            swap.land(repository.top / path, b"", (folder / path).read_bytes())
     engine.look_at([""])
 
 

@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from vault_sync.backup import trees
-from vault_sync.backup.advance import finish_interrupted
+from vault_sync.backup.advance import finish_interrupted, renew_lost_index
 from vault_sync.backup.changes import ChangeLog
 from vault_sync.backup.commits import Committed, commit_ours, commit_theirs
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import Hold
 from vault_sync.backup.locks import clear_leftovers
-from vault_sync.backup.repositories import find_repository, require_at_rest, sync_warning
+from vault_sync.backup.repositories import find_repository, has_consent, require_at_rest, sync_warning
 from vault_sync.backup.sync import PushHeldError, remote_of, sync
 from vault_sync.errors import GitError, VaultSyncError, describe, missing_vault
 from vault_sync.files import write_private
@@ -171,16 +171,17 @@ class Keeper:
     def _commit(self, kind: int, confirmed: bool = False) -> Repository:
         if not self._place.vault.is_dir():
             raise missing_vault(self._place.vault)
-        if not (repository := find_repository(self._place)):
+        if not (repository := find_repository(self._place)) or not has_consent(repository):
             raise GitError(
-                "The vault's git repository is gone. If its disk is away, reconnect it; "
-                "otherwise run `vault-sync backup --on` to make a new one."
+                "The git repository that commits were turned on for is gone. If its disk is away, reconnect it; "
+                "otherwise run `vault-sync backup` with --on, --off or --remote URL."
             )
         most_mb = self._settings().backup_file_mb
         with self._committing:
             require_at_rest(repository)
             for name in clear_leftovers(repository, repository.branch()):
                 self._journal.record("backup.lock_removed", lock=name)
+            renew_lost_index(repository)
             finish_interrupted(repository)
             before = repository.resolve("HEAD")
             commit_ours(repository, self._log, most_mb)
@@ -211,7 +212,7 @@ class Keeper:
         if time.monotonic() > self._tidy_at and not self._closing:
             self._tidy_at = time.monotonic() + _TIDY_SECONDS
             with suppress(GitError):  # Plumbing never packs by itself.
-                repository.transfer("gc", "--auto", is_wanted=lambda: not self._closing)
+                repository.transfer("gc", "--auto", silence=3600, is_wanted=lambda: not self._closing)
 
     def _arrived(self, paths: list[str]) -> None:
         self._journal.record("backup.merged", files=len(paths))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,8 +11,9 @@ from vault_sync.errors import NoteError
 from vault_sync.index import graph
 from vault_sync.index.catalog import Catalog
 from vault_sync.learning.notebook import Mistake, folded, mistake_from
-from vault_sync.memory.parts import Part, split_parts
+from vault_sync.memory.parts import Part, find_part, split_parts
 from vault_sync.memory.projects import Project, project_from
+from vault_sync.sessions.note import ALSO, DECISIONS, DIALOGUE
 from vault_sync.vault.conflicts import is_conflict_copy
 from vault_sync.vault.facts import Fact, current_facts
 from vault_sync.vault.folder import memory_folder
@@ -31,6 +33,12 @@ class Outline:
     date: str
     project: str
     parts: tuple[Part, ...]  # all but a session's dialogue
+
+    @property
+    def decisions(self) -> list[str]:
+        """The latest first, by turns from the session's two lists."""
+        lists = (reversed(find_part(self.parts, title).items()) for title in (DECISIONS, ALSO))
+        return [item for pair in zip_longest(*lists) for item in pair if item]
 
 
 class Library:
@@ -143,7 +151,7 @@ def _facts(note: Note, text: str) -> list[Fact]:
 
 
 def _outline(note: Note, text: str) -> Outline:
-    parts = tuple(part for part in split_parts(text) if part.title != "Dialogue")
+    parts = tuple(part for part in split_parts(text) if part.title != DIALOGUE)
     return Outline(note.title, note.properties.first("session"), note.date, note.project, parts)
 
 

@@ -1,5 +1,6 @@
 """The operations that read and write one note."""
 
+import os
 import re
 import sqlite3
 from contextlib import suppress
@@ -86,7 +87,7 @@ def write_note(
     given, content = content, without_private(content)
     # A secret that the person put in the note is theirs, and must survive a rewrite of its section.
     content = redact(content, _secrets_of(file) if mode == "replace_section" else ())
-    verb = "Replace a section of" if mode == "replace_section" else "Append to" if file.exists() else "Create"
+    verb = "Replace a section of" if mode == "replace_section" else "Append to" if os.path.exists(file) else "Create"
     with about("write", path), writing(engine, CLAUDE, f"{verb} {path}") as writer:
         if mode == "create" or (mode == "append" and not (section or version or file.exists())):
             paths.check_portable(engine.place.vault, path)

@@ -1,5 +1,6 @@
 """The operation `retrieve`, and what it shares with recall on a prompt."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,6 +9,7 @@ from typing import Any
 
 from vault_sync.errors import InputError, NoteError
 from vault_sync.index.catalog import IN_LIST
+from vault_sync.learning.sameness import shared_words
 from vault_sync.memory.sources import changes_since
 from vault_sync.operations import Outcome
 from vault_sync.search import retrieve as search
@@ -22,6 +24,8 @@ from vault_sync.vault.visibility import load_visibility
 
 _FRESH_SAVE_SECONDS = 0.1
 _TOKENS_PER_NOTE = 100
+_LATER_SESSIONS = 20
+_CHANGE = re.compile(r"\b(?:moved|switched|migrated|replac\w+|instead|no longer|dropped)\b", re.I)
 
 
 def retrieve(
@@ -70,11 +74,26 @@ def remarks(engine: Engine, cwd: str) -> Callable[[str], str]:
         said = [
             f"Superseded by {newer}." if newer else "",
             "Marked as outdated." if any(kind == "outdated" and value != "false" for kind, value, _ in rows) else "",
+            engine.library.remembered(("later", path), lambda: _later_change(engine, path)),
             changes_since(root_of(engine, rows[0][2], cwd), cited) if cited else "",
         ]
         return " ".join(filter(None, said))
 
     return remark_on
+
+
+def _later_change(engine: Engine, path: str) -> str:
+    """A later session's decision to change something that this session decided on."""
+    rows = engine.catalog.rows("SELECT project FROM notes WHERE path = ? AND layer = 'L4' AND NOT archived", path)
+    sessions = engine.library.sessions(rows[0][0]) if rows else ()
+    own = engine.library.outline(path) if path in sessions[1:] else None
+    if not (own and own.decisions):
+        return ""
+    for later in filter(None, map(engine.library.outline, sessions[: sessions.index(path)][:_LATER_SESSIONS])):
+        for decision in filter(_CHANGE.search, later.decisions):
+            if shared_words(re.sub(r"(?i)\b(?:decid|us|mov)\w*", "", decision), " ".join(own.decisions)):
+                return f"Later, on {later.date}: {decision}"
+    return ""
 
 
 def record_recall(engine: Engine, by: str, paths: Sequence[str], text: str) -> None:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 from vault_hook.triggers import EDIT_TOOLS
 from vault_sync.memory.literal import one_line
+from vault_sync.redaction import PRIVATE
 from vault_sync.sessions.transcript import Step
 from vault_sync.tokens import clipped
 from vault_sync.vault.chunks import SENTENCE_END
 
-MOST_ITEMS = 12
+MOST_ITEMS, _MOST_DECISIONS = 12, 60
 _DECIDED = (
     r"\b(?:decided|chose|chosen|settled on|opted|agreed (?:to|on)|went with|going with"
     r"|(?:we|i)(?:'ve| have)? (?:switched|moved|migrated) (?:from .{1,30} )?to"
@@ -73,7 +74,7 @@ def is_trivial(steps: Sequence[Step]) -> bool:
 
 
 def title_of(steps: Sequence[Step]) -> str:
-    if named := [step.text for step in steps if step.kind == "title" and step.text]:
+    if named := [step.text for step in steps if step.kind == "title" and step.text and not _has_private(steps)]:
         return one_line(named[-1], 100)
     turns = sorted(dialogue(steps), key=lambda turn: (turn.kind != "prompt", turn.text.startswith("/")))
     sentences = (_without_greeting(sentence) for turn in turns[:3] for sentence in _sentences(turn.text))
@@ -94,7 +95,7 @@ def gist_of(steps: Sequence[Step]) -> Gist:
         if turns
         else []
     )
-    outcomes = [step.text for step in steps[-3:] if step.kind == "recap"] or [
+    outcomes = [step.text for step in steps[-3:] if step.kind == "recap" and not _has_private(steps)] or [
         text for text in endings if len(text) > 80
     ]
     later = [one_line(prompt, 100) for prompt in prompts[1:] if len(prompt) > 30]
@@ -114,7 +115,7 @@ def decisions(turns: Sequence[Step]) -> tuple[str, ...]:
         if (_BY_PERSON if turn.kind == "prompt" else _BY_CLAUDE).search(sentence)
         and not sentence.endswith(("?", "？", ":"))
     ]
-    return tuple(dict.fromkeys(found))[-MOST_ITEMS:]
+    return tuple(dict.fromkeys(found))[-_MOST_DECISIONS:]
 
 
 def _open_threads(steps: Sequence[Step], turns: Sequence[Step]) -> tuple[str, ...]:
@@ -136,6 +137,11 @@ def _open_threads(steps: Sequence[Step], turns: Sequence[Step]) -> tuple[str, ..
     if turns and turns[-1].kind == "prompt" and not turns[-1].text.startswith("/") and len(turns[-1].text) > 20:
         found.append(f"Not answered: {turns[-1].text}")
     return tuple(dict.fromkeys(one_line(thread, 240) for thread in found if thread))[:MOST_ITEMS]
+
+
+def _has_private(steps: Sequence[Step]) -> bool:
+    """Claude Code's own title and recap may then tell of it."""
+    return any(step.kind == "prompt" and PRIVATE in step.text for step in steps)
 
 
 def _prose(text: str) -> str:

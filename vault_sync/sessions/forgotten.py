@@ -1,4 +1,7 @@
-"""The sessions that must not come back. The list is in the vault, so every machine has it, and holds only hashes."""
+"""The sessions that must not come back. The list is in the vault, so every machine has it, and holds only hashes.
+
+Beside a session's own id it has those of its steps, which a fork would otherwise bring back.
+"""
 
 import hashlib
 from pathlib import Path

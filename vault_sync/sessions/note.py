@@ -1,21 +1,23 @@
 """A session's note. Of its three writers, none undoes a better one or the person."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from vault_sync.memory.literal import as_line, as_span, as_text, file_name
 from vault_sync.memory.parts import Part, extended, find_part, join_parts, new_part, split_parts, with_part
-from vault_sync.sessions.extract import Gist, decisions
+from vault_sync.sessions.extract import Gist, dialogue, gist_of
 from vault_sync.sessions.transcript import Step
 from vault_sync.vault.keys import Value, with_properties
 from vault_sync.vault.properties import read_properties
-from vault_sync.vault.records import short_id
+from vault_sync.vault.records import TIME, short_id
 
 EXTRACTION, MODEL, CLAUDE = WRITERS = ("extraction", "model", "claude")  # each better than the one before
 SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS = "Summary", "Hand-off", "Decisions", "Also decided", "Open threads"
 FILES, LINKS, CHECKPOINTS, DIALOGUE = "Files changed", "Links", "Checkpoints", "Dialogue"
 ORDER = (SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS, FILES, LINKS, CHECKPOINTS, DIALOGUE)
 MAX_DIALOGUE_CHARACTERS = 1_000_000
+_ITEM_BYTES, _NAME_BYTES = 4000, 60
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,14 @@ class Heading:
 
 def note_path(root: str, heading: Heading) -> str:
     """The id may have any form, so only its hash goes into the name."""
-    name = f"{heading.started[:10]} {file_name(heading.title, 60)} ({short_id(heading.session)})"
+    name = f"{heading.started[:10]} {file_name(heading.title, _NAME_BYTES)} ({short_id(heading.session)})"
     return f"{root}sessions/{heading.started[:4]}/{name}.md"
+
+
+def with_title(text: str, path: str, title: str) -> str:
+    """Only in place of the one that the note was named after: any other is the person's."""
+    is_ours = f" {file_name(read_properties(text).first('title'), _NAME_BYTES)} (" in path
+    return with_properties(text, {"title": title}) if title and is_ours else text
 
 
 def with_heading(text: str, heading: Heading) -> str:
@@ -57,95 +65,97 @@ def with_heading(text: str, heading: Heading) -> str:
 
 
 def with_extraction(
-    text: str, gist: Gist, turns: Sequence[Step], files: Sequence[str], links: Sequence[str], checkpoint: str
+    text: str, steps: Sequence[Step], saved: int, files: Sequence[str], links: Sequence[str], checkpoint: str
 ) -> str:
-    parts = _with_gist(split_parts(text), gist, EXTRACTION)
-    parts = _with_other_decisions(parts, turns)
-    parts = _written(parts, FILES, _list([as_span(file) for file in files]), EXTRACTION)
-    parts = _written(parts, LINKS, _list(links), EXTRACTION)
-    if checkpoint:
-        parts = with_part(parts, extended(find_part(parts, CHECKPOINTS), [checkpoint]), ORDER)
-    return _counted(with_part(parts, _dialogue(find_part(parts, DIALOGUE), turns), ORDER))
+    """The first `saved` steps are in the note already. A part that is someone else's gets only what came after them."""
+    parts = split_parts(text)
+    last_saved = max(TIME.findall(find_part(parts, CHECKPOINTS).text), default="")
+    # With the state lost, the note itself says how far it goes.
+    earlier = steps[:saved] if saved or not last_saved else [step for step in steps if step.time <= last_saved]
+    gist, before = gist_of(steps), gist_of(earlier)
+    parts = _with_gist(parts, gist, EXTRACTION)
+    if find_part(parts, DECISIONS).writer != EXTRACTION:
+        parts = _with_items(parts, ALSO, _decisions([d for d in gist.decisions if d not in before.decisions]))
+    if find_part(parts, THREADS).writer != EXTRACTION:
+        parts = _with_items(parts, THREADS, _threads([t for t in gist.open_threads if t not in before.open_threads]))
+    parts = _written(parts, FILES, [f"- {as_span(file)}" for file in files], EXTRACTION)
+    parts = _written(parts, LINKS, [f"- {link}" for link in links], EXTRACTION)
+    parts = _with_items(parts, CHECKPOINTS, [checkpoint] * bool(checkpoint))
+    return _counted(_with_dialogue(parts, dialogue(steps), dialogue(earlier)))
 
 
-def with_model_gist(text: str, gist: Gist, turns: Sequence[Step]) -> str:
-    return _counted(_with_other_decisions(_with_gist(split_parts(text), gist, MODEL), turns))
+def with_model_gist(text: str, gist: Gist) -> str:
+    return _counted(_with_gist(split_parts(text), gist, MODEL))
 
 
-def with_claudes_gist(text: str, gist: Gist, handoff: str, now: str) -> str:
+def with_claudes_gist(
+    text: str, summary: str, decided: Sequence[str], threads: Sequence[str] | None, handoff: str
+) -> str:
     """Claude's decisions add up. What it says of a part that the person has edited goes below their text."""
     parts = split_parts(text)
-    earlier = find_part(parts, DECISIONS)
-    known = earlier.text.split("\n") if earlier.writer == CLAUDE else []
-    listed = list(dict.fromkeys([*known, *(f"- {as_line(each, 2000)}" for each in gist.decisions)]))
-    threads = [f"- [ ] {as_line(each, 2000)}" for each in gist.open_threads]
-    for title, lines in (
-        (SUMMARY, [as_text(gist.summary)]),
-        (HANDOFF, [as_text(handoff)]),
-        (DECISIONS, listed),
-        (THREADS, threads),
-    ):
-        part = find_part(parts, title)
-        if not any(lines) and title != THREADS:
-            continue
-        is_free = part.writer in WRITERS or not part.source
-        parts = with_part(
-            parts, new_part(title, "\n".join(lines), CLAUDE, now) if is_free else extended(part, lines), ORDER
-        )
-    if gist.decisions:
-        parts = [part for part in parts if not (part.title == ALSO and part.writer == EXTRACTION)]
+    listed = find_part(parts, DECISIONS)
+    known = listed.text.split("\n") if listed.writer == CLAUDE else []
+    written = {
+        SUMMARY: [as_text(summary)],
+        HANDOFF: [as_text(handoff)] if handoff.strip() else None,
+        DECISIONS: list(dict.fromkeys([*known, *_decisions(decided)])) if decided else None,
+        THREADS: None if threads is None else _threads(threads),
+    }
+    for title, lines in written.items():
+        if lines is not None:
+            part = find_part(parts, title)
+            is_free = part.writer or not part.source
+            parts = _written(parts, title, lines, CLAUDE) if is_free else _with_items(parts, title, lines)
     return _counted(parts)
 
 
 def _with_gist(parts: list[Part], gist: Gist, writer: str) -> list[Part]:
-    parts = _written(parts, SUMMARY, "\n\n".join(as_line(each, 2000) for each in gist.summary.split("\n\n")), writer)
-    parts = _written(parts, DECISIONS, _list([as_line(each) for each in gist.decisions]), writer)
-    return _written(parts, THREADS, _list([f"[ ] {as_line(each)}" for each in gist.open_threads]), writer)
+    summary = "\n\n".join(as_line(each, _ITEM_BYTES) for each in gist.summary.split("\n\n"))
+    parts = _written(parts, SUMMARY, [summary], writer)
+    parts = _written(parts, DECISIONS, _decisions(gist.decisions), writer)
+    return _written(parts, THREADS, _threads(gist.open_threads), writer)
 
 
-def _with_other_decisions(parts: list[Part], turns: Sequence[Step]) -> list[Part]:
-    """A decision must not go missing because the list is someone else's. Claude knew those before its own time."""
-    listed = find_part(parts, DECISIONS)
-    if listed.writer == EXTRACTION:
-        return parts
-    since = [turn for turn in turns if turn.time > listed.at]
-    others = [line for line in map(as_line, decisions(since)) if line not in listed.text]
-    if listed.writer == "" and not listed.at:  # The person's own list: what they took out stays out.
-        others = [line for line in others if line not in map(as_line, decisions(turns[: _turns_written(parts)]))]
-        return (
-            with_part(parts, extended(find_part(parts, ALSO), _list(others).splitlines()), ORDER) if others else parts
-        )
-    return _written(parts, ALSO, _list(others), EXTRACTION) if others else parts
-
-
-def _written(parts: list[Part], title: str, text: str, writer: str) -> list[Part]:
+def _written(parts: list[Part], title: str, lines: Sequence[str], writer: str) -> list[Part]:
     old = find_part(parts, title)
     if old.source and old.writer not in WRITERS[: WRITERS.index(writer) + 1]:
         return parts
-    return with_part(parts, new_part(title, text, writer), ORDER)
+    if title == DECISIONS and old.writer == EXTRACTION != writer:  # A better writer may still have missed one.
+        parts = _with_items(parts, ALSO, [line for line in old.text.splitlines() if line not in lines])
+    return with_part(parts, new_part(title, "\n".join(lines), writer), ORDER)
 
 
-def _turns_written(parts: Sequence[Part]) -> int:
-    at = find_part(parts, DIALOGUE).at
-    return int(at) if at.isdecimal() else 0
+def _with_items(parts: list[Part], title: str, lines: Sequence[str]) -> list[Part]:
+    """The part stays its writer's."""
+    old = find_part(parts, title)
+    if (new := extended(old, lines)) is old:
+        return parts
+    return with_part(parts, new_part(title, new.text, old.writer) if old.writer else new, ORDER)
 
 
-def _dialogue(old: Part, turns: Sequence[Step]) -> Part:
-    """Once the person has edited it, it is only added to."""
-    written = _turns_written([old])
-    if len(turns) < written or (old.source and not old.at):
-        return old  # The transcript has less than the note, or the note no longer says how far it goes.
-    is_ours = old.writer == EXTRACTION or not old.source
+def _with_dialogue(parts: list[Part], turns: Sequence[Step], earlier: Sequence[Step]) -> list[Part]:
+    """It is only added to once the person has edited or deleted it, or if it has more than the transcript does."""
+    old = find_part(parts, DIALOGUE)
+    is_ours = old.writer == EXTRACTION and old.at.isdecimal() and int(old.at) <= len(turns)
+    if is_ours or not (old.source or earlier):
+        text = "\n\n".join(_within_limit(_spoken(turns)))
+        return with_part(parts, new_part(DIALOGUE, text, EXTRACTION, str(len(turns))), ORDER)
+    written, new = Counter((turn.kind, turn.text) for turn in earlier), []
+    for turn in turns:
+        written[turn.kind, turn.text] -= 1
+        new += [turn] * (written[turn.kind, turn.text] < 0)
+    source = "\n\n".join([(old.source or f"## {DIALOGUE}").rstrip("\n"), *_spoken(new)]) + "\n"
+    return with_part(parts, Part(DIALOGUE, source), ORDER) if new else parts
+
+
+def _spoken(turns: Sequence[Step]) -> list[str]:
     blocks, speaker = [], ""
-    for turn in turns if is_ours else turns[written:]:
+    for turn in turns:
         text, label = as_text(turn.text), "**You:**" if turn.kind == "prompt" else "**Claude:**"
-        is_repeat = turn.kind == speaker == "reply"
-        blocks.append(text if is_repeat else f"{label}{' ' if text[:1].isalpha() else chr(10)}{text}")
+        gap = " " if text[:1].isalpha() else "\n"
+        blocks.append(text if turn.kind == speaker == "reply" else label + gap + text)
         speaker = turn.kind
-    if is_ours:
-        return new_part(DIALOGUE, "\n\n".join(_within_limit(blocks)), EXTRACTION, str(len(turns)))
-    part = new_part(DIALOGUE, "\n\n".join([old.text, *blocks]), "person", str(len(turns)))
-    return replace(part, writer="") if blocks else old
+    return blocks
 
 
 def _within_limit(blocks: list[str]) -> list[str]:
@@ -164,5 +174,9 @@ def _counted(parts: Sequence[Part]) -> str:
     return with_properties(join_parts(parts), {"open_threads": [as_line(thread, 100) for thread in threads[:5]]})
 
 
-def _list(items: Sequence[str]) -> str:
-    return "\n".join(f"- {item}" for item in items)
+def _decisions(items: Sequence[str]) -> list[str]:
+    return [f"- {as_line(item, _ITEM_BYTES)}" for item in items]
+
+
+def _threads(items: Sequence[str]) -> list[str]:
+    return [f"- [ ] {as_line(item, _ITEM_BYTES)}" for item in items]

@@ -4,11 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.memory.literal import clean, file_name
 from vault_sync.redaction import storable
 from vault_sync.sessions.transcript import read_lines
 from vault_sync.vault.keys import split_keys, with_properties
+from vault_sync.vault.note import read_bytes
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.records import short_id
 
@@ -35,18 +37,29 @@ def find_memory_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.rglob("memory/*.md") if file.is_file())
 
 
-def memory_note_path(project_folder: str, file: Path) -> str:
-    return f"{project_folder}/memory/{file_name(file.stem)}.md"
+def memory_note_path(vault: Path, project_folder: str, file: Path) -> str:
+    """Two clones of one project may each have a file of this name."""
+    path = f"{project_folder}/memory/{file_name(file.stem)}.md"
+    with suppress(OSError, NoteError):
+        if read_properties(decode(read_bytes(vault / path)).text).first("origin") != _origin(file):
+            return f"{path.removesuffix('.md')} ({_origin(file)}).md"
+    return path
 
 
-def with_memory(old: str, source: str, project: str) -> str:
+def with_memory(old: str, source: str, project: str, file: Path) -> str:
     """A copy follows its source until the person edits it."""
     body = storable(clean(source))
     if old and read_properties(old).first("imported") != short_id(*split_keys(old).body.split()):
         return old
     if read_properties(body).problem:
         body = f"***\n{body.partition('---')[2]}"
-    return with_properties(body, {"project": project, "imported": short_id(*split_keys(body).body.split())})
+    return with_properties(
+        body, {"project": project, "origin": _origin(file), "imported": short_id(*split_keys(body).body.split())}
+    )
+
+
+def _origin(file: Path) -> str:
+    return short_id(file.parent.parent.name)
 
 
 def _opened(file: Path) -> Transcript:

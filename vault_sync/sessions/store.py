@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 
 from vault_sync.database import Database
@@ -18,7 +18,8 @@ MIGRATIONS = (
         saved_steps INTEGER NOT NULL DEFAULT 0, saved_prompts INTEGER NOT NULL DEFAULT 0,
         path TEXT NOT NULL DEFAULT '', project TEXT NOT NULL DEFAULT '', root TEXT NOT NULL DEFAULT '',
         parent TEXT NOT NULL DEFAULT '', state TEXT NOT NULL DEFAULT 'closed', due TEXT NOT NULL DEFAULT '',
-        active_at REAL NOT NULL DEFAULT 0, wants_summary INTEGER NOT NULL DEFAULT 0
+        active_at REAL NOT NULL DEFAULT 0, wants_summary INTEGER NOT NULL DEFAULT 0,
+        main TEXT NOT NULL DEFAULT '', last_cwd TEXT NOT NULL DEFAULT ''
     );
     CREATE INDEX sessions_by_project ON sessions (project, active_at);
     CREATE TABLE steps (key BLOB NOT NULL UNIQUE, session TEXT NOT NULL, step TEXT);
@@ -47,6 +48,8 @@ class Session:
     due: str  # the save point that it has reached, until its note is written
     active_at: float
     wants_summary: int
+    main: str  # the main checkout, if it began in a worktree
+    last_cwd: str  # of the last line that named one
 
 
 _COLUMNS = ", ".join(field.name for field in fields(Session))
@@ -74,13 +77,19 @@ class SessionStore(Database):
         if (size := os.path.getsize(session.transcript)) == session.offset:
             return session
         offset, found = session.offset if size > session.offset else 0, []
+        last_cwd = session.last_cwd
         for entry, end in read_lines(Path(session.transcript), offset):
             offset = end
             for step in steps_of(entry):
+                last_cwd = step.cwd or last_cwd
                 is_shared = step.kind != "title" and (step.id or step.time)
                 identity = (step.kind, step.id, step.time, step.text, step.cwd) if is_shared else (session.id, end)
                 found.append(
-                    (hashlib.blake2b(json.dumps(identity).encode(), digest_size=16).digest(), step, may_keep(step))
+                    (
+                        hashlib.blake2b(json.dumps(identity).encode(), digest_size=16).digest(),
+                        step,
+                        may_keep(replace(step, cwd=last_cwd)),
+                    )
                 )
         parent = session.parent
         with self.transaction() as db:
@@ -94,7 +103,9 @@ class SessionStore(Database):
         count = "SELECT count(step), count(CASE WHEN step LIKE '[\"prompt\"%' THEN 1 END) FROM steps WHERE session = ?"
         ((steps, prompts),) = self.run(count, session.id)
         cwd = session.cwd or next((step.cwd for _, step, _ in found if step.cwd), "")
-        return self.update(session.id, offset=offset, steps=steps, prompts=prompts, parent=parent, cwd=cwd)
+        return self.update(
+            session.id, offset=offset, steps=steps, prompts=prompts, parent=parent, cwd=cwd, last_cwd=last_cwd
+        )
 
     def steps(self, id_: str) -> list[Step]:
         rows = self.run("SELECT step FROM steps WHERE session = ? AND step IS NOT NULL ORDER BY rowid", id_)

@@ -1,6 +1,7 @@
 """Merging two versions of a file. Where they clash ours stands, and the caller keeps theirs as a copy."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -119,28 +120,32 @@ def _union(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
 
 def _merge_note(base: str, ours: str, theirs: str) -> tuple[str, bool]:
     old, mine, other = map(split_keys, (base, ours, theirs))
-    if not (mine.keys and other.keys and other.opening in (old.opening, mine.opening)):
-        lines, clashed = merge_lines(*map(ended_lines, (base, ours, theirs)))
-        return "".join(lines), clashed
     lines, clashed = merge_lines(ended_lines(old.body), ended_lines(mine.body), ended_lines(other.body))
+    is_ours = bool(mine.keys.keys() & {"id", "session"})
     keys = {}
     for key in {**mine.keys, **other.keys}:
-        keys[key], is_clash = _merge_key(key, *(note.keys.get(key, "") for note in (old, mine, other)))
+        keys[key], is_clash = _merge_key(key, is_ours, *(note.keys.get(key, "") for note in (old, mine, other)))
         clashed |= is_clash
-    return Keyed(mine.opening, keys, mine.closing, "".join(lines)).text, clashed
+    opening, is_clash = merge_lines(*(ended_lines(note.opening) for note in (old, mine, other)))
+    if not any(keys.values()) and len(opening) < 2 and not (mine.opening and other.opening):
+        return "".join(lines), clashed
+    head = "".join(opening)
+    head = head if head.lstrip().startswith("---") and head.count("---\n") == 1 else mine.opening or other.opening
+    return Keyed(head, keys, mine.closing or other.closing, "".join(lines)).text, clashed or is_clash
 
 
-def _merge_key(key: str, base: str, ours: str, theirs: str) -> tuple[str, bool]:
+def _merge_key(key: str, is_ours: bool, base: str, ours: str, theirs: str) -> tuple[str, bool]:
     if theirs in (base, ours) or ours == base or not (ours and theirs):
         return theirs if ours == base else ours if theirs == base else ours or theirs, False
     old, mine, other = (read_properties(f"---\n{lines}---\n").all(key) for lines in (base, ours, theirs))
     are_lists = all(_is_flat_list(lines, values) for lines, values in ((ours, mine), (theirs, other)))
-    if are_lists and (items := _union(old, mine, other)):
+    both_replaced = set(old) - set(mine) - set(other) and set(mine) - set(old) and set(other) - set(old)
+    if are_lists and (is_ours or not both_replaced) and (items := _union(old, mine, other)):
         return ours if items == mine else key_lines(ours.partition(":")[0], items), False
     if len(mine) == len(other) == ours.count("\n") == theirs.count("\n") == 1:
-        if key in _LATEST_WINS + _EARLIEST_WINS and mine[0][:4].isdigit() and other[0][:4].isdigit():
+        if key in _LATEST_WINS + _EARLIEST_WINS * is_ours and mine[0][:4].isdigit() and other[0][:4].isdigit():
             return ours if (mine > other) == (key in _LATEST_WINS) else theirs, False
-        if key == "status" and {*mine, *other} <= {*_STATUSES}:
+        if is_ours and key == "status" and {*mine, *other} <= {*_STATUSES}:
             return ours if _STATUSES.index(mine[0]) >= _STATUSES.index(other[0]) else theirs, False
     lines, clashed = merge_lines(*map(ended_lines, (base, ours, theirs))) if base else ([ours], True)
     merged = "".join(lines)
@@ -148,9 +153,9 @@ def _merge_key(key: str, base: str, ours: str, theirs: str) -> tuple[str, bool]:
 
 
 def _is_flat_list(lines: str, values: list[str]) -> bool:
-    """With nothing in it, such as a comment or a nested map, that writing its items again would lose."""
+    """With nothing in it, such as a comment, a number or a nested map, that writing its items again would lose."""
     first, *rest = ended_lines(lines)
-    if " #" in lines or "{" in lines:
+    if " #" in lines or "{" in lines or any(re.fullmatch(r"[-+.\d]+|true|false", value) for value in values):
         return False
     return len(rest) == len(values) > 0 or (not rest and first.partition(":")[2].lstrip().startswith("["))
 

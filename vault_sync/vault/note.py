@@ -75,7 +75,7 @@ def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = F
     decoded = decode(data)
     text = decoded.text
     properties = read_properties(text)
-    parts = fold_name(path).removeprefix(fold_name(root)).split("/")
+    parts = _parts(fold_name(path), fold_name(root))
     layer = _layer(parts, properties)
     if layer == "L1" and not with_history:
         text = without_history(text)
@@ -103,6 +103,12 @@ def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = F
 
 def fold_tag(tag: str) -> str:
     return fold_name(tag).strip("#/[] ")
+
+
+def _parts(path: str, root: str) -> list[str]:
+    """Outside the root, a folder called `mistakes` or `sessions` is the person's own."""
+    is_laid_out = path.startswith((root, "archive/")) or path == "home.md"
+    return path.removeprefix(root).split("/") if is_laid_out else ["", path]
 
 
 def _layer(parts: list[str], properties: Properties) -> str:

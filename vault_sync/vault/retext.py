@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from vault_sync.encoding import decode
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_MOST_PAIRS = 20_000**2  # Comparing can cost the square of the lines, so a longer stretch is one change.
 Hunk = tuple[int, int, list[str]]  # these lines take the place of those from a start up to an end
 
 
@@ -23,6 +24,8 @@ def hunks(old: list[str], new: list[str]) -> list[Hunk]:
     shortest = min(len(old), len(new))
     head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
     tail = next((i for i in range(shortest - head) if old[-1 - i] != new[-1 - i]), shortest - head)
+    if (len(old) - head - tail) * (len(new) - head - tail) > _MOST_PAIRS:
+        return [(head, len(old) - tail, new[head : len(new) - tail])]
     matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
     return [
         (head + start, head + end, new[head + first : head + last])

@@ -50,8 +50,7 @@ def project_keys(engine: Engine) -> dict[str, str]:
 
 def current_project(engine: Engine, cwd: str) -> str:
     """By the same quick look that the hooks take."""
-    keys = project_keys(engine) if cwd else {}
-    return project_of(locate(cwd), keys) if keys else ""
+    return project_of(locate(cwd), project_keys(engine)) if cwd else ""
 
 
 def root_of(engine: Engine, project: str, cwd: str) -> str:
@@ -72,17 +71,15 @@ def is_left_out(engine: Engine, cwd: str) -> bool:
 
 
 def project_at(engine: Engine, cwd: str, *, create: bool = True) -> Project | None:
-    """Its page is brought up to date, so that it names this checkout."""
+    """Its page is brought up to date, so that it names this checkout. Without `create`, it may have none yet."""
     if not cwd or is_left_out(engine, cwd):
         return None
     site = locate(cwd)
     with engine.recording:
         known = engine.library.projects()
         project = identify(site, known, engine.library.root, lambda: _first_commit(site), _is_here)
-        if project in known:
+        if project in known or not (create or any(other.path == project.path for other in known)):
             return project
-        if not create and all(other.path != project.path for other in known):
-            return None
         with suppress(NoteError):  # The page may be hidden, or broken. The project's other notes still name it.
             _write_page(engine, project)
         return project
@@ -90,6 +87,8 @@ def project_at(engine: Engine, cwd: str, *, create: bool = True) -> Project | No
 
 def project_called(engine: Engine, name: str, caller: Caller) -> Project | None:
     """As a tool names it: "" for none, "." for the caller's."""
+    if is_left_out(engine, caller.cwd):
+        raise InputError("The user has excluded this project from memory. Nothing was stored.")
     name = name.strip().strip("[]")
     if name.lower() in ("", "global"):
         return None

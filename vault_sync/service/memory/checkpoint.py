@@ -8,12 +8,13 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
 
+from vault_hook.triggers import EDIT_TOOLS
 from vault_hook.where import locate
 from vault_sync.backup.trees import SERVICE
 from vault_sync.errors import NoteError, PrivateNoteError
 from vault_sync.learning.pitfalls import relative
 from vault_sync.memory import sources
-from vault_sync.memory.literal import as_line, link
+from vault_sync.memory.literal import as_span, link
 from vault_sync.memory.projects import Project
 from vault_sync.search.filters import Filters
 from vault_sync.search.recall import recall
@@ -51,8 +52,11 @@ def read_on(engine: Engine, session: Session) -> Session:
     left_out = cache(partial(is_left_out, engine))
     if left_out(session.cwd):
         return session
-    is_wanted = not is_forgotten(engine, session.id)
-    return engine.sessions.read_on(session, lambda step: is_wanted and not left_out(step.cwd))
+    marks = forgotten_marks(engine.place.vault)
+    is_wanted = mark_of(session.id) not in marks
+    return engine.sessions.read_on(
+        session, lambda step: is_wanted and mark_of(step.id) not in marks and not left_out(step.cwd)
+    )
 
 
 def checkpoint(engine: Engine, session: Session, reason: str) -> str:
@@ -84,7 +88,9 @@ def note_of(engine: Engine, id_: str) -> str:
 
 
 def _write(engine: Engine, session: Session, steps: list[Step], reason: str) -> str:
-    project, root = project_at(engine, session.cwd), locate(session.cwd).root if session.cwd else ""
+    # A worktree may have been removed by now.
+    project = project_at(engine, session.cwd if os.path.isdir(session.cwd) else session.main or session.cwd)
+    root = locate(session.cwd).root if session.cwd else ""
     times = [step.time for step in steps if step.time] or [records.now()]
     files = [relative(relative(path, root), session.cwd) for path in extract.edited_files(steps)]
     # Of a past session, a file that was saved later is no longer as it was then.
@@ -99,12 +105,13 @@ def _write(engine: Engine, session: Session, steps: list[Step], reason: str) -> 
         tuple(sources.cite(root, files, as_of)),
     )
     path = note_of(engine, session.id) or note.note_path(engine.library.root, heading)
-    gist, turns = extract.gist_of(steps), extract.dialogue(steps)
-    links = _links(engine, session, project, path, heading.started, turns)
+    links = _links(engine, session, project, path, heading.started, extract.dialogue(steps))
     analysis = _analysis(session, steps, heading.updated, reason)
 
     def updated(text: str) -> str:
-        return note.with_extraction(note.with_heading(text, heading), gist, turns, files, links, analysis)
+        return note.with_extraction(
+            note.with_heading(text, heading), steps, session.saved_steps, files, links, analysis
+        )
 
     with writing(engine, SERVICE, f"Save a session ({REASONS[reason]})") as writer:
         revise(engine, writer, path, updated)
@@ -115,16 +122,27 @@ def _write(engine: Engine, session: Session, steps: list[Step], reason: str) -> 
     engine.chat.paused = False
     engine.journal.record("session.saved", path, session=session.id, reason=reason, offset=session.offset)
     with suppress(NoteError):  # One entry that cannot be written must not hold up the session's note.
-        file_pitfalls(engine, replace(session, path=path, root=root), project, steps, as_of)
+        for where, there in _by_repository(steps, root).items():
+            of_project = project if where == root else project_at(engine, where)
+            file_pitfalls(engine, replace(session, path=path, root=where), of_project, there, as_of)
     return path
+
+
+def _by_repository(steps: Sequence[Step], root: str) -> dict[str, list[Step]]:
+    """What was learnt after a move to another repository is that one's."""
+    sites = {cwd: locate(cwd) for cwd in {step.cwd for step in steps} if cwd}
+    grouped: dict[str, list[Step]] = {}
+    for step in steps:
+        site = sites.get(step.cwd)
+        grouped.setdefault(site.root if site and site.is_repository else root, []).append(step)
+    return grouped
 
 
 def _analysis(session: Session, steps: Sequence[Step], time: str, reason: str) -> str:
     new = steps[session.saved_steps :]
     kinds, turns = Counter(step.kind for step in new), extract.dialogue(new)
-    prompts = [turn.text for turn in turns if turn.kind == "prompt"]
     counts = {
-        "messages": len(prompts),
+        "messages": sum(turn.kind == "prompt" for turn in turns),
         "tool calls": kinds["call"],
         "failed": kinds["failure"],
         "stopped by you": kinds["rejection"],
@@ -132,7 +150,8 @@ def _analysis(session: Session, steps: Sequence[Step], time: str, reason: str) -
         "decisions": len(extract.decisions(turns)),
     }
     figures = ", ".join(f"{name} {count}" for name, count in counts.items() if count) or "replies only"
-    subject = f" Mainly: {as_line(max(prompts, key=len), 100)}" if prompts else ""
+    edits = Counter(os.path.basename(step.text) for step in new if step.kind == "call" and step.tool in EDIT_TOOLS)
+    subject = "".join(f" Most edits were to {as_span(name)}." for name, _ in edits.most_common(1))
     # By where it ends, so that reading the same transcript again adds no line.
     return f"- {time} {REASONS[reason]}: {figures}.{subject} ^{records.short_id(session.id, str(len(steps)))}"
 

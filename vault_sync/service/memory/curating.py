@@ -7,7 +7,8 @@ from functools import partial
 from vault_sync.backup.changes import Writer
 from vault_sync.backup.trees import CLAUDE
 from vault_sync.errors import InputError, NoteError
-from vault_sync.learning.notebook import with_occurrences
+from vault_sync.learning.notebook import Mistake, with_occurrences, with_texts
+from vault_sync.learning.sameness import is_news
 from vault_sync.memory.literal import link
 from vault_sync.operations import Outcome
 from vault_sync.service.engine import Engine
@@ -41,8 +42,9 @@ def curate(
         return Outcome("\n- ".join([text, *found]), {"paths": [], "waiting": found})
     with engine.recording, writing(engine, CLAUDE, f"Review: {action} {', '.join(found)}"[:200]) as writer:
         if action == "merge":
-            occurrences = [each for path in found[1:] for each in find_mistake(engine, path).occurrences]
-            revise(engine, writer, found[0], lambda text: with_occurrences(text, occurrences))
+            for other in [find_mistake(engine, path) for path in found[1:]]:
+                revise(engine, writer, found[0], partial(_merged, other=other))
+                revise(engine, writer, other.path, partial(with_properties, values={"status": "closed"}))
         if action in ("archive", "merge"):
             for path in found[action == "merge" :]:
                 move(engine, writer, path, archive_path(engine, path))
@@ -56,6 +58,10 @@ def curate(
     return Outcome(
         f"Done: {action} {'; '.join(found)}. `vault-sync undo` takes it back.", {"paths": found, "waiting": []}
     )
+
+
+def _merged(text: str, other: Mistake) -> str:
+    return with_occurrences(with_texts(text, other, is_news), other.occurrences)
 
 
 def _properties(action: str, trigger: str, deny: bool) -> dict[str, Value]:

@@ -15,7 +15,7 @@ from vault_sync.learning.fixes import calls_in
 from vault_sync.learning.notebook import Mistake, Occurrence
 from vault_sync.learning.pitfalls import Pitfall, find_pitfalls
 from vault_sync.learning.review import expired
-from vault_sync.learning.sameness import Closeness, find_same
+from vault_sync.learning.sameness import Closeness, find_same, is_news
 from vault_sync.memory import sources
 from vault_sync.memory.projects import Project
 from vault_sync.models.backend import Vectors
@@ -25,6 +25,7 @@ from vault_sync.service.scribe import move, revise, writing
 from vault_sync.sessions.store import Session
 from vault_sync.sessions.transcript import Step
 from vault_sync.vault import records
+from vault_sync.vault.keys import with_properties
 
 _MODEL_PATIENCE = 4.0
 
@@ -69,22 +70,29 @@ def file_occurrence(
 ) -> str:
     """Returns the entry's path. One that had gone to the archive comes back."""
     root = engine.library.root
+    if not same and any(other.id == entry.id for other in engine.library.mistakes(with_archive=True)):
+        entry = replace(entry, id=records.short_id(entry.id, occurrence.id))  # a namesake, or a retired entry's
     path = same.path if same else notebook.note_path(root, entry.title, entry.id)
     if same and same.archived:
         path = move(engine, writer, path, root + path.removeprefix(root).removeprefix("archive/"))
     new = notebook.new_note(replace(entry, created=date.today().isoformat()), project.link if project else "", cited)
-    revise(
-        engine,
-        writer,
-        path,
-        lambda text: notebook.with_occurrences(notebook.with_texts(text or new, entry), [occurrence]),
-    )
+
+    def updated(text: str) -> str:
+        # Claude's own account adds to what is there. A detector's only fills gaps.
+        text = notebook.with_texts(text or new, entry, lambda said, old: not entry.found and is_news(said, old))
+        is_live_again = same and (same.status == "closed" or (same.status == "candidate" and not entry.found))
+        return notebook.with_occurrences(
+            with_properties(text, {"status": "active"}) if is_live_again else text, [occurrence]
+        )
+
+    revise(engine, writer, path, updated)
     return path
 
 
 def in_scope(engine: Engine, project: str) -> list[Mistake]:
-    """The project's own first."""
+    """The project's own first. Of the archive, only candidates: all else was put there on purpose."""
     known = [mistake for mistake in engine.library.mistakes(with_archive=True) if mistake.project in ("", project)]
+    known = [mistake for mistake in known if not mistake.archived or mistake.status == "candidate"]
     return sorted(known, key=lambda mistake: (mistake.archived, not mistake.project))
 
 
@@ -126,7 +134,7 @@ def _repeats(engine: Engine, project: str, steps: Sequence[Step], found: Sequenc
     for call in calls_in(steps) if known else ():
         if call.failed and (error := known_error(call.outcome.text, list(known))) and error not in seen:
             seen.add(error)
-            repeats.append(Pitfall(known[error], call.step))
+            repeats.append(Pitfall(replace(known[error], found="fix"), call.step))
     return repeats
 
 

@@ -16,6 +16,7 @@ from vault_sync.service.scribe import revise, wait_until_indexed, writing
 from vault_sync.sessions.forgotten import FORGOTTEN_FILE, forgotten_marks, mark_of
 from vault_sync.settings import without_password
 from vault_sync.vault import edit
+from vault_sync.vault.records import short_id
 
 
 def forget(engine: Engine, session: str) -> Outcome:
@@ -25,15 +26,15 @@ def forget(engine: Engine, session: str) -> Outcome:
         id_, found = (session, "") if is_known else find_session(engine, session)
         if not id_:
             raise InputError(f"{found} names no session in its properties. Delete the file yourself.")
-        line = mark_of(id_) + "\n"
+        marks = [mark_of(each) for each in (id_, *(step.id for step in engine.sessions.steps(id_))) if each]
+        known = forgotten_marks(engine.place.vault)
+        added = "".join(f"{mark}\n" for mark in dict.fromkeys(marks) if mark not in known)
         with writing(engine, SERVICE, "Forget a session") as writer:
-            edit.revise(
-                engine.place.vault / FORGOTTEN_FILE, lambda text: text if line in text else line + text, writer.rewrite
-            )
+            edit.revise(engine.place.vault / FORGOTTEN_FILE, lambda text: added + text, writer.rewrite)
         removed = _remove(engine, id_)
     engine.keeper.ask()
     lines = [
-        f"Removed {'; '.join(removed)}." if removed else "It had no note.",
+        f"Removed {'; '.join(removed)}." if removed else "No note has that id: check it, if you expected one.",
         "No import or other machine will bring it back.",
     ]
     is_in_history = bool(removed and find_repository(engine.place))
@@ -43,7 +44,7 @@ def forget(engine: Engine, session: str) -> Outcome:
             f"Its committed versions stay in git history, here{remote}. To erase those too, rewrite that history, "
             "as with git filter-repo, and restore every other machine's vault afresh."
         )
-    lines.append("Claude Code's own transcript is not touched.")
+    lines.append("Claude Code's own transcript stays, as do the notes' file names in `vault-sync log`.")
     return Outcome("\n".join(lines), {"session": id_, "removed": removed, "in_git_history": is_in_history})
 
 
@@ -63,10 +64,12 @@ def _remove(engine: Engine, id_: str) -> list[str]:
     """Its note, the candidates that came from it alone, and the links that carry its title."""
     notes = [path for path in dict.fromkeys([*engine.library.session_notes(id_), note_of(engine, id_)]) if path]
     mistakes = engine.library.mistakes(with_archive=True)
+    # Links keep the name that the note had, if it was renamed without them.
+    named = {*notes, *(o.session for m in mistakes for o in m.occurrences if f"({short_id(id_)})" in o.session)}
     only_here = [
         m.path
         for m in mistakes
-        if m.status == "candidate" and m.occurrences and all(o.session in notes for o in m.occurrences)
+        if m.status == "candidate" and m.occurrences and all(o.session in named for o in m.occurrences)
     ]
     with writing(engine, SERVICE, "Remove a forgotten session") as writer:
         for path in notes:

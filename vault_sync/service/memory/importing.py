@@ -42,7 +42,7 @@ def import_memory(engine: Engine, file: str, cwd: str = "") -> Outcome:
         revise(
             engine,
             writer,
-            past.memory_note_path(project.folder, source),
-            lambda old: past.with_memory(old, text, project.link),
+            past.memory_note_path(engine.place.vault, project.folder, source),
+            lambda old: past.with_memory(old, text, project.link, source),
         )
     return Outcome("", {"result": "memory_files" if writer.paths else "unchanged"})

@@ -29,6 +29,7 @@ from vault_sync.vault.links import link_name
 from vault_sync.vault.visibility import fold_name
 
 _LISTED = 100
+_BARE_FIX = 20  # characters; so short a fix says nothing without its title
 
 
 def record_mistake(
@@ -55,24 +56,23 @@ def record_mistake(
         session = caught_up(engine, caller, caller.session)[0] if caller.session else ""
         id_ = records.short_id(of_project.id if of_project else "", *title.casefold().split())
         texts = (
-            as_line(rule or fix, 300),
+            as_line(rule or (fix if len(fix) > _BARE_FIX else f"{title}: {fix}"), 300),
             as_text(problem),
             as_code(error[:4000]) if key_line(error) else "",
             as_text(fix),
         )
         entry = Mistake("", id_, title, "active", name, *texts)
-        known = in_scope(engine, name)
+        known = in_scope(engine, name or current_project(engine, caller.cwd))
         same, alike = (find_mistake(engine, same_as), []) if same_as else find_same(entry, known, closeness(engine))
-        time = records.now()
+        time, is_rule = records.now(), bool(same and same.status == "rule")
         # A detector may have counted this very occurrence.
-        seen = (
-            [each for each in same.occurrences if each.source and each.session == session]
-            if same and same.status == "candidate"
-            else []
-        )
+        seen = [each for each in same.occurrences if each.source and each.session == session] if same else []
         occurrence = seen[0] if seen else Occurrence(os.urandom(4).hex(), time, session)
-        changes: dict[str, Value] = {"status": "active"} if same and same.status in ("candidate", "closed") else {}
-        changes |= {"trigger": trigger} if trigger and not (same and same.triggers) else {}
+        # What a hard rule stops is for the user to widen.
+        triggers = [*(same.triggers if same else ()), *([trigger] if trigger and not is_rule else ())]
+        changes: dict[str, Value] = (
+            {"trigger": list(dict.fromkeys(triggers)) if triggers[1:] else trigger} if trigger and not is_rule else {}
+        )
         with writing(engine, CLAUDE, f"Record the mistake {title}") as writer:
             cited = sources.cite(locate(caller.cwd).root, files) if caller.cwd else []
             path = file_occurrence(engine, writer, same, entry, of_project, occurrence, cited)
@@ -83,9 +83,9 @@ def record_mistake(
     said = f"Known already: {path} now has {count} occurrences." if same else f"Recorded as {path}."
     if alike and not same:
         said += f" If it is really {' or '.join(each.path for each in alike)}, merge them with curate."
-    if trigger and not (same and same.status == "rule"):
-        said += " Its trigger stops calls once the user has it promoted to a hard rule."
-    return Outcome(said, {"path": path, "id": same.id if same else id_, "count": count, "new": not same})
+    if trigger and not (same and is_rule and trigger in same.triggers):
+        said += " The trigger stops calls only once the user agrees: then call curate with promote and that trigger."
+    return Outcome(said, {"path": path, "count": count, "new": not same})
 
 
 def mistakes(engine: Engine, caller: Caller, project: str = "", status: str = "") -> Outcome:

@@ -36,7 +36,9 @@ def hook_event(
         if event == "start":
             return Outcome("", {"project": _start(engine, cwd)})
         if event == "prompt":
-            return Outcome("", {"text": _recalled(engine, session, cwd, project, prompt)})
+            return Outcome(
+                "", {"is_current": engine.has_recorded, "text": _recalled(engine, session, cwd, project, prompt)}
+            )
     return Outcome("", {"project": project})
 
 

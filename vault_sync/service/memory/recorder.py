@@ -77,6 +77,7 @@ class Recorder:
             if not engine.is_indexing:
                 with reporting(engine, "snapshot", "The briefing and the rules are out of date"):
                     refresh_snapshot(engine)
+                engine.has_recorded = self._has_run
 
     def _summarize(self) -> None:
         while not self._closing.wait(_TICK_SECONDS):
@@ -183,7 +184,7 @@ def _take(engine: Engine, event: Json) -> None:
     known = engine.sessions.find(id_)
     changes = {"state": "ended" if kind == "end" else "open", "active_at": float(event["time"])}
     changes |= {"due": kind} if kind in ("compact", "end") else {}
-    changes |= {"cwd": event["cwd"]} if not (known and known.cwd) else {}
+    changes |= {"cwd": event["cwd"], "main": event["main"]} if not (known and known.cwd) else {}
     if event["transcript"] and (not known or known.transcript != event["transcript"]):
         changes |= {"transcript": event["transcript"], "offset": 0}
     engine.sessions.update(id_, **changes)

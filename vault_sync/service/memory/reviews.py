@@ -13,7 +13,6 @@ from vault_sync.learning.notebook import Mistake
 from vault_sync.learning.rework import difference, reworked_files
 from vault_sync.learning.sameness import find_same
 from vault_sync.memory.literal import one_line
-from vault_sync.memory.parts import find_part
 from vault_sync.operations import Outcome
 from vault_sync.redaction import redact
 from vault_sync.service.engine import Engine
@@ -24,7 +23,6 @@ from vault_sync.service.memory.recorder import catch_up
 from vault_sync.service.screen import screen
 from vault_sync.service.scribe import visibility_of, wait_until_indexed
 from vault_sync.service.searching import remarks
-from vault_sync.sessions import note
 from vault_sync.tokens import abridged
 from vault_sync.vault.note import read_bytes
 
@@ -81,7 +79,7 @@ def _vault(engine: Engine, caller: Caller, days: int, may_show: Callable[[str], 
         if not isinstance(item, str):
             return f"- {item[0]} {'links to' if key == 'broken_links' else 'and'} {item[1]}"
         if key == "sessions" and (outline := engine.library.outline(item)):
-            decided = find_part(outline.parts, note.DECISIONS).items()[-3:]
+            decided = outline.decisions[:3]
             return "".join([f"- {item}", *(f"\n    - {one_line(each, 160)}" for each in decided)])
         return listed(by_path[item]) if item in by_path and key != "stale" else f"- {item} {remark_on(item)}".rstrip()
 

@@ -20,9 +20,7 @@ from vault_sync.service.memory.snapshot import refresh_snapshot
 from vault_sync.service.notes import read_note
 from vault_sync.service.scribe import about, revise, visibility_of, wait_until_indexed, writing
 from vault_sync.sessions import note
-from vault_sync.sessions.extract import Gist
 from vault_sync.vault import edit, records
-from vault_sync.vault.keys import with_properties
 
 
 def crystallize_session(
@@ -30,7 +28,7 @@ def crystallize_session(
     caller: Caller,
     summary: str,
     decisions: Sequence[str] = (),
-    open_threads: Sequence[str] = (),
+    open_threads: Sequence[str] | None = None,
     handoff: str = "",
     title: str = "",
     project: str = "",
@@ -39,7 +37,8 @@ def crystallize_session(
     if not summary.strip():
         raise InputError("The summary is empty. Say in a few sentences what was asked and what came of it.")
     wait_until_indexed(engine)
-    gist = Gist(storable(summary), tuple(map(storable, decisions)), tuple(map(storable, open_threads)))
+    summary, decided = storable(summary), list(map(storable, decisions))
+    threads = None if open_threads is None else list(map(storable, open_threads))
     title, now = one_line(storable(title), 100), records.now()
     with engine.recording:
         id_ = caller.session or one_line(storable(session_id), 200) or f"chat-{os.urandom(8).hex()}"
@@ -48,14 +47,14 @@ def crystallize_session(
             project_called(engine, project, caller) if project else project_at(engine, cwd if caller.session else "")
         )
         of_project = of_project or engine.library.project_named(current_project(engine, cwd))
-        heading = note.Heading(
-            id_, title or one_line(gist.summary, 80), now, now, of_project.link if of_project else ""
-        )
+        heading = note.Heading(id_, title or one_line(summary, 80), now, now, of_project.link if of_project else "")
         path = path or note.note_path(engine.library.root, heading)
 
         def updated(text: str) -> str:
-            text = note.with_claudes_gist(note.with_heading(text, heading), gist, storable(handoff), now)
-            return with_properties(text, {"title": title} if title else {})
+            text = note.with_claudes_gist(
+                note.with_heading(text, heading), summary, decided, threads, storable(handoff)
+            )
+            return note.with_title(text, path, title)
 
         with writing(engine, CLAUDE, "Sum up a session") as writer:
             revise(engine, writer, path, updated)
@@ -84,7 +83,9 @@ def list_sessions(engine: Engine, caller: Caller, project: str = "", since: str 
                 }
             )
     lines = ["{date}  {session}  {project}: {title}\n    {path}".format(**session) for session in sessions]
-    return Outcome("\n".join(lines) or "There are no session notes yet.", {"sessions": sessions})
+    return Outcome(
+        "\n".join(lines) or f"There are no {'such ' * bool(project or since)}session notes.", {"sessions": sessions}
+    )
 
 
 def get_l4_node(engine: Engine, session_id: str, dialogue: bool = False) -> Outcome:

@@ -66,11 +66,14 @@ def _build(engine: Engine, faults: list[str], recent: dict[str, str]) -> None:
         if mistake.status != "closed" and (mistake.fix or mistake.rule) and mistake.signature
     ]
     own = {id_: outline for id_, path in recent.items() if (outline := library.outline(path))}
+    pages = {project.name: project.path for project in library.projects()}
+    names = [
+        name
+        for (name,) in engine.catalog.rows("SELECT DISTINCT project FROM notes WHERE project != '' AND layer != 'L2'")
+    ]
     briefings = {
         "always": [*_rules(vault, rules, ""), *_facts(engine, "", "The user's preferences"), *_review_due(engine)],
-        "projects": {
-            project.name: _of_project(engine, project.name, project.path, rules) for project in library.projects()
-        },
+        "projects": {name: _of_project(engine, name, pages.get(name, ""), rules) for name in names},
         "sessions": {id_: _of_session(vault, recent[id_], outline, "this session") for id_, outline in own.items()},
     }
     _write(engine, "briefings.json", briefings)
@@ -92,7 +95,7 @@ def _write(engine: Engine, name: str, content: Json) -> None:
 
 def _of_project(engine: Engine, name: str, page: str, rules: list[Mistake]) -> list[Json]:
     library, vault = engine.library, engine.place.vault
-    overview = library.outline(page)
+    overview = library.outline(page) if page else None
     lines = [
         f"{part.title}: {item}" if part.title and not at and part.title.casefold() != name else item
         for part in (overview.parts if overview else ())
@@ -117,20 +120,16 @@ def _of_project(engine: Engine, name: str, page: str, rules: list[Mistake]) -> l
             )
             parts += _of_session(vault, path, found, "it")
         else:
-            parts += _part(vault, path, f"Decided on {found.date}, earlier", _decisions(found)[:3], found.session)
+            parts += _part(vault, path, f"Decided on {found.date}, earlier", found.decisions[:3], found.session)
     return parts
 
 
 def _of_session(vault: Path, path: str, outline: Outline, name: str) -> list[Json]:
     threads = find_part(outline.parts, note.THREADS).items()
     return [
-        *_part(vault, path, f"Decided in {name}, the latest first", _decisions(outline), outline.session),
+        *_part(vault, path, f"Decided in {name}, the latest first", outline.decisions, outline.session),
         *_part(vault, path, f"Left open in {name}", threads, outline.session),
     ]
-
-
-def _decisions(outline: Outline) -> list[str]:
-    return [item for title in (note.ALSO, note.DECISIONS) for item in reversed(find_part(outline.parts, title).items())]
 
 
 def _rules(vault: Path, rules: list[Mistake], project: str) -> list[Json]:

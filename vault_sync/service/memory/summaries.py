@@ -45,7 +45,7 @@ def summarize_next(engine: Engine) -> bool:
             engine.sessions.drop_text(session.id)
         elif gist and (path := note_of(engine, session.id)):
             with suppress(NoteError), writing(engine, SERVICE, "Summarise a session") as writer:
-                revise(engine, writer, path, lambda text: text and note.with_model_gist(text, gist, turns))
+                revise(engine, writer, path, lambda text: text and note.with_model_gist(text, gist))
             engine.journal.record("session.summarized", path, session=session.id)
         if (now := engine.sessions.find(session.id)) and now.saved_steps == session.saved_steps:
             engine.sessions.update(session.id, wants_summary=False)
