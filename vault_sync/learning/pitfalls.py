@@ -43,7 +43,7 @@ def _of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:
     first, tries = episode.failures[0], len(episode.failures)
     error = first.outcome.detail or max(first.outcome.text.split("\n"), key=len)
     program = " ".join(word for word in first.commands[0][:2] if re.fullmatch(r"\w[\w.-]*", word))
-    title = f"{program} fails: {error}" if program not in error else error.rpartition("line 1: ")[2]
+    title = f"{program} fails: {error}" if program.partition(" ")[0] not in error else error.rpartition("line 1: ")[2]
     # Only an error that says something particular goes under its own heading, where it is matched.
     output = f"\n\n{as_code(first.outcome.text)}" if first.outcome.text and not first.outcome.detail else ""
     entry = Mistake(

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from vault_sync.errors import InputError, ModelError
-from vault_sync.models.llama import LlamaBackend
 from vault_sync.models.llama_server import LlamaServer, require_program
 from vault_sync.models.loading import gguf_file
 from vault_sync.models.spec import CHAT_PRESETS, NO_MODEL, ModelSpec, parse_model
@@ -35,6 +34,8 @@ def parse_chat_model(name: str) -> ModelSpec | None:
 
 class Chat:
     def __init__(self, spec: ModelSpec, settings: Settings, folder: Path, is_wanted: Callable[[], bool]) -> None:
+        from vault_sync.models.llama import LlamaBackend  # httpx would slow every start of the service.
+
         if spec.backend == "url":
             self._backend = LlamaBackend(spec.name, settings.llama_api_key)
         else:

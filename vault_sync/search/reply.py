@@ -27,6 +27,12 @@ class Reply:
     used_vectors: bool
 
 
+def as_data(reply: Reply) -> dict[str, object]:
+    """As `asdict` gives it, without its deep copies."""
+    results = [vars(result) | {"passages": list(map(vars, result.passages))} for result in reply.results]
+    return vars(reply) | {"results": results}
+
+
 def render(reply: Reply) -> str:
     blocks = [render_result(result) for result in reply.results] or ["No note answers this."]
     return "\n\n".join([*blocks, *map(render_notice, reply.notices)])

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from vault_sync.errors import InputError, NoteError
@@ -14,7 +14,7 @@ from vault_sync.memory.sources import changes_since
 from vault_sync.operations import Outcome
 from vault_sync.search import retrieve as search
 from vault_sync.search.filters import parse_filters
-from vault_sync.search.reply import render
+from vault_sync.search.reply import as_data, render
 from vault_sync.service.engine import Engine
 from vault_sync.service.memory.callers import Caller, current_project, root_of
 from vault_sync.service.screen import screen
@@ -44,7 +44,8 @@ def retrieve(
     notices = [fault for fault in (engine.index_fault, engine.settings_fault) if fault]
     if (pending := len(engine.indexer.pending)) > 1 and not engine.index_fault:
         notices.append(f"Still indexing: {pending} notes are not up to date yet.")
-    project = current_project(engine, caller.cwd)
+    # Reading git's files takes a twentieth of a search, and their answer seldom changes.
+    project = engine.library.remembered(("project at", caller.cwd), lambda: current_project(engine, caller.cwd))
     parsed = replace(
         parsed,
         project=project or parsed.project if parsed.project == "." else parsed.project,
@@ -58,7 +59,7 @@ def retrieve(
     )
     text = render(reply)
     record_recall(engine, "retrieve", [result.path for result in reply.results], text)
-    return Outcome(text, asdict(reply))
+    return Outcome(text, as_data(reply))
 
 
 def remarks(engine: Engine, cwd: str) -> Callable[[str], str]:
