@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from benchmark_rig import run_json
+
 FLOOR = [sys.executable, "-c", "import json, socket, sqlite3"]
 HOOK = [str(Path(sysconfig.get_path("scripts"), "vault-sync-hook"))]
 EVENTS: dict[str, dict[str, Any]] = {
@@ -26,11 +28,6 @@ EVENTS: dict[str, dict[str, Any]] = {
 }
 # So that the hooks have a rule and a fix to check, and find that neither applies.
 RULE = "---\nstatus: rule\ntrigger: Bash(npm install*)\nerror: ERESOLVE unable to resolve\nfix: Use pnpm.\n---\n"
-
-
-def run(*arguments: str) -> Any:
-    command = [sys.executable, "-m", "vault_sync", "--json", *arguments]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def timed(command: list[str], event: dict[str, Any]) -> tuple[float, str]:
@@ -61,7 +58,7 @@ def measure(cwd: str, questions: list[Any], offtopic: list[str]) -> dict[str, fl
     if offtopic:
         outputs = [timed(HOOK, event("UserPromptSubmit", f"o{n}", prompt=text))[1] for n, text in enumerate(offtopic)]
         figures["offtopic_with_an_injection"] = statistics.mean(map(bool, outputs))
-    pid = run("status")["pid"]
+    pid = run_json("status")["pid"]
     os.kill(pid, signal.SIGSTOP)
     try:
         figures["slowest_with_a_hung_service_s"] = max(timed(HOOK, event(name, "hung"))[0] for name in EVENTS)
@@ -85,11 +82,11 @@ def main() -> None:
         (vault / "mistakes" / "Used npm.md").write_text(RULE)
         os.environ.update(VAULT_SYNC_HOME=str(Path(scratch, "home")), VAULT_SYNC_VAULT=str(vault))
         try:
-            run("init", "--model", "built-in")
-            run("index")
+            run_json("init", "--model", "built-in")
+            run_json("index")
             figures = measure(scratch, questions, offtopic)
         finally:
-            run("service", "stop")
+            run_json("service", "stop")
     print(json.dumps({name: round(value, 3) for name, value in figures.items()}))
 
 

@@ -1,4 +1,4 @@
-"""What the speed benchmark drives: vaults with scratch settings, and MCP servers over their pipes."""
+"""What the benchmarks drive: vaults with scratch settings, and MCP servers over their pipes."""
 
 import json
 import os
@@ -36,6 +36,10 @@ def seconds(action: Callable[[], object]) -> float:
 
 def quietly(command: Sequence[str], env: Mapping[str, str] | None = None) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=env)
+
+
+def run_json(*arguments: str) -> Any:
+    return json.loads(subprocess.run([PROGRAM, "--json", *arguments], check=True, stdout=subprocess.PIPE).stdout)
 
 
 class Mcp:

@@ -7,27 +7,22 @@ FOLDER has projects/ and labels.jsonl. A label line has `session`, `questions` (
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-
-def run(*arguments: str) -> Any:
-    command = [sys.executable, "-m", "vault_sync", "--json", *arguments]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+from benchmark_rig import run_json
 
 
 def score_notes(labels: list[Any], vault: Path) -> dict[str, float]:
-    paths = {each["session"]: each["path"] for each in run("sessions", "--limit", "10000")["sessions"]}
+    paths = {each["session"]: each["path"] for each in run_json("sessions", "--limit", "10000")["sessions"]}
     ranked, kept = [], []
     for label in labels:
         path = paths.get(label["session"]) or paths.get(_stated_id(label), "")
         text = " ".join((vault / path).read_text("utf-8").split()) if path else ""
         for question in label["questions"]:
-            results = run("search", "--limit", "3", "--", question["query"])["results"]
+            results = run_json("search", "--limit", "3", "--", question["query"])["results"]
             ranked.append(path in [result["path"] for result in results])
             kept.append(" ".join(question["evidence"].split()) in text)
     sizes = [(vault / path).stat().st_size / 4 for path in paths.values()]
@@ -41,7 +36,7 @@ def score_notes(labels: list[Any], vault: Path) -> dict[str, float]:
 
 def score_pitfalls(labels: list[Any]) -> dict[str, float]:
     sources: dict[bool, list[str]] = {True: [], False: []}
-    for mistake in run("mistakes")["mistakes"]:
+    for mistake in run_json("mistakes")["mistakes"]:
         sources[mistake["found"] == "correction"] += [each["source"] for each in mistake["occurrences"]]
     lessons = {fix["failed"]: (label["session"], fix["lesson"]) for label in labels for fix in label["fixes"]}
     corrections = {uuid for label in labels for uuid in label["corrections"]}
@@ -72,12 +67,12 @@ def main() -> None:
         vault = Path(scratch, "vault")
         os.environ.update(VAULT_SYNC_HOME=str(Path(scratch, "home")), VAULT_SYNC_VAULT=str(vault))
         try:
-            run("init", "--model", options.model)
-            imported = run("import", str(options.folder / "projects"))
-            run("index")
+            run_json("init", "--model", options.model)
+            imported = run_json("import", str(options.folder / "projects"))
+            run_json("index")
             figures = {"notes": imported["created"]} | score_notes(labels, vault) | score_pitfalls(labels)
         finally:
-            run("service", "stop")
+            run_json("service", "stop")
     print(json.dumps({name: round(value, 3) for name, value in figures.items()}))
 
 

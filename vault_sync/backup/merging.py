@@ -14,8 +14,6 @@ from vault_sync.errors import GitError
 from vault_sync.vault.conflicts import copy_name
 from vault_sync.vault.merge import merge_file
 
-Tree = dict[str, Blob]
-
 
 def merge(repository: Repository, theirs: str) -> list[str]:
     """Returns the paths that changed, relative to the vault."""

@@ -11,9 +11,9 @@ from vault_sync.memory.parts import Part, extended, find_part, join_parts, new_p
 from vault_sync.vault.inline import WIKILINK, wikilink
 from vault_sync.vault.keys import Value, with_properties
 from vault_sync.vault.note import Note
-from vault_sync.vault.records import RECORD_ID, short_id
+from vault_sync.vault.properties import read_properties
+from vault_sync.vault.records import RECORD_ID, STATUSES, short_id
 
-STATUSES = ("candidate", "closed", "active", "rule")  # Of two notes that are one mistake, the later holds.
 RULE, PROBLEM, ERROR, FIX, OCCURRENCES = ORDER = ("Rule", "Problem", "Error", "Fix", "Occurrences")
 PROMOTE_FROM = 3
 _OCCURRENCE = re.compile(r"[-*+] +\[{0,2}(\d{4}-\d\d-\d\d(?:T[\d:]+Z)?)(.*)")
@@ -133,6 +133,11 @@ def with_texts(text: str, mistake: Mistake, is_news: Callable[[str, str], bool] 
         if body and (not old.shown or (title in (PROBLEM, FIX) and is_news(body, old.shown))):
             parts = with_part(parts, new_part(title, f"{body}\n\n{old.text}"), ORDER)
     return join_parts(parts)
+
+
+def with_trigger(text: str, trigger: str) -> str:
+    triggers = list(dict.fromkeys([*read_properties(text).all("trigger"), trigger]))
+    return with_properties(text, {"trigger": triggers if triggers[1:] else trigger})
 
 
 def with_occurrences(text: str, occurrences: Iterable[Occurrence]) -> str:

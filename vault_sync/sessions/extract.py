@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from vault_hook.triggers import EDIT_TOOLS
 from vault_sync.memory.literal import one_line
@@ -85,23 +86,17 @@ def title_of(steps: Sequence[Step]) -> str:
 def gist_of(steps: Sequence[Step]) -> Gist:
     turns = dialogue(steps)
     prompts = [turn.text for turn in turns if turn.kind == "prompt"]
-    endings = (
-        [
-            turn.text
-            for turn, after in zip(turns, [*turns[1:], None], strict=True)
-            if not after or after.kind == "prompt"
-            if turn.kind == "reply"
-        ]
-        if turns
-        else []
-    )
-    outcomes = [step.text for step in steps[-3:] if step.kind == "recap" and not _has_private(steps)] or [
-        text for text in endings if len(text) > 80
+    endings = [
+        t.text
+        for t, after in zip_longest(turns, turns[1:])
+        if t.kind == "reply" and not (after and after.kind == "reply")
     ]
+    recaps = [step.text for step in steps[-3:] if step.kind == "recap" and not _has_private(steps)]
+    outcomes = recaps or [text for text in endings if len(text) > 80] or endings
     later = [one_line(prompt, 100) for prompt in prompts[1:] if len(prompt) > 30]
     lines = [
         *(f"Asked: {one_line(prompt, 280)}" for prompt in prompts[:1]),
-        *(f"Outcome: {one_line(' '.join(_sentences(text)), 360)}" for text in (outcomes or endings)[-1:]),
+        *(f"Outcome: {one_line(' '.join(_sentences(text)), 360)}" for text in outcomes[-1:]),
         *([f"Also asked: {' / '.join(later[-4:])}"] if later else []),
     ]
     return Gist("\n\n".join(lines), decisions(turns), _open_threads(steps, turns))
@@ -121,9 +116,8 @@ def decisions(turns: Sequence[Step]) -> tuple[str, ...]:
 def _open_threads(steps: Sequence[Step], turns: Sequence[Step]) -> tuple[str, ...]:
     todos = [step.text for step in steps if step.kind == "todos"]
     found = todos[-1].splitlines() if todos else []
-    recent = [turn for turn in turns if turn.kind == "prompt"][-3:] + [
-        turn for turn in turns[-1:] if turn.kind == "reply"
-    ]
+    prompts = [turn for turn in turns if turn.kind == "prompt"]
+    recent = prompts[-3:] + [turn for turn in turns[-1:] if turn.kind == "reply"]
     for turn in recent:
         under_heading = False
         for line in _prose(turn.text).split("\n"):

@@ -11,12 +11,11 @@ from vault_sync.errors import NoteError
 from vault_sync.vault.keys import Keyed, key_lines, split_keys
 from vault_sync.vault.note import MAX_NOTE_BYTES
 from vault_sync.vault.properties import read_properties
-from vault_sync.vault.records import is_record
+from vault_sync.vault.records import STATUSES, is_record
 from vault_sync.vault.retext import Hunk, ended_lines, hunks, with_text
 
 _LINE_LISTS = (".gitignore", ".vault-sync-ignore", ".vault-sync-allow", ".vault-sync-forgotten")
 _LATEST_WINS, _EARLIEST_WINS = ("updated", "modified"), ("created", "date")
-_STATUSES = ("candidate", "closed", "active", "rule")  # the later wins
 _ABSENT = object()
 
 
@@ -145,8 +144,8 @@ def _merge_key(key: str, is_ours: bool, base: str, ours: str, theirs: str) -> tu
     if len(mine) == len(other) == ours.count("\n") == theirs.count("\n") == 1:
         if key in _LATEST_WINS + _EARLIEST_WINS * is_ours and mine[0][:4].isdigit() and other[0][:4].isdigit():
             return ours if (mine > other) == (key in _LATEST_WINS) else theirs, False
-        if is_ours and key == "status" and {*mine, *other} <= {*_STATUSES}:
-            return ours if _STATUSES.index(mine[0]) >= _STATUSES.index(other[0]) else theirs, False
+        if is_ours and key == "status" and {*mine, *other} <= {*STATUSES}:
+            return ours if STATUSES.index(mine[0]) >= STATUSES.index(other[0]) else theirs, False
     lines, clashed = merge_lines(*map(ended_lines, (base, ours, theirs))) if base else ([ours], True)
     merged = "".join(lines)
     return (ours, True) if read_properties(f"---\n{merged}---\n").problem else (merged, clashed)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from datetime import UTC, datetime
 
+STATUSES = ("candidate", "closed", "active", "rule")  # of a mistake; where two machines differ, the later holds
 TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 RECORD_ID = re.compile(r" \^([0-9a-f]{8})[ \t]*$")
 

@@ -7,7 +7,7 @@ from functools import partial
 from vault_sync.backup.changes import Writer
 from vault_sync.backup.trees import CLAUDE
 from vault_sync.errors import InputError, NoteError
-from vault_sync.learning.notebook import Mistake, with_occurrences, with_texts
+from vault_sync.learning.notebook import Mistake, with_occurrences, with_texts, with_trigger
 from vault_sync.learning.sameness import is_news
 from vault_sync.memory.literal import link
 from vault_sync.operations import Outcome
@@ -52,7 +52,9 @@ def curate(
             _supersede(engine, writer, found[0], found[1:])
         else:
             for path in found:
-                revise(engine, writer, path, partial(with_properties, values=_properties(action, trigger, deny)))
+                revise(engine, writer, path, partial(with_properties, values=_properties(action, deny)))
+                if trigger:
+                    revise(engine, writer, path, partial(with_trigger, trigger=trigger))
     engine.journal.record_all(("note.curated", path, {"action": action}) for path in found)
     refresh_snapshot(engine)
     return Outcome(
@@ -64,13 +66,9 @@ def _merged(text: str, other: Mistake) -> str:
     return with_occurrences(with_texts(text, other, is_news), other.occurrences)
 
 
-def _properties(action: str, trigger: str, deny: bool) -> dict[str, Value]:
+def _properties(action: str, deny: bool) -> dict[str, Value]:
     if action in _STATUSES:
-        return (
-            {"status": _STATUSES[action]}
-            | ({"trigger": trigger} if trigger else {})
-            | ({"action": "deny"} if deny else {})
-        )
+        return {"status": _STATUSES[action]} | ({"action": "deny"} if deny else {})
     today = date.today().isoformat()
     return {"reviewed": today, "outdated": today if action == "outdated" else ""}
 

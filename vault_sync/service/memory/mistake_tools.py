@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 
 from vault_hook.signatures import key_line
 from vault_hook.triggers import FORM, parse_trigger
@@ -10,7 +11,7 @@ from vault_hook.where import locate
 from vault_sync.backup.trees import CLAUDE
 from vault_sync.errors import InputError
 from vault_sync.journal import read_events
-from vault_sync.learning.notebook import STATUSES, Mistake, Occurrence
+from vault_sync.learning.notebook import Mistake, Occurrence, with_trigger
 from vault_sync.learning.sameness import find_same
 from vault_sync.learning.stats import stats_in_words, stats_of
 from vault_sync.memory import sources
@@ -24,7 +25,6 @@ from vault_sync.service.memory.session_tools import caught_up
 from vault_sync.service.memory.snapshot import refresh_snapshot
 from vault_sync.service.scribe import revise, wait_until_indexed, writing
 from vault_sync.vault import records
-from vault_sync.vault.keys import Value, with_properties
 from vault_sync.vault.links import link_name
 from vault_sync.vault.visibility import fold_name
 
@@ -68,15 +68,11 @@ def record_mistake(
         # A detector may have counted this very occurrence.
         seen = [each for each in same.occurrences if each.source and each.session == session] if same else []
         occurrence = seen[0] if seen else Occurrence(os.urandom(4).hex(), time, session)
-        # What a hard rule stops is for the user to widen.
-        triggers = [*(same.triggers if same else ()), *([trigger] if trigger and not is_rule else ())]
-        changes: dict[str, Value] = (
-            {"trigger": list(dict.fromkeys(triggers)) if triggers[1:] else trigger} if trigger and not is_rule else {}
-        )
         with writing(engine, CLAUDE, f"Record the mistake {title}") as writer:
             cited = sources.cite(locate(caller.cwd).root, files) if caller.cwd else []
             path = file_occurrence(engine, writer, same, entry, of_project, occurrence, cited)
-            revise(engine, writer, path, lambda text: with_properties(text, changes))
+            if trigger and not is_rule:  # What a hard rule stops is for the user to widen.
+                revise(engine, writer, path, partial(with_trigger, trigger=trigger))
     engine.journal.record("mistake.recorded", path)
     refresh_snapshot(engine)
     count = len(same.occurrences) + (not seen) if same else 1
@@ -94,7 +90,9 @@ def mistakes(engine: Engine, caller: Caller, project: str = "", status: str = ""
     found = [
         m for m in engine.library.mistakes() if (not project or m.project in ("", name)) and status in ("", m.status)
     ]
-    found.sort(key=lambda m: (-STATUSES.index(m.status) if m.status != "closed" else 1, -len(m.occurrences), m.path))
+    found.sort(
+        key=lambda m: (-records.STATUSES.index(m.status) if m.status != "closed" else 1, -len(m.occurrences), m.path)
+    )
     more = [f"And {len(found) - _LISTED} more: narrow it by project or status."] * (len(found) > _LISTED)
     text = "\n".join([*map(listed, found[:_LISTED]), *more]) or "The notebook has no such entries."
     return Outcome(text, {"mistakes": [asdict(mistake) | {"count": len(mistake.occurrences)} for mistake in found]})
