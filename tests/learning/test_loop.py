@@ -36,12 +36,12 @@ def test_a_fix_found_once_comes_with_the_next_failure_and_repeats_are_counted(st
     (entry,) = entries(memory)
     assert (entry["status"], entry["project"]) == ("candidate", "api")
     assert [(each["source"], each["session"]) for each in entry["occurrences"]] == [(failed, first.path())]
-    talk = Talk(api, memory).exchange("Build the app again, as we did the last time, and tell me how it went.")
+    talk = Talk(api, memory).exchange("Build.")
     assert "make unlock" in talk.context("PostToolUseFailure", error=ERROR.format("x", 99))
     assert talk.context("PostToolUseFailure", error="Exit code 1") == ""
     assert Talk(web, memory).context("PostToolUseFailure", error=ERROR.format(1, 1)) == ""
     (
-        talk.tool("Bash", {"command": "make"}, ERROR.format(2, 2)),
+        talk.tool("Bash", {"command": "make"}, ERROR.format(2, 2))
         talk.tool("Bash", {"command": "make"}, ERROR.format(3, 3)),
     )
     talk.end()

@@ -6,6 +6,7 @@ from tests.talks import Talk
 
 
 def test_import_is_repeatable_and_takes_forks_memory_files_and_half_lines(vault, api, home):
+    assert ": nothing." in run("import").stdout
     folder = home / ".claude/projects/-code-api"
     first = Talk(api, time="2025-03-01T10:00:00Z", folder=folder).exchange("We decided on the zebra plan.")
     fork = Talk(api, time="2025-03-02T10:00:00Z", folder=folder)

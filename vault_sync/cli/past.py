@@ -29,7 +29,7 @@ _RESULTS = {
 
 def import_past(options: Namespace) -> None:
     place, folder = find_place(options.vault), absolute(options.folder or claude_folder() / "projects")
-    if not folder.exists():
+    if options.folder and not folder.exists():
         raise InputError(
             f"There is no folder {folder}. Give the one that has Claude Code's transcripts, a folder per project."
         )

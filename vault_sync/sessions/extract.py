@@ -71,15 +71,18 @@ def is_trivial(steps: Sequence[Step]) -> bool:
     turns = dialogue(steps)
     asked = sum(len(turn.text.encode()) for turn in turns if turn.kind == "prompt")
     has_work = edited_files(steps) or sum(step.kind == "call" for step in steps) > 1 or decisions(turns)
-    return not has_work and (not asked or (asked < 60 and sum(len(turn.text.encode()) for turn in turns) < 400))
+    has_error = any(step.kind == "failure" and step.detail for step in steps)  # It may be a mistake's repeat.
+    return not (has_work or has_error) and (
+        not asked or (asked < 60 and sum(len(turn.text.encode()) for turn in turns) < 400)
+    )
 
 
 def title_of(steps: Sequence[Step]) -> str:
     if named := [step.text for step in steps if step.kind == "title" and step.text and not _has_private(steps)]:
         return one_line(named[-1], 100)
     turns = sorted(dialogue(steps), key=lambda turn: (turn.kind != "prompt", turn.text.startswith("/")))
-    sentences = (_without_greeting(sentence) for turn in turns[:3] for sentence in _sentences(turn.text))
-    title = clipped(next((sentence for sentence in sentences if len(sentence.encode()) > 12), "Session"), 80)
+    sentences = [bare for turn in turns[:3] for each in _sentences(turn.text) if (bare := _without_greeting(each))]
+    title = clipped(min(sentences, key=lambda sentence: len(sentence.encode()) <= 12, default="Session"), 80)
     return title[0].upper() + title[1:].rstrip(" .,:;?!")
 
 
