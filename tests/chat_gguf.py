@@ -57,7 +57,10 @@ def convert(file):
             writer.add_tensor(name, gguf.quants.quantize(data, q8), raw_dtype=q8)
         else:
             writer.add_tensor(name, data)
-    writer.write_header_to_file(), writer.write_kv_data_to_file(), writer.write_tensors_to_file(), writer.close()
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
 
 
 def tensors(data):

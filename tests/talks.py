@@ -19,7 +19,8 @@ REJECTED = "The user doesn't want to proceed with this tool use. The tool use wa
 
 def checkout(folder, remote=""):
     folder.mkdir(parents=True)
-    git(folder, "init"), git(folder, "commit", "--allow-empty", "-m", uuid.uuid4().hex)
+    git(folder, "init")
+    git(folder, "commit", "--allow-empty", "-m", uuid.uuid4().hex)
     if remote:
         git(folder, "remote", "add", "origin", remote)
     return folder.resolve()
@@ -64,7 +65,8 @@ class Talk:
         return self.line("assistant", [{"type": "text", "text": text}])
 
     def exchange(self, prompt, reply="Done."):
-        self.user(prompt), self.claude(reply)
+        self.user(prompt)
+        self.claude(reply)
         return self
 
     def tool(self, name, given, error=None, output="ok", **more):

@@ -26,7 +26,8 @@ def capped(vault):
     if not hasattr(psutil.Process, "rlimit"):
         pytest.skip("this system has no limits for another process")
     service = psutil.Process(run_json("service", "start")["pid"])
-    service.rlimit(psutil.RLIMIT_DATA, (2 * 10**9,) * 2), service.rlimit(psutil.RLIMIT_CPU, (120, 120))
+    service.rlimit(psutil.RLIMIT_DATA, (2 * 10**9,) * 2)
+    service.rlimit(psutil.RLIMIT_CPU, (120, 120))
     yield
     assert run_json("status")["pid"] == service.pid
 
@@ -41,7 +42,9 @@ def test_hostile_files_hang_nothing_and_each_refusal_names_its_cause(vault, capp
     )
     with (vault / "huge.md").open("wb") as huge:
         huge.truncate(5 * 10**9)
-    os.mkfifo(vault / "pipe.md"), (vault / "loop.md").symlink_to("loop.md"), (vault / "self").symlink_to(".")
+    os.mkfifo(vault / "pipe.md")
+    (vault / "loop.md").symlink_to("loop.md")
+    (vault / "self").symlink_to(".")
     warnings = {each["path"]: each["problem"] for each in run_json("index")["warnings"]}
     assert (
         "larger than 10 MB" in warnings["huge.md"]
@@ -52,13 +55,15 @@ def test_hostile_files_hang_nothing_and_each_refusal_names_its_cause(vault, capp
     assert [each["path"] for each in run_json("backup", "--remote", remote)["held"]] == ["huge.md"]
     assert "limit is 20,000" in run("search", "x" * 20_001, status=1).stderr
     assert "limit is 2,000,000" in run("write", "a.md", "-", input="x" * 2_000_001, status=1).stderr
-    run("reflect"), run("doctor", status=1)
+    run("reflect")
+    run("doctor", status=1)
 
 
 def test_a_hostile_transcript_hangs_nothing(vault, capped, api):
     talk = Talk(api)
     for text in ("\n" * 10**6 + "x", "`" * 10**6, "password=" * 10**5, "<system-reminder>" * 10**5, "y" * 70_000_000):
-        talk.exchange(text, text[: 10**6]), talk.bash(text[: 10**6], text[: 10**6])
+        talk.exchange(text, text[: 10**6])
+        talk.bash(text[: 10**6], text[: 10**6])
     talk.exchange("We decided on quokkas.")
     os.mkfifo(api.parent / "pipe.jsonl")
     assert run_json("import", api.parent)["created"] == 1
@@ -68,7 +73,9 @@ def test_a_hostile_transcript_hangs_nothing(vault, capped, api):
 def test_a_copied_vault_runs_no_program(vault, tmp_path):
     trap = f"touch '{tmp_path}/ran'"
     write(vault, {"a.md": "a", ".gitattributes": "*.md diff=trap filter=trap"})
-    git(vault, "init"), git(vault, "add", "-A"), git(vault, "commit", "-m", "a")
+    git(vault, "init")
+    git(vault, "add", "-A")
+    git(vault, "commit", "-m", "a")
     for key in (
         "core.fsmonitor",
         "core.pager",
@@ -79,7 +86,11 @@ def test_a_copied_vault_runs_no_program(vault, tmp_path):
     ):
         git(vault, "config", key, trap)
     write(vault, {".vault-sync.toml": f"llama_server = {json.dumps(trap)}\nbackup_remote = 'x'\ncommits = true"})
-    run("init"), run("write", "a.md", "b", "--mode", "append"), run("history", "a"), run("undo"), run("doctor")
+    run("init")
+    run("write", "a.md", "b", "--mode", "append")
+    run("history", "a")
+    run("undo")
+    run("doctor")
     assert not (tmp_path / "ran").exists() and not run_json("status")["backup"]["commits"]
     subprocess.run(["git", "status"], cwd=vault, capture_output=True, check=False)
     assert (tmp_path / "ran").exists()

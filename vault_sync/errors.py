@@ -1,5 +1,7 @@
 """Every error that we expect. Its message is for the user, and says what to do."""
 
+import errno
+
 
 class VaultSyncError(Exception):
     """The root of the tree; also what a client raises for an error that the service reports."""
@@ -49,6 +51,8 @@ def describe(error: BaseException) -> str:
     """One line about any error, for a message that goes on to say what to do."""
     if isinstance(error, VaultSyncError):
         return str(error)
+    if getattr(error, "errno", 0) == errno.ENOSPC or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+        return "the disk is full; make room on it"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:300]

@@ -19,6 +19,7 @@ class Window:
         self.session = str(event["session_id"])[:200]
         self.cwd = str(event.get("cwd") or os.getcwd())
         self.core = state.read(SNAPSHOT, "core.json")
+        self.faults: list[str] = []
         self.site = locate(self.cwd)
         self.memory = state.read(WINDOWS, name_for(self.session))
         self.project = project_of(self.site, self.core.get("projects", {}))
@@ -37,8 +38,8 @@ class Window:
             self.state.spool(
                 {"kind": kind, "time": time.time(), "main": self.site.main, **self.identity(), **detail}, durably
             )
-        except OSError as error:  # Rules and the briefing hold on a full disk too.
-            self.core["faults"] = [f"This session cannot be recorded in {self.state.folder}: {error.strerror}."]
+        except OSError as error:
+            self.faults.append(f"This session cannot be recorded in {self.state.folder}: {error.strerror}.")
 
     def own(self, entries: list[Json]) -> list[Json]:
         return [entry for entry in entries if entry["project"] in ("", self.project)]
@@ -69,7 +70,7 @@ def _start(window: Window) -> Json:
     if answer is not None:
         window.core = window.state.read(SNAPSHOT, "core.json")
         window.project = answer["project"]
-    faults = window.core.get("faults", [])
+    faults = window.faults + window.core.get("faults", [])
     if not os.path.isdir(window.state.vault):
         faults = [f"The vault {window.state.vault} is missing, so nothing is saved. Reconnect its disk."]
     elif answer is None and (failure := window.state.read("failure.json")):
@@ -162,12 +163,8 @@ def _briefing(window: Window, notices: list[Json], is_final: bool, project_only:
     own = stored.get("sessions", {}).get(window.session, []) if window.event.get("source") == "compact" else []
     parts = of_project if project_only else [*notices, *own, *stored.get("always", []), *of_project]
     given, memory = name_for(of_project), window.memory
-    try:
-        remembered = {"project": window.project, "root": window.site.root, "is_final": is_final, "given": given}
-        window.state.write(WINDOWS, name_for(window.session), remembered)
-    except OSError:
-        if project_only:
-            return ""  # It would come again with every prompt.
-    if project_only and memory.get("given") == given:
+    remembered = {"project": window.project, "root": window.site.root, "is_final": is_final, "given": given}
+    is_kept = window.state.keep(WINDOWS, name_for(window.session), remembered)
+    if project_only and (memory.get("given") == given or not is_kept):  # It would come with every prompt.
         return ""
     return briefing([part for part in parts if window.state.is_still_shown(part)])

@@ -50,7 +50,7 @@ def _start(state: State) -> None:
         return
     import subprocess
 
-    state.write("", "starting.json", {"time": time.time()})
+    state.keep("", "starting.json", {"time": time.time()})
     subprocess.Popen(
         [sys.executable, "-P", "-m", "vault_sync", "service", "start", "--vault", state.vault],
         stdin=subprocess.DEVNULL,

@@ -36,6 +36,14 @@ class State:
                 os.fsync(file.fileno())
         os.replace(temporary, os.path.join(folder, name))
 
+    def keep(self, folder: str, name: str, content: Json) -> bool:
+        """For what a hook can do without: rules and the briefing must hold on a full disk too."""
+        try:
+            self.write(folder, name, content)
+        except OSError:
+            return False
+        return True
+
     def spool(self, content: Json, durably: bool = False) -> None:
         self.write(SPOOL, f"{time.time_ns()}-{os.getpid()}.json", content, durably)
 
@@ -81,7 +89,7 @@ def find_state(arguments: list[str]) -> State:
     if (known := cache.read("hook.json")).get("key") == key:
         return State(known["vault"], known["folder"])
     state = _by_the_settings(vault)
-    cache.write("", "hook.json", {"key": key, "vault": state.vault, "folder": state.folder})
+    cache.keep("", "hook.json", {"key": key, "vault": state.vault, "folder": state.folder})
     return state
 
 

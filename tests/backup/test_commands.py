@@ -23,7 +23,8 @@ def test_everything_is_destroyed_and_restored(tmp_path, remote, home):
     assert "dialogue" in said and "service install" in said
     before = snapshot(vault)
     run("service", "stop")
-    shutil.rmtree(vault), shutil.rmtree(home / "state")
+    shutil.rmtree(vault)
+    shutil.rmtree(home / "state")
     run("restore", remote, vault, "--model", "none")
     assert snapshot(vault) == before
     assert "stall 7" in run("search", "zebra").stdout
@@ -45,9 +46,11 @@ def test_a_failed_restore_or_set_up_changes_nothing(vault, tmp_path, remote):
 
 def test_a_repository_of_the_users_waits_for_consent_and_origin_is_none(vault, remote):
     write(vault, {"a.md": "a"})
-    git(vault, "init"), git(vault, "remote", "add", "origin", remote)
+    git(vault, "init")
+    git(vault, "remote", "add", "origin", remote)
     settings.save(vault, commit_seconds=0)
-    run("init"), run("write", "b.md", "b")
+    run("init")
+    run("write", "b.md", "b")
     assert "--on" in run("backup", status=1).stderr
     run("service", "stop")
     assert git(vault, "rev-list", "--all") == ""
@@ -55,17 +58,24 @@ def test_a_repository_of_the_users_waits_for_consent_and_origin_is_none(vault, r
     assert git(vault, "ls-files").split() == ["a.md", "b.md"] and git(remote, "rev-list", "--all") == ""
     run("backup", "--remote", "origin")
     assert git(remote, "show", "main:a.md") == "a"
-    git(vault, "switch", "-c", "draft"), run("write", "d.md", "d"), run("backup", "--remote", "origin")
+    git(vault, "switch", "-c", "draft")
+    run("write", "d.md", "d")
+    run("backup", "--remote", "origin")
     assert "d.md" in git(remote, "ls-tree", "draft") and "d.md" not in git(remote, "ls-tree", "main")
-    run("backup", "--off"), run("write", "c.md", "c"), run("service", "stop")
+    run("backup", "--off")
+    run("write", "c.md", "c")
+    run("service", "stop")
     assert git(vault, "status", "--porcelain") == "?? c.md"
 
 
 def test_a_vault_inside_a_larger_repository_commits_only_its_own_paths(tmp_path, remote):
     top = tmp_path / "project"
     write(top, {"code.py": "1", "staged.py": "1"})
-    git(top, "init", "-b", "trunk"), git(top, "add", "-A"), git(top, "commit", "-m", "code")
-    write(top, {"code.py": "2", "staged.py": "2"}), git(top, "add", "staged.py")
+    git(top, "init", "-b", "trunk")
+    git(top, "add", "-A")
+    git(top, "commit", "-m", "code")
+    write(top, {"code.py": "2", "staged.py": "2"})
+    git(top, "add", "staged.py")
     run("init", top / "notes", "--model", "none")
     assert not (top / "notes/.git").exists() and len(git(top, "rev-list", "--all").split()) == 1
     assert "all of its branch trunk" in run("backup", "--remote", remote).stderr
@@ -80,20 +90,25 @@ def test_in_a_synced_folder_gits_own_is_kept_outside(tmp_path, remote):
     assert "Dropbox also syncs" in run("backup", "--remote", remote).stdout
     assert (vault / ".git").is_file() and git(vault, "status", "--porcelain") == ""
     (vault / ".git").write_text("gitdir: /another/machine\n")
-    run("write", "a.md", "a"), run("backup")
+    run("write", "a.md", "a")
+    run("backup")
     assert git(remote, "show", "main:a.md") == "a"
 
 
 def test_a_password_is_never_shown_or_asked_for(vault, tmp_path, monkeypatch):
     class Refusing(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(401), self.send_header("WWW-Authenticate", 'Basic realm="x"'), self.end_headers()
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="x"')
+            self.end_headers()
 
         def log_message(self, *_):
             pass
 
-    (asker := tmp_path / "ask").write_text(f"#!/bin/sh\ntouch '{asker}ed'\n"), asker.chmod(0o755)
-    monkeypatch.setenv("GIT_ASKPASS", str(asker)), monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (asker := tmp_path / "ask").write_text(f"#!/bin/sh\ntouch '{asker}ed'\n")
+    asker.chmod(0o755)
+    monkeypatch.setenv("GIT_ASKPASS", str(asker))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     run("backup")
     with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server:
         threading.Thread(target=server.serve_forever).start()
@@ -132,12 +147,14 @@ def test_a_kill_during_a_commit_a_merge_or_a_push_is_healed(
     with monkeypatch.context() as patch:
         patch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
         run("backup", "--remote", remote)
-    other.save({"shared.md": "TOP\n\nbottom\ntheirs\n", "theirs.md": "t"}), other.sync()
+    other.save({"shared.md": "TOP\n\nbottom\ntheirs\n", "theirs.md": "t"})
+    other.sync()
     write(vault, {"shared.md": "top\n\nbottom\nours\n", "ours.md": "o"})
     trap.write_text(str(skipped))
     assert "stopped answering" in run("backup", status=1).stderr
     eventually(lambda: not processes_in(vault))
-    run("backup"), other.sync()
+    run("backup")
+    other.sync()
     assert other.files() == {"shared.md": "TOP\n\nbottom\nours\ntheirs\n", "theirs.md": "t", "ours.md": "o"}
     assert snapshot(vault) == snapshot(other.vault) and git(vault, "status", "--porcelain") == ""
     assert not list((vault / ".git").rglob("*.lock")) and run_json("status")["faults"] == {}

@@ -64,7 +64,9 @@ def test_history_follows_renames_and_merges_and_brings_back_a_deleted_note(machi
     a, b = machine({"a.md": text}), machine()
     b.save({"a.md": text + "from b\n"})
     (a.vault / "a.md").rename(a.vault / "-b [1].md")
-    a.sync(), b.sync(), a.sync()
+    a.sync()
+    b.sync()
+    a.sync()
     (a.vault / "-b [1].md").unlink()
     assert a.call("history").data["deleted"] == ["-b [1].md"]
     versions = a.call("history", note="-b [1]").data["versions"]
@@ -162,8 +164,10 @@ def test_undo_follows_a_rename(start, vault):
 def test_what_only_seems_deleted_stays_on_the_remote(machine, remote):
     a = machine({"evicted.md": "e", "renamed.md": "one two three", "pipe.md": "p"})
     (a.vault / "evicted.md").rename(a.vault / ".evicted.md.icloud")
-    (a.vault / "renamed.md").unlink(), a.save({"new.md": f"one two three {KEY}", f"{KEY}.md": "x", "fine.md": "f"})
-    (a.vault / "pipe.md").unlink(), os.mkfifo(a.vault / "pipe.md")
+    (a.vault / "renamed.md").unlink()
+    a.save({"new.md": f"one two three {KEY}", f"{KEY}.md": "x", "fine.md": "f"})
+    (a.vault / "pipe.md").unlink()
+    os.mkfifo(a.vault / "pipe.md")
     assert len(a.sync()["held"]) == 3
     assert git(remote, "ls-tree", "--name-only", "main").split() == ["evicted.md", "fine.md", "pipe.md", "renamed.md"]
     a.git("commit", "--allow-empty", "-m", KEY)

@@ -28,7 +28,8 @@ def test_different_lines_and_two_appends_merge_and_are_indexed(machine):
 
 def test_a_clash_keeps_both_and_is_reported_until_the_copy_goes(machine):
     a, b = machine({"a.md": "old\n"}), machine()
-    a.save({"a.md": "from a\n"}), b.save({"a.md": "from b\n"})
+    a.save({"a.md": "from a\n"})
+    b.save({"a.md": "from b\n"})
     converge(a, b)
     (copy,) = a.status()["backup"]["conflicts"]
     assert a.files() == b.files() == {"a.md": "from b\n", copy: "from a\n"}
@@ -42,7 +43,9 @@ def test_a_clash_keeps_both_and_is_reported_until_the_copy_goes(machine):
 @pytest.mark.parametrize("first", [0, 1])
 def test_an_edit_beats_a_delete_and_follows_a_rename(machine, first):
     a, b = machine({"gone.md": "x\n", "old/n.md": TEXT, "both": "f\n"}), machine()
-    (a.vault / "gone.md").unlink(), (a.vault / "old").rename(a.vault / "new"), (a.vault / "both").unlink()
+    (a.vault / "gone.md").unlink()
+    (a.vault / "old").rename(a.vault / "new")
+    (a.vault / "both").unlink()
     a.save({"both/in.md": "a folder now\n"})
     b.save({"gone.md": "x\ny\n", "old/n.md": TEXT + "more\n", "both": "f\ng\n"})
     converge(*((a, b) if first else (b, a)))
@@ -54,7 +57,9 @@ def test_an_edit_beats_a_delete_and_follows_a_rename(machine, first):
 def test_the_workspace_is_never_a_conflict_even_if_it_is_tracked(machine):
     a = machine({".obsidian/workspace.json": "0", ".obsidian/workspace-mobile.json": "0"})
     assert a.git("ls-files") == ""
-    a.git("add", "-A"), a.git("commit", "-m", "by a plugin"), a.sync()
+    a.git("add", "-A")
+    a.git("commit", "-m", "by a plugin")
+    a.sync()
     b = machine()
     for number, each in enumerate((a, b), 1):
         each.save({".obsidian/workspace.json": f'{{"n": {number}}}', ".obsidian/workspace-mobile.json": "{" * number})
@@ -67,7 +72,8 @@ def test_the_workspace_is_never_a_conflict_even_if_it_is_tracked(machine):
 @pytest.mark.parametrize(("saved", "expected"), [("line 7\n", 1), ("line 0\n", 2)])
 def test_a_save_during_a_merge_survives(machine, monkeypatch, saved, expected):
     a, b = machine({"a.md": TEXT}), machine()
-    a.save({"a.md": TEXT.replace("line 0", "arrived")}), a.sync()
+    a.save({"a.md": TEXT.replace("line 0", "arrived")})
+    a.sync()
     change_files = advance._change_files
 
     def save_first(*arguments):
@@ -84,29 +90,36 @@ def test_a_save_during_a_merge_survives(machine, monkeypatch, saved, expected):
 
 def test_links_modes_and_odd_names_arrive_and_nothing_lands_outside(machine, tmp_path):
     a, b = machine({'-a "b" *:\\.md': "x", "Заметка.md": "y", "run.sh": "z", "d/f.md": "f"}), machine()
-    (a.vault / "run.sh").chmod(0o755), (a.vault / "link.md").symlink_to("Заметка.md")
+    (a.vault / "run.sh").chmod(0o755)
+    (a.vault / "link.md").symlink_to("Заметка.md")
     converge(a, b)
     assert a.files() == b.files() and (b.vault / "link.md").is_symlink() and os.access(b.vault / "run.sh", os.X_OK)
     (outside := tmp_path / "outside").mkdir()
-    (b.vault / "out").symlink_to(outside), b.save({".gitignore": "out\n"})
-    a.save({"out/x.md": "x"}), a.sync()
+    (b.vault / "out").symlink_to(outside)
+    b.save({".gitignore": "out\n"})
+    a.save({"out/x.md": "x"})
+    a.sync()
     with pytest.raises(GitError, match="its folder is a link"):
         b.sync()
     assert not list(outside.iterdir())
-    (b.vault / "out").unlink(), b.sync()
+    (b.vault / "out").unlink()
+    b.sync()
     assert b.read("out/x.md") == "x"
 
 
 def test_staged_changes_are_left_alone(machine):
     a, b = machine({"a.md": "a\n", "b.md": "b\n"}), machine()
-    a.save({"a.md": "staged\n"}), a.git("add", "a.md"), a.save({"a.md": "and more\n", "b.md": "B\n"})
+    a.save({"a.md": "staged\n"})
+    a.git("add", "a.md")
+    a.save({"a.md": "and more\n", "b.md": "B\n"})
     assert a.sync()["staged"] == ["a.md"]
     assert (a.git("status", "--porcelain"), a.git("show", ":a.md"), a.git("show", "HEAD:b.md")) == (
         "MM a.md",
         "staged",
         "B",
     )
-    b.save({"a.md": "a\nb's\n"}), b.sync()
+    b.save({"a.md": "a\nb's\n"})
+    b.sync()
     with pytest.raises(GitError, match="which you have staged"):
         a.sync()
     assert a.read("a.md") == "and more\n"
@@ -115,8 +128,12 @@ def test_staged_changes_are_left_alone(machine):
 @pytest.mark.parametrize("state", ["merge", "rebase", "detached"])
 def test_a_repository_in_the_middle_of_something_is_left_alone(machine, state):
     a = machine({"a.md": "a\n"})
-    a.git("checkout", "-b", "side"), a.save({"a.md": "side\n"}), a.git("commit", "-am", "side")
-    a.git("checkout", "main"), a.save({"a.md": "main\n"}), a.git("commit", "-am", "main")
+    a.git("checkout", "-b", "side")
+    a.save({"a.md": "side\n"})
+    a.git("commit", "-am", "side")
+    a.git("checkout", "main")
+    a.save({"a.md": "main\n"})
+    a.git("commit", "-am", "main")
     a.git(*(("checkout", "--detach") if state == "detached" else (state, "side")), check=False)
     a.save({"new.md": "n"})
     before = a.git("status", "--porcelain"), a.git("rev-parse", "HEAD", "main"), a.files()
@@ -128,7 +145,8 @@ def test_a_repository_in_the_middle_of_something_is_left_alone(machine, state):
 
 def test_another_branch_is_not_pushed(machine, remote):
     a = machine({"a.md": "a"})
-    a.git("checkout", "-b", "draft"), a.save({"draft.md": "d"})
+    a.git("checkout", "-b", "draft")
+    a.save({"draft.md": "d"})
     with pytest.raises(GitError, match="set up for main"):
         a.sync()
     assert git(remote, "ls-tree", "--name-only", "main") == "a.md"
@@ -138,10 +156,15 @@ def test_another_git_client_goes_on_working_in_the_same_repository(machine, remo
     a, b = machine({"a.md": "a\n"}), machine()
     a.git("remote", "add", "origin", remote)
     for number in range(3):
-        a.save({f"plugin{number}.md": "p"}), b.save({f"b{number}.md": "b"}), b.sync()
-        a.git("add", "-A"), a.git("commit", "-m", "by a plugin")
-        a.git("pull", "--no-rebase", "origin", "main"), a.git("push", "origin", "main")
-        a.call("write_note", path="a.md", content=f"- {number}", mode="append"), a.sync()
+        a.save({f"plugin{number}.md": "p"})
+        b.save({f"b{number}.md": "b"})
+        b.sync()
+        a.git("add", "-A")
+        a.git("commit", "-m", "by a plugin")
+        a.git("pull", "--no-rebase", "origin", "main")
+        a.git("push", "origin", "main")
+        a.call("write_note", path="a.md", content=f"- {number}", mode="append")
+        a.sync()
         assert a.git("status", "--porcelain") == a.git("diff", "origin/main") == ""
     b.sync()
     assert a.files() == b.files() and len(a.files()) == 7
@@ -151,7 +174,8 @@ def test_a_leftover_lock_is_removed_unless_a_git_command_runs(machine, monkeypat
     monkeypatch.setattr(locks, "STALE_SECONDS", 0.1)
     a = machine({"a.md": "a"})
     lock = a.vault / ".git/index.lock"
-    lock.touch(), a.save({"a.md": "b"})
+    lock.touch()
+    a.save({"a.md": "b"})
     with subprocess.Popen(["git", "hash-object", "--stdin"], cwd=a.vault, stdin=-1, stdout=subprocess.DEVNULL):
         with pytest.raises(GitError, match=r"holds .*index\.lock"):
             a.sync()
@@ -165,7 +189,8 @@ def test_a_remote_that_refuses_is_announced_and_retried(machine, remote, monkeyp
     a = machine({"a.md": "a"})
     pushed_at = a.status()["backup"]["pushed_at"]
     hook = remote / "hooks/pre-receive"
-    hook.write_text("#!/bin/sh\necho over quota\nexit 1\n"), hook.chmod(0o755)
+    hook.write_text("#!/bin/sh\necho over quota\nexit 1\n")
+    hook.chmod(0o755)
     a.save({"b.md": "b"})
     with pytest.raises(GitError, match="over quota"):
         a.sync()
@@ -181,7 +206,8 @@ def test_a_remote_that_lost_its_content_is_not_called_a_backup(machine, remote):
     a = machine({"a.md": "a"})
     shutil.rmtree(remote)
     hook = bare(remote) / "hooks/pre-receive"
-    hook.write_text("#!/bin/sh\nexit 1\n"), hook.chmod(0o755)
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
     with pytest.raises(GitError):
         a.sync()
     assert a.status()["backup"]["pushed_at"] is None
@@ -193,7 +219,8 @@ def test_a_silent_remote_is_given_up_with_all_that_it_started(machine, remote, m
     a = machine({"a.md": "a"})
     monkeypatch.setattr(git_seam, "STALL_SECONDS", 1)
     hook = remote / "hooks/pre-receive"
-    hook.write_text(f"#!/bin/sh\ntail -f '{hook}' >/dev/null\n"), hook.chmod(0o755)
+    hook.write_text(f"#!/bin/sh\ntail -f '{hook}' >/dev/null\n")
+    hook.chmod(0o755)
     a.save({"b.md": "b"})
     with pytest.raises(GitError, match="no answer"):
         a.sync()
@@ -203,7 +230,8 @@ def test_the_timer_fetches_with_nothing_to_push(machine):
     a, b = machine({"a.md": "a"}), machine()
     settings.save(b.vault, backup_minutes=0.005)
     b.sync()
-    a.save({"new.md": "A quokka."}), a.sync()
+    a.save({"new.md": "A quokka."})
+    a.sync()
     eventually(lambda: b.paths("quokka") == ["new.md"])
 
 
@@ -227,14 +255,18 @@ def test_random_work_on_several_machines_converges_and_loses_no_line(machine, se
         if action == "sync":
             one.sync(confirm_deletions=True)
         elif action == "move" and lines and other not in one.files():
-            (one.vault / other).parent.mkdir(exist_ok=True), (one.vault / path).rename(one.vault / other)
+            (one.vault / other).parent.mkdir(exist_ok=True)
+            (one.vault / path).rename(one.vault / other)
         elif action == "delete" and lines:
-            deleted.update(lines), (one.vault / path).unlink()
+            deleted.update(lines)
+            (one.vault / path).unlink()
         elif action == "claude":
-            written.add(line), one.call("write_note", path=path, content=line, mode="append")
+            written.add(line)
+            one.call("write_note", path=path, content=line, mode="append")
         else:
             end, new = at + (action in ("change", "cut")), [line] * (action != "cut")
-            deleted.update(lines[at:end]), written.update(new)
+            deleted.update(lines[at:end])
+            written.update(new)
             one.save({path: "".join(f"{each}\n" for each in [*lines[:at], *new, *lines[end:]])})
     for one in (*machines, *machines):
         one.sync(confirm_deletions=True)
@@ -246,7 +278,8 @@ def test_random_work_on_several_machines_converges_and_loses_no_line(machine, se
 
 def test_commits_that_were_taken_off_the_remote_are_not_put_back(machine, remote):
     a = machine({"a.md": "a"})
-    a.save({"regret.md": "r"}), a.sync()
+    a.save({"regret.md": "r"})
+    a.sync()
     git(remote, "update-ref", "refs/heads/main", "main~1")
     for _ in range(2):
         with pytest.raises(GitError, match="no longer has commits"):
@@ -255,12 +288,10 @@ def test_commits_that_were_taken_off_the_remote_are_not_put_back(machine, remote
 
 
 def test_a_remote_that_holds_something_else_is_not_mixed_in(machine, remote, api):
-    (
-        (api / "main.c").write_text("int"),
-        git(api, "add", "-A"),
-        git(api, "commit", "-m", "c"),
-        git(api, "push", remote, "main"),
-    )
+    (api / "main.c").write_text("int")
+    git(api, "add", "-A")
+    git(api, "commit", "-m", "c")
+    git(api, "push", remote, "main")
     a = machine({"diary.md": "d"})
     assert "other than a vault" in a.status()["faults"]["backup"]
     assert list(a.files()) == ["diary.md"] and git(remote, "ls-tree", "--name-only", "main") == "main.c"
@@ -268,7 +299,8 @@ def test_a_remote_that_holds_something_else_is_not_mixed_in(machine, remote, api
 
 def test_consent_does_not_pass_to_another_repository_at_the_same_path(machine):
     a = machine({"a.md": "a"})
-    shutil.rmtree(a.vault / ".git"), a.git("init")
+    shutil.rmtree(a.vault / ".git")
+    a.git("init")
     with pytest.raises(GitError, match="turned on for is gone"):
         a.sync()
     assert a.git("rev-list", "--all") == ""
@@ -279,8 +311,12 @@ def test_a_hook_among_the_vaults_files_is_not_run_and_the_users_own_is(machine, 
     (home / "ignore").write_text("TODO.md")
     a = machine()
     a.save({".hooks/pre-push": f"#!/bin/sh\ntouch '{tmp_path}/ran'\n", "TODO.md": "t"})
-    (a.vault / ".hooks/pre-push").chmod(0o755), a.sync()
+    (a.vault / ".hooks/pre-push").chmod(0o755)
+    a.sync()
     assert not (tmp_path / "ran").exists() and "TODO.md" in a.git("ls-files")
-    (home / ".gitconfig").unlink(), shutil.copytree(a.vault / ".hooks", a.vault / ".git/hooks")
-    a.save({"b.md": "b"}), (a.vault / ".git/index").write_bytes(b""), a.sync()
+    (home / ".gitconfig").unlink()
+    shutil.copytree(a.vault / ".hooks", a.vault / ".git/hooks")
+    a.save({"b.md": "b"})
+    (a.vault / ".git/index").write_bytes(b"")
+    a.sync()
     assert (tmp_path / "ran").exists() and a.git("status", "--porcelain") == ""

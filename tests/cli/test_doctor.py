@@ -15,7 +15,10 @@ def states(*arguments, status=0):
 def test_a_sound_installation_passes_and_is_not_changed(vault, remote, api):
     write(vault, {"a.md": "A note."})
     settings.save(vault, model="built-in")
-    run("index"), run("backup", "--remote", remote), run("install", "claude-code"), run("install", "desktop")
+    run("index")
+    run("backup", "--remote", remote)
+    run("install", "claude-code")
+    run("install", "desktop")
     assert "no session has fired" in run("doctor").stdout
     Talk(api).hook("SessionStart")
     before = snapshot(vault)
@@ -25,7 +28,8 @@ def test_a_sound_installation_passes_and_is_not_changed(vault, remote, api):
 
 def test_the_safe_faults_are_found_and_mended(vault, place):
     write(vault, {"a.md": "A note."})
-    run("install", "claude-code"), run("index")
+    run("install", "claude-code")
+    run("index")
     place.state.chmod(0o755)
     with closing(sqlite3.connect(place.index)) as index, index:
         index.execute("UPDATE notes SET digest = 'stale'")

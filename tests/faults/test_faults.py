@@ -119,7 +119,8 @@ def work(vault, api, remote, seed, tmp_path):
 def test_the_service_is_killed_at_random_moments(work, remote, tmp_path):
     with work.going_on():
         for _ in range(3):
-            work.progress(), work.service().kill()
+            work.progress()
+            work.service().kill()
     work.check(remote, tmp_path)
 
 
@@ -131,7 +132,8 @@ def test_llama_server_is_killed_and_then_hangs(work, remote, tmp_path, english_g
     with work.going_on():
         work.progress()
         (first,) = eventually(running)
-        first.kill(), work.progress()
+        first.kill()
+        work.progress()
         eventually(lambda: run_json("search", "whole")["used_vectors"])
         running()[0].send_signal(signal.SIGSTOP)
         assert "log.md" in run("search", "whole", "--limit", 50).stdout
@@ -177,7 +179,8 @@ def test_the_disk_is_full(work, remote, tmp_path):
         service.rlimit(psutil.RLIMIT_FSIZE, (work.chance.choice([1, 300, 5000]), limits[1]))
         run("write", "big.md", "word " * 3000, status=1)
         assert "log.md" in run("search", "whole", "--limit", 50).stdout
-        work.pause(), work.pause()
+        work.pause()
+        work.pause()
         service.rlimit(psutil.RLIMIT_FSIZE, limits)
     work.check(remote, tmp_path)
     assert not (work.vault / "big.md").exists()
@@ -188,9 +191,12 @@ def test_the_vault_is_read_only_and_then_vanishes(work, remote, tmp_path):
     as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     subprocess.run([*as_a_user, *COMMAND, "service", "start"], check=True)
     with work.going_on():
-        work.progress(), work.vault.chmod(0o500)
+        work.progress()
+        work.vault.chmod(0o500)
         assert "Permission denied" in run("write", "a.md", "a", status=1).stderr
-        work.pause(), work.vault.chmod(0o700), work.progress()
+        work.pause()
+        work.vault.chmod(0o700)
+        work.progress()
     with work.going_on(["session"]):
         work.vault.rename(away := work.vault.with_name("away"))
         work.progress()
@@ -202,7 +208,8 @@ def test_the_vault_is_read_only_and_then_vanishes(work, remote, tmp_path):
 def test_a_checkout_changes_two_thousand_notes_at_once(work, remote, tmp_path):
     for word in ("zebra", "okapi"):
         write(work.vault, {f"many/{number % 20}/{number}.md": f"A {word}, number {number}." for number in range(2000)})
-        run("backup"), git(work.vault, "tag", word)
+        run("backup")
+        git(work.vault, "tag", word)
     with work.going_on(["write", "session", "search"]):
         work.progress()
         eventually(

@@ -60,9 +60,11 @@ def test_with_the_service_down_the_briefing_and_rules_hold_and_nothing_is_lost(v
         vault,
         {"mistakes/npm.md": RULE, "mistakes/yarn.md": RULE.replace("npm i", "yarn i"), "facts.md": "язык:: русский"},
     )
-    run("import", Talk(api).exchange("We decided to use SQLite.").file), run("service", "stop")
+    run("import", Talk(api).exchange("We decided to use SQLite.").file)
+    run("service", "stop")
     (vault / "mistakes/yarn.md").unlink()
-    monkeypatch.setenv("LC_ALL", "C"), monkeypatch.setenv("PYTHONUTF8", "0")
+    monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setenv("PYTHONUTF8", "0")
     talk = Talk(api)
     decisions = [
         talk.hook("PreToolUse", tool_name="Bash", tool_input={"command": f"{name} install я"})
@@ -72,10 +74,25 @@ def test_with_the_service_down_the_briefing_and_rules_hold_and_nothing_is_lost(v
     assert decisions[1] == {}
     briefing = talk.context()
     assert all(text in briefing for text in ("SQLite", "язык: русский", "Use pnpm."))
-    talk.prompt("Мы решили взять Ротор."), talk.exchange("Мы решили взять Ротор.").end()
+    talk.prompt("Мы решили взять Ротор.")
+    talk.exchange("Мы решили взять Ротор.").end()
     eventually(lambda: any("Ротор" in file.read_text("utf-8") for file in vault.glob("sessions/*/*.md")))
     assert run_json("stats")["calls_stopped"] == 1
     eventually(lambda: len(processes_in(vault)) == 1)
+
+
+def test_with_no_room_to_write_rules_hold_and_the_person_is_told(vault, api):
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    resource = pytest.importorskip("resource")
+    write(vault, {"mistakes/npm.md": RULE})
+    run("fact", "tone", "terse")
+    event = {"session_id": "s", "cwd": str(api), "tool_name": "Bash", "tool_input": {"command": "npm install"}}
+    started, called = (
+        run_hook(event | {"hook_event_name": name}, preexec_fn=no_room) for name in ("SessionStart", "PreToolUse")
+    )
+    assert "cannot be recorded" in started["systemMessage"] and "terse" in str(started) and "deny" in str(called)
 
 
 def test_a_hung_service_holds_up_no_hook(vault, api):

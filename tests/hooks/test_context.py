@@ -16,7 +16,8 @@ QUESTION = "How do I deploy to staging with the blue-green script?"
 def test_the_briefing_is_this_projects(start, api, web, vault):
     memory = start()
     talk = Talk(api, memory).exchange("We decided to use SQLite for the cache.", "Done. Next step: add eviction.")
-    talk.call("record_fact", key="tone", value="terse"), talk.call("record_fact", key="port", value="6380", project=".")
+    talk.call("record_fact", key="tone", value="terse")
+    talk.call("record_fact", key="port", value="6380", project=".")
     talk.call(
         "crystallize_session", summary="Built the cache.", open_threads=["Eviction"], handoff="Start with lru.py."
     )

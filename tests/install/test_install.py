@@ -15,11 +15,13 @@ SETTINGS = '\ufeff{\r\n\t"permissions": {"allow": ["Bash(ls)"]}, "enabledPlugins
 
 @pytest.mark.parametrize("before", [{}, {"settings.json": SETTINGS}])
 def test_install_twice_and_uninstall_leave_all_as_it_was(vault, home, before):
-    write(home / ".claude", before), write(vault, {"a.md": "a"})
+    write(home / ".claude", before)
+    write(vault, {"a.md": "a"})
     was = snapshot(home / ".claude"), snapshot(vault)
     assert "--allow-reads" in run("install", "claude-code").stdout
     assert "mcp__" not in (home / ".claude/settings.json").read_text()
-    run("install", "claude-code", "--allow-reads"), run("install", "claude-code", "--allow-reads")
+    run("install", "claude-code", "--allow-reads")
+    run("install", "claude-code", "--allow-reads")
     config = json.loads((home / ".claude/settings.json").read_text())
     assert config["enabledPlugins"] == {"vault@vault-sync": True}
     assert config["permissions"]["allow"] == ["Bash(ls)"] * bool(before) + READ_RULES

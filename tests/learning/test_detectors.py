@@ -30,7 +30,8 @@ def episodes(talk):
 )
 def test_an_error_and_the_commands_that_cured_it(talk, failing, error, cure):
     failed = talk.bash(failing, error)
-    talk.bash("ls -la"), talk.bash("git status")
+    talk.bash("ls -la")
+    talk.bash("git status")
     for command in cure:
         talk.bash(command)
     assert episodes(talk) == [(failed, [command for command in cure if command != failing])]
@@ -40,19 +41,29 @@ def test_each_error_on_the_way_has_its_own_cure(talk):
     first = talk.bash("go test ./...", "Error: missing go.sum entry")
     talk.bash("go mod tidy")
     second = talk.bash("go test ./...", "panic: DATABASE_URL is unset")
-    talk.edit("config.yaml"), talk.bash("go test ./... | tail", output="2 failed"), talk.bash("go test ./...")
+    talk.edit("config.yaml")
+    talk.bash("go test ./... | tail", output="2 failed")
+    talk.bash("go test ./...")
     assert [id_ for id_, _ in episodes(talk)] == [first, second] and "config.yaml" in episodes(talk)[1][1]
 
 
 def test_the_ordinary_run_of_work_is_no_pitfall(talk):
     for _ in range(6):
-        talk.edit("a.py"), talk.edit("a.py", error="String to replace not found")
-    talk.bash("pytest", "E   NameError: name 'x' is not defined"), talk.edit("a.py"), talk.bash("pytest")
-    talk.bash("curl h", "Could not resolve host"), talk.bash("curl h")
-    talk.bash("python -c 'x'", "NameError: name 'x' is not defined"), talk.bash("python -c 'y'")
-    talk.bash("cat gone", "cat: gone: No such file or directory"), talk.bash("cat other")
-    talk.tool("Bash", {"command": "rm -r x"}, "This command requires approval"), talk.bash("rm x")
-    talk.bash("jest a.test.js", "TypeError: x is undefined"), talk.bash("jest b.test.js")
+        talk.edit("a.py")
+        talk.edit("a.py", error="String to replace not found")
+    talk.bash("pytest", "E   NameError: name 'x' is not defined")
+    talk.edit("a.py")
+    talk.bash("pytest")
+    talk.bash("curl h", "Could not resolve host")
+    talk.bash("curl h")
+    talk.bash("python -c 'x'", "NameError: name 'x' is not defined")
+    talk.bash("python -c 'y'")
+    talk.bash("cat gone", "cat: gone: No such file or directory")
+    talk.bash("cat other")
+    talk.tool("Bash", {"command": "rm -r x"}, "This command requires approval")
+    talk.bash("rm x")
+    talk.bash("jest a.test.js", "TypeError: x is undefined")
+    talk.bash("jest b.test.js")
     talk.bash("terraform plan", "Error: backend is locked")
     assert episodes(talk) == []
 
@@ -84,7 +95,8 @@ def test_a_correction_by_its_words(talk, text):
 
 
 def test_a_correction_by_its_place(talk):
-    talk.tool("Bash", {"command": "npm i"}, REJECTED), talk.user("[Request interrupted by user]")
+    talk.tool("Bash", {"command": "npm i"}, REJECTED)
+    talk.user("[Request interrupted by user]")
     after_stop = talk.user("Could it go in the Makefile?")
     talk.claude("Sure.")
     conceded = talk.user("Do we even need that helper?")
@@ -98,7 +110,8 @@ def test_a_correction_by_its_place(talk):
 def test_what_is_no_correction(tmp_path):
     talk = Talk(tmp_path / "p").exchange("Don't use classes. Write a parser.", "Shall I add tests?")
     talk.exchange("No, that will do.").exchange("No problem, now add a flag.").exchange("No, thanks.")
-    talk.user("[Request interrupted by user]"), talk.exchange("continue")
+    talk.user("[Request interrupted by user]")
+    talk.exchange("continue")
     assert find_corrections(talk.steps()) == []
 
 

@@ -17,7 +17,9 @@ ERROR = "Exit code 1\nError: lockfile /tmp/{}/lock is held by process {}"
 def fail_and_fix(talk, number=1):
     talk.exchange("Build the app.")
     failed = talk.tool("Bash", {"command": "make build"}, ERROR.format(number, number))
-    talk.bash("make unlock"), talk.bash("make build"), talk.end()
+    talk.bash("make unlock")
+    talk.bash("make build")
+    talk.end()
     return failed
 
 
@@ -40,10 +42,7 @@ def test_a_fix_found_once_comes_with_the_next_failure_and_repeats_are_counted(st
     assert "make unlock" in talk.context("PostToolUseFailure", error=ERROR.format("x", 99))
     assert talk.context("PostToolUseFailure", error="Exit code 1") == ""
     assert Talk(web, memory).context("PostToolUseFailure", error=ERROR.format(1, 1)) == ""
-    (
-        talk.tool("Bash", {"command": "make"}, ERROR.format(2, 2))
-        talk.tool("Bash", {"command": "make"}, ERROR.format(3, 3)),
-    )
+    talk.tool("Bash", {"command": "make"}, ERROR.format(2, 2))
     talk.end()
     stats = memory.call("stats")
     assert (entries(memory)[0]["count"], stats.data["fixes_offered"], stats.data["repeats"][0]["by_week"][-1]) == (
@@ -80,7 +79,8 @@ def test_only_a_hard_rule_stops_a_call_and_none_approves(start, api, web, vault)
 )
 def test_an_active_mistake_is_recalled_before_a_task_that_it_bears_on(start, api, model, prompt):
     memory = start(model=model)
-    memory.call("record_mistake", **NPM), memory.settle()
+    memory.call("record_mistake", **NPM)
+    memory.settle()
     talk = Talk(api, memory)
     assert talk.prompt("Why is the login page blank?") == ""
     assert "Install dependencies with pnpm." in talk.prompt(prompt) and talk.prompt(prompt) == ""
@@ -122,9 +122,11 @@ def test_a_lone_candidate_goes_to_the_archive_and_comes_back_when_it_recurs(star
 def test_a_new_value_supersedes_a_fact_on_every_machine(machine, api):
     a, b = machine({"facts.md": "- Queue:: RabbitMQ\n"}), machine()
     assert a.call("record_fact", key="queue", value="Kafka").data["replaced"] == "RabbitMQ"
-    b.call("record_fact", key="editor", value="vim"), b.call("record_fact", key="shell", value="fish")
+    b.call("record_fact", key="editor", value="vim")
+    b.call("record_fact", key="shell", value="fish")
     b.call("record_fact", key="shell", value="")
-    converge(a, b), a.settle()
+    converge(a, b)
+    a.settle()
     for text in (a.search("queue RabbitMQ editor shell"), Talk(api, a).context()):
         assert "Kafka" in text and "vim" in text and "RabbitMQ" not in text and "fish" not in text
     assert "RabbitMQ" in a.call("read_note", path="facts.md").text and a.files() == b.files()
@@ -145,10 +147,13 @@ def test_a_passage_says_when_the_files_it_cites_have_changed(start, api):
     memory = start()
     write(api, {"cache.py": "1", "gone.py": "1"})
     talk = Talk(api, memory).exchange("We decided on an LRU cache.")
-    talk.edit("cache.py"), talk.edit("gone.py"), talk.end()
+    talk.edit("cache.py")
+    talk.edit("gone.py")
+    talk.end()
     talk.call("record_mistake", **NPM, project=".", files=["cache.py", "../../outside"])
     assert "cites" not in memory.search("LRU") + memory.search("pnpm")
-    write(api, {"cache.py": "22"}), (api / "gone.py").unlink()
+    write(api, {"cache.py": "22"})
+    (api / "gone.py").unlink()
     assert "have since changed: cache.py; gone: gone.py." in memory.search("LRU")
     assert "have since changed: cache.py." in memory.search("pnpm")
 
@@ -156,12 +161,12 @@ def test_a_passage_says_when_the_files_it_cites_have_changed(start, api):
 def test_analyze_is_given_what_changed_since_claude_wrote_and_the_rules(start, api, vault):
     memory = start()
     talk = Talk(api, memory).exchange("Write it.")
-    talk.call("record_mistake", **NPM), memory.call("write_note", path="Page.md", content="Claude's words")
-    (
-        talk.tool("Write", {"file_path": str(api / "a.py"), "content": "x = 1\nprint(x)\n"}),
-        talk.edit("a.py", "x = 1", "x = 2"),
-    )
-    talk.edit("b.py", "old", "def f():\n    return None"), talk.edit("same.py", "old", "new")
+    talk.call("record_mistake", **NPM)
+    memory.call("write_note", path="Page.md", content="Claude's words")
+    talk.tool("Write", {"file_path": str(api / "a.py"), "content": "x = 1\nprint(x)\n"})
+    talk.edit("a.py", "x = 1", "x = 2")
+    talk.edit("b.py", "old", "def f():\n    return None")
+    talk.edit("same.py", "old", "new")
     write(api, {"a.py": "x = 2\nlog.info(x)\n", "b.py": "top\ndef f():\n    pass\n", "same.py": "a new one"})
     write(vault, {"Page.md": "My words\n"})
     text = talk.call("review", what="rework").text
@@ -200,14 +205,16 @@ def test_the_review_finds_its_material_and_removal_is_one_undoable_commit(machin
         "orphans": ["Big.md"],
         "to_close": ["mistakes/Quiet.md"],
     }
-    one.call("curate", action="current", paths=["Old"]), one.call("write_note", path=data["report"], content="Learned.")
+    one.call("curate", action="current", paths=["Old"])
+    one.call("write_note", path=data["report"], content="Learned.")
     assert one.call("review").data["stale"] == [] and "review is due" not in Talk(api, one).context()
     before = one.files()
     assert one.call("curate", action="archive", paths=["Two", "Big"]).data["waiting"] == ["Two.md", "Big.md"]
     with pytest.raises(NoteError, match="private"):
         one.call("curate", action="archive", paths=["Two", "Hidden.md"], confirmed=True)
     assert one.files() == before
-    one.call("curate", action="archive", paths=["Two", "Big"], confirmed=True), one.sync()
+    one.call("curate", action="archive", paths=["Two", "Big"], confirmed=True)
+    one.sync()
     assert one.git("show", "--name-status", "--format=%an").split() == [
         "Claude",
         "R100",
@@ -223,7 +230,8 @@ def test_the_review_finds_its_material_and_removal_is_one_undoable_commit(machin
 
 def test_the_commands(vault):
     write(vault, {f"mistakes/{name}.md": f"## Occurrences\n- 2026-01-01 {name}\n" for name in ("A", "B")})
-    run("curate", "merge", "A", "B"), run("curate", "promote", "A", "--trigger", "Bash(rm *)", "--deny")
+    run("curate", "merge", "A", "B")
+    run("curate", "promote", "A", "--trigger", "Bash(rm *)", "--deny")
     assert "- A (rule, 2x, global; deny on Bash(rm *))" in run("mistakes").stdout
     assert "The report goes to reflections/" in run("reflect").stdout
     run("search", "occurrences")

@@ -31,7 +31,8 @@ def test_import_is_repeatable_and_takes_forks_memory_files_and_half_lines(vault,
 
     before = snapshot(vault)
     assert run_json("import")["unchanged"] == 3
-    run("service", "stop"), shutil.rmtree(home / "state/vaults")
+    run("service", "stop")
+    shutil.rmtree(home / "state/vaults")
     run("import")
     assert snapshot(vault) == before
 
@@ -53,7 +54,9 @@ def test_the_layers_can_live_under_a_folder(vault, api):
     write(vault, {"Claude/mistakes/Used npm.md": "Use pnpm.", "mistakes/Of my youth.md": "Many."})
     run("init", "--folder", "Claude")
     talk = Talk(api).exchange("We decided on the zebra plan.")
-    run("import", talk.file), run("fact", "editor", "vim"), run("fact", "editor", "helix")
+    run("import", talk.file)
+    run("fact", "editor", "vim")
+    run("fact", "editor", "helix")
     assert {entry.name for entry in vault.iterdir()} == {"Claude", "mistakes", ".vault-sync.toml"}
     assert [each["title"] for each in run_json("mistakes")["mistakes"]] == ["Used npm"]
     assert "zebra" in talk.context(session_id="next") and "vim" not in run("search", "editor", "--layer", "L1").stdout

@@ -24,7 +24,8 @@ def test_a_sessions_note_has_all_its_parts(start, api):
     first.end()
     (api / "a.py").write_text("b")
     talk = Talk(api, memory).exchange("How does the ledger round invoices in cents?", "We chose banker's rounding.")
-    talk.edit("a.py"), talk.edit("failed.py", error="String not found")
+    talk.edit("a.py")
+    talk.edit("failed.py", error="String not found")
     talk.tool(
         "TodoWrite",
         {"todos": [{"content": "Migrate old rows", "status": "pending"}, {"content": "x", "status": "completed"}]},
@@ -60,7 +61,9 @@ def test_every_twentieth_message_saves_and_only_new_bytes_are_read(start, api, m
     talk, offsets, read_lines = Talk(api, start()), [], store.read_lines
     monkeypatch.setattr(store, "read_lines", lambda file, offset: offsets.append(offset) or read_lines(file, offset))
     for number in range(1, 42):
-        talk.exchange(f"Request number {number}."), talk.bash("ls"), talk.user("<task-notification>x")
+        talk.exchange(f"Request number {number}.")
+        talk.bash("ls")
+        talk.user("<task-notification>x")
         assert talk.prompt("...") == ""
         assert len(part(talk.note(), "Checkpoints").splitlines()) == number // 20
     assert offsets == sorted(set(offsets))
@@ -71,7 +74,8 @@ def test_every_twentieth_message_saves_and_only_new_bytes_are_read(start, api, m
 def test_a_killed_window_is_finished_from_its_transcript(start, api, when):
     memory = start(session_quiet_minutes=0.005 if when == "quiet" else 10)
     talk = Talk(api, memory)
-    talk.hook("SessionStart"), talk.exchange("We decided on port 6380.")
+    talk.hook("SessionStart")
+    talk.exchange("We decided on port 6380.")
     if when == "next session":
         assert "6380" in Talk(api, memory).context()
     eventually(lambda: catch_up(memory.engine, is_first=when == "next service") or "6380" in talk.note())
@@ -136,11 +140,9 @@ def test_secrets_and_private_text_are_stored_nowhere(machine, remote, api):
     one = machine()
     talk = Talk(api, one).exchange(f"We decided to use {KEY} <private>my diagnosis</private>", f"Using {KEY}.")
     talk.prompt(f"Use {KEY} <private>my diagnosis</private>")
-    (
-        talk.bash(f"deploy {KEY}", f"Error: rejected key {KEY}"),
-        talk.edit("conf.toml", new=KEY),
-        talk.bash(f"deploy {KEY}"),
-    )
+    talk.bash(f"deploy {KEY}", f"Error: rejected key {KEY}")
+    talk.edit("conf.toml", new=KEY)
+    talk.bash(f"deploy {KEY}")
     talk.call("crystallize_session", summary=KEY, decisions=[KEY], handoff=KEY, title=KEY)
     talk.call("record_fact", key="database password", value="hunter22!")
     talk.call("record_mistake", title=KEY, problem=KEY, fix=KEY, error=f"Error: {KEY}")
@@ -197,13 +199,15 @@ def test_a_forgotten_session_does_not_come_back(machine, api):
     talk = Talk(api, a).exchange("We decided on the zebra plan.").exchange("No, that's wrong, okapi first.")
     talk.end()
     later = Talk(api, a).exchange("We decided on something else.")
-    later.end(), converge(a, b)
+    later.end()
+    converge(a, b)
     path = talk.path()
     b.save({path: b.read(path) + "An edit.\n"})
     assert "stay in git history" in a.call("forget", session=talk.session[:8]).text
     converge(a, b)
     for each in (a, b):
-        each.settle(), remove_forgotten(each.engine)
+        each.settle()
+        remove_forgotten(each.engine)
     converge(a, b)
     talk.exchange("We decided on zebras again.").end()
     fork = Talk(api, b)
@@ -220,7 +224,9 @@ def test_projects_are_told_apart_and_recognised(start, tmp_path):
         return read_properties(Talk(cwd, memory).exchange("We decided.").end()).first("project").partition("|")[2][:-2]
 
     one, two = checkout(tmp_path / "a/api"), checkout(tmp_path / "b/api")
-    (one / "src").mkdir(), git(one, "worktree", "add", tmp_path / "tree"), (plain := tmp_path / "plain").mkdir()
+    (one / "src").mkdir()
+    git(one, "worktree", "add", tmp_path / "tree")
+    (plain := tmp_path / "plain").mkdir()
     assert [project(cwd) for cwd in (one, one / "src", tmp_path / "tree", plain)] == ["api"] * 3 + ["plain"]
     assert (second := project(two)).startswith("api-") and project(two) == second
     git(one, "remote", "add", "origin", "https://me:hunter22@Git.example.invalid/acme/service.git")
@@ -229,7 +235,8 @@ def test_projects_are_told_apart_and_recognised(start, tmp_path):
     git(one, "remote", "set-url", "origin", "git@other.example.invalid:acme/new.git")
     assert project(one) == "api"
     assert "hunter22" not in memory.call("read_note", path="projects/api/api.md").text
-    two.rename(tmp_path / "old"), checkout(two, "git@git.example.invalid:else/tool.git")
+    two.rename(tmp_path / "old")
+    checkout(two, "git@git.example.invalid:else/tool.git")
     assert project(two) == "tool"
 
 
@@ -241,10 +248,8 @@ def test_two_machines_make_one_project_of_one_and_two_of_namesakes(machine, tmp_
         )
         Talk(shared, each).exchange(f"We decided on lib {owner}.").end()
         talk = Talk(checkout(tmp_path / owner / "api", f"git@h.invalid:{owner}/api"), each)
-        (
-            talk.exchange(f"We decided on api {owner}.").end(),
-            talk.call("record_fact", key="owner", value=owner, project="."),
-        )
+        talk.exchange(f"We decided on api {owner}.").end()
+        talk.call("record_fact", key="owner", value=owner, project=".")
     converge(a, b)
     a.settle()
     assert a.files() == b.files() and a.status()["faults"] == {} and len(list(a.vault.glob("projects/*"))) == 3
@@ -269,13 +274,16 @@ def test_a_later_call_by_claude_takes_away_nothing_that_it_does_not_name(start, 
 def test_a_worktree_that_is_removed_before_the_save_is_still_its_project(start, api, tmp_path):
     git(api, "worktree", "add", tree := tmp_path / "api-feature")
     talk = Talk(tree, start()).exchange("We decided on SQLite.")
-    talk.hook("SessionStart"), git(api, "worktree", "remove", tree)
+    talk.hook("SessionStart")
+    git(api, "worktree", "remove", tree)
     assert "[[projects/api/api|api]]" in talk.end()
 
 
 def test_a_fork_does_not_bring_a_forgotten_session_back_on_another_machine(machine, api):
     a, b = machine(), machine()
     talk, fork = Talk(api, a).exchange("We decided on zebras."), Talk(api, b)
-    talk.end(), a.call("forget", session=talk.session), converge(a, b)
+    talk.end()
+    a.call("forget", session=talk.session)
+    converge(a, b)
     fork.file.write_bytes(talk.file.read_bytes())
     assert "okapis" in (text := fork.exchange("We decided on okapis.").end()) and "zebras" not in text

@@ -56,11 +56,13 @@ def test_a_long_session_goes_in_parts_and_only_new_parts_are_asked_again(start, 
     talk = Talk(api, memory)
     for number in range(20):
         talk.exchange(f"Queue step {number}. " + "More words. " * 100)
-    talk.end(), summarize_next(memory.engine)
+    talk.end()
+    summarize_next(memory.engine)
     assert len(asked) == 5 and all(len(text) <= PART_BYTES + 1 for text in asked) and "Queue work 5." in talk.note()
     assert "Queue work 5." in talk.exchange("One more on the queue.").end()
     summarize_next(memory.engine)
     assert len(asked) == 7
     talk.call("crystallize_session", summary="Claude's own.")
-    talk.exchange("And another on the queue.").end(), summarize_next(memory.engine)
+    talk.exchange("And another on the queue.").end()
+    summarize_next(memory.engine)
     assert "Claude's own." in talk.note() and "Queue work" not in talk.note()

@@ -113,7 +113,7 @@ def _git(client: Client) -> str:
     if not status["backup"]["commits"]:
         return Note("Commits are off. `vault-sync backup --on` starts a history.")
     if fault := status["faults"].get("backup"):
-        raise GitError(f"{fault} {_FIX} tries again.")
+        raise GitError(f"{fault.rstrip('.')}. {_FIX} tries again.")
     if not (repository := find_repository(client.place)):
         raise GitError("The vault's repository is gone. `vault-sync backup --on` makes a new one.")
     _verify(repository)
