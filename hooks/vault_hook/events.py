@@ -6,7 +6,7 @@ import time
 from vault_hook import Json
 from vault_hook.link import ask
 from vault_hook.state import CALLS, SNAPSHOT, WINDOWS, State, name_for
-from vault_hook.where import is_excluded, locate, project_of
+from vault_hook.where import Site, is_excluded, locate, project_of
 
 _PROMPT_CHARACTERS = 20_000
 
@@ -25,7 +25,7 @@ class Window:
         self.project = project_of(self.site, self.core.get("projects", {}))
         root = self.memory.get("root", "\0")
         # The service's word on this checkout holds, and a step down into a plain folder is no move.
-        if self.site.root == root or (not self.site.is_repository and self.site.root.startswith(root + os.sep)):
+        if self.site.root == root or _is_plain_below(self.site, root):
             self.project, self.site.root = self.memory["project"], root
 
     def identity(self) -> Json:
@@ -59,9 +59,8 @@ def respond(state: State, event: Json) -> Json:
         "PreToolUse": _before_tool,
         "PostToolUseFailure": _after_failure,
     }
-    return (
-        {key: value for key, value in handlers[name](Window(state, event)).items() if value} if name in handlers else {}
-    )
+    answer = handlers[name](Window(state, event)) if name in handlers else {}
+    return {key: value for key, value in answer.items() if value}
 
 
 def _start(window: Window) -> Json:
@@ -118,7 +117,7 @@ def _rule_against(window: Window, tool: str, given: Json) -> Json | None:
     places = []
     for folder, subjects in subjects_of(tool, given, window.cwd).items():
         site = window.site if folder == window.cwd else locate(folder)
-        is_here = site is window.site or (site.root + os.sep).startswith(window.site.root + os.sep)
+        is_here = site.root == window.site.root or _is_plain_below(site, window.site.root)
         project = window.project if is_here else project_of(site, window.core["projects"])
         places.append((project, window.site.root if is_here else site.root, subjects))
     for rule in rules:  # Those that deny come first.
@@ -130,6 +129,10 @@ def _rule_against(window: Window, tool: str, given: Json) -> Json | None:
             if window.state.is_still_shown(rule):
                 return dict(rule)
     return None
+
+
+def _is_plain_below(site: Site, root: str) -> bool:
+    return not site.is_repository and site.root.startswith(root + os.sep)
 
 
 def _after_failure(window: Window) -> Json:

@@ -106,3 +106,12 @@ def test_an_old_decision_comes_once_and_with_the_one_that_replaced_it(start, api
     Talk(api, memory, time="2026-02-01T00:00:00Z").exchange("We moved to Kafka as the queue.").end()
     text = memory.search("RabbitMQ billing events")
     assert "Later, on 2026-02-01: We moved to Kafka" in text and text.count("billing events.") == 1
+
+
+def test_a_fault_that_has_passed_is_no_longer_told(start, api):
+    memory = start()
+    told = []
+    for faults in ({}, {"summary": "The model failed."}, {}):
+        memory.engine.memory_faults = dict(faults)
+        told.append("systemMessage" in Talk(api, memory).hook("SessionStart"))
+    assert told == [False, True, False]

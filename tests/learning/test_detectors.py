@@ -99,7 +99,7 @@ def test_a_correction_by_its_place(talk):
     talk.user("[Request interrupted by user]")
     after_stop = talk.user("Could it go in the Makefile?")
     talk.claude("Sure.")
-    conceded = talk.user("Do we even need that helper?")
+    conceded = talk.user("Is that wrapper of any use?")
     talk.claude("You're absolutely right, it can go.")
     talk.tool(
         "Bash", {"command": "npm i"}, f"{REJECTED} The user provided the following reason for the rejection: use pnpm"

@@ -245,6 +245,7 @@ def test_a_projects_rule_holds_where_the_call_acts_and_before_it_has_a_page(star
     assert "Hard rules in api" in inside.context()
     assert [decision(inside, "npm i"), decision(inside, "cd ../web && npm i")] == ["ask", None]
     assert [decision(outside, "npm i"), decision(outside, "cd ../api && npm i")] == [None, "ask"]
+    assert decision(Talk(api.parent, memory), "cd api && npm i") == "ask"
     assert outside.hook("PreToolUse", tool_name="Edit", tool_input={"file_path": str(api / "uv.lock")})
 
 

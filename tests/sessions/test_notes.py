@@ -287,3 +287,16 @@ def test_a_fork_does_not_bring_a_forgotten_session_back_on_another_machine(machi
     converge(a, b)
     fork.file.write_bytes(talk.file.read_bytes())
     assert "okapis" in (text := fork.exchange("We decided on okapis.").end()) and "zebras" not in text
+
+
+def test_a_quiet_session_is_looked_at_once_and_again_when_it_goes_on(start, api, monkeypatch):
+    memory = start(session_quiet_minutes=0)
+    talk, looks, steps = Talk(api, memory).exchange("hi"), [], memory.engine.sessions.steps
+    monkeypatch.setattr(memory.engine.sessions, "steps", lambda id_: looks.append(id_) or steps(id_))
+    talk.hook("SessionStart")
+    for _ in range(3):
+        catch_up(memory.engine)
+    assert len(looks) == 1
+    talk.exchange("We decided on SQLite.")
+    catch_up(memory.engine)
+    assert "SQLite" in talk.note()

@@ -23,7 +23,7 @@ _LISTED = 100
 class Pending:
     changed: list[str]  # on disk, and not staged
     missing: list[str]
-    staged: list[str]  # anywhere in the repository
+    staged: list[str]
 
 
 @dataclass(frozen=True)

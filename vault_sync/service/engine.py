@@ -57,6 +57,7 @@ class Engine:
         self.recording = threading.RLock()  # Held while sessions, projects or mistakes are read and then written.
         self.news = threading.Event()  # for the recorder
         self.has_recorded = False  # what the hooks noted while no service ran
+        self.snapshot_key: object = None  # all that the snapshot was last made from
         self.memory_faults: dict[str, str] = {}
         self.keeper = Keeper(place, self.changes, self.journal, lambda: self.settings, self._arrived)
         self.heard_event = threading.Event()

@@ -44,7 +44,7 @@ class Session:
     project: str
     root: str
     parent: str  # the session that it was forked from
-    state: str  # open; ended, but its transcript may still grow; closed
+    state: str  # open, quiet or ended while its transcript is watched; then closed
     due: str  # the save point that it has reached, until its note is written
     active_at: float
     wants_summary: int

@@ -142,23 +142,25 @@ def reporting(engine: Engine, part: str, lead: str) -> Iterator[None]:
 def _follow(engine: Engine, before: Session, is_abandoned: Callable[[Session], bool]) -> None:
     session, every = read_on(engine, before), engine.settings.checkpoint_messages
     if session.offset != before.offset:
-        session = engine.sessions.update(
-            session.id, active_at=max(session.active_at, min(_modified(session), time.time()))
-        )
-    patience = engine.settings.session_quiet_minutes * 60 if session.state == "open" else _LAG_SECONDS
+        active_at = max(session.active_at, min(os.path.getmtime(session.transcript), time.time()))
+        state = "open" if session.state == "quiet" else session.state
+        session = engine.sessions.update(session.id, active_at=active_at, state=state)
+    patience = _LAG_SECONDS if session.state == "ended" else engine.settings.session_quiet_minutes * 60
     is_quiet = time.time() - session.active_at > patience
     reason = session.due
     if session.prompts // every > session.saved_prompts // every:
         reason = reason or "messages"
     elif session.state == "ended" and session.offset != before.offset:
         reason = reason or "end"
-    elif is_quiet or is_abandoned(before):
+    elif session.state == "open" and (is_quiet or is_abandoned(before)):
         reason = reason or "quiet"
     if reason:
         engine.sessions.update(session.id, due=reason)  # So that it is tried again, should it fail.
         checkpoint(engine, session, reason)
     if reason in ("compact", "end"):
         engine.keeper.ask()
+    elif reason == "quiet" and session.state == "open":
+        engine.sessions.update(session.id, state="quiet")
     # Claude may work for a long time on one prompt, so a quiet session is watched for a while yet.
     if time.time() - session.active_at > (patience if session.state == "ended" else max(patience, _UPKEEP_SECONDS)):
         engine.sessions.update(session.id, state="closed")
@@ -192,7 +194,3 @@ def _take(engine: Engine, event: Json) -> None:
 
 def _spooled(engine: Engine) -> list[Path]:
     return sorted((engine.place.state / SPOOL).glob("*.json"))
-
-
-def _modified(session: Session) -> float:
-    return os.path.getmtime(session.transcript)

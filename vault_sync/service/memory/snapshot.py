@@ -32,10 +32,13 @@ def refresh_snapshot(engine: Engine) -> None:
         if not engine.has_caught_up or engine.index_fault:
             # What was last known still holds: a rule must not lapse because the vault's disk is away.
             _write(engine, "core.json", engine.shared.read(SNAPSHOT, "core.json") | {"faults": faults})
+            engine.snapshot_key = None
             return
         rows = engine.sessions.run("SELECT id, path FROM sessions WHERE path != '' ORDER BY active_at DESC LIMIT 20")
-        key = ("snapshot", *faults, *sorted(rows), engine.settings, date.today())
-        engine.library.remembered(key, lambda: _build(engine, faults, dict(rows)))
+        key = (engine.library.remembered("version", object), faults, sorted(rows), engine.settings, date.today())
+        if key != engine.snapshot_key or not (engine.place.state / SNAPSHOT).is_dir():
+            _build(engine, faults, dict(rows))
+            engine.snapshot_key = key
 
 
 def lesson(mistake: Mistake) -> str:
