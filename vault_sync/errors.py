@@ -1,6 +1,7 @@
 """Every error that we expect. Its message is for the user, and says what to do."""
 
 import errno
+import os
 
 
 class VaultSyncError(Exception):
@@ -51,7 +52,9 @@ def describe(error: BaseException) -> str:
     """One line about any error, for a message that goes on to say what to do."""
     if isinstance(error, VaultSyncError):
         return str(error)
-    if getattr(error, "errno", 0) == errno.ENOSPC or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+    # By its words, since Linux gives the same number when it runs out of watches.
+    is_full = getattr(error, "strerror", "") == os.strerror(errno.ENOSPC)
+    if is_full or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
         return "the disk is full; make room on it"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror

@@ -320,3 +320,21 @@ def test_a_hook_among_the_vaults_files_is_not_run_and_the_users_own_is(machine, 
     (a.vault / ".git/index").write_bytes(b"")
     a.sync()
     assert (tmp_path / "ran").exists() and a.git("status", "--porcelain") == ""
+
+
+def test_a_vault_that_vanishes_during_a_commit_is_not_made_again(machine, monkeypatch):
+    a = machine({"a.md": "a"})
+    intent, away = advance._intent, a.vault.with_name("away")
+
+    def vanish(repository):
+        if (a.vault / ".git/index.lock").exists():
+            a.vault.rename(away)
+        return intent(repository)
+
+    a.save({"b.md": "b"})
+    with monkeypatch.context() as patch, pytest.raises(GitError):
+        patch.setattr(advance, "_intent", vanish)
+        a.sync()
+    assert not a.vault.exists()
+    away.rename(a.vault)
+    assert a.sync()["commits_not_pushed"] == 0 and a.git("status", "--porcelain") == ""
