@@ -100,6 +100,10 @@ class Repository:
         is_trusted = words[0] == "push" and not self._has_hooks_among_its_files()
         return transfer(self.top, *words, env=self._location, is_wanted=is_wanted, silence=silence, hooks=is_trusted)
 
+    def for_git(self, path: Path) -> str:
+        """Relative where it can be: git makes a path's missing folders, and so would remake a vault that just went."""
+        return (path.relative_to(self.top) if path.is_relative_to(self.top) else path).as_posix()
+
     def _has_hooks_among_its_files(self) -> bool:
         # The last is our own, which turns them off.
         *_, named, _ = ["", *self.line("config", "--path", "--get-all", "core.hooksPath").splitlines()]
@@ -108,7 +112,7 @@ class Repository:
 
     @property
     def _location(self) -> dict[str, str]:
-        return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.top)}
+        return {"GIT_DIR": self.for_git(self.git_dir), "GIT_WORK_TREE": "."}
 
 
 def transfer(

@@ -104,7 +104,7 @@ def checked_out(repository: Repository, blobs: Changes) -> Iterator[Path]:
     """A scratch folder with these as a checkout would write them. git leaves out a path such as `.git/config`."""
     with _scratch_index(repository, "", {path: blob for path, blob in blobs.items() if blob}) as env:
         folder = Path(env["GIT_INDEX_FILE"]).with_name("files")
-        repository.raw("checkout-index", "--all", f"--prefix={folder}/", env=env)
+        repository.raw("checkout-index", "--all", f"--prefix={repository.for_git(folder)}/", env=env)
         yield folder
 
 
