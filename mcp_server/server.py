@@ -1,6 +1,7 @@
 """FastMCP on stdio."""
 
 import asyncio
+import gc
 import os
 from collections.abc import Callable
 from typing import Any
@@ -39,6 +40,7 @@ def run(link: ServiceLink) -> None:
     for operation in OPERATIONS.values():
         if operation.is_tool:
             server.add_tool(_tool(operation, link))
+    gc.freeze()  # A collection that walked FastMCP's modules would stall a call.
     server.run("stdio", show_banner=False, log_level="WARNING")
 
 

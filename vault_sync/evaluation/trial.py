@@ -55,6 +55,7 @@ def open_trial(
     with ExitStack() as cleanup:
         catalog = cleanup.enter_context(closing(Catalog(place.index)))
         indexer = Indexer(vault, catalog, cleanup.enter_context(closing(Journal(place.events))), settings.chunk_tokens)
+        cleanup.callback(indexer.close)
         indexer.look()
         while indexer.pending:
             indexer.step()

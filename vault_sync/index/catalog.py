@@ -1,9 +1,11 @@
 """The index file: notes, chunks, tags and links in SQLite, with the postings kept in step. It is disposable."""
 
 import json
+import secrets
 import sqlite3
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,8 @@ from typing import Any
 from vault_sync import database
 from vault_sync.index.entries import Entry
 from vault_sync.index.postings import Mask, Postings, Row
+from vault_sync.index.postings_file import read_postings, write_postings
 from vault_sync.vault.links import link_name
-from vault_sync.vault.visibility import fold_name
 
 # How notes become chunks and terms. When it changes, every note is read again; unchanged chunks keep their vectors.
 RECIPE = 3
@@ -62,11 +64,13 @@ class Catalog:
 
     def __init__(self, file: Path) -> None:
         self.lock = threading.RLock()
-        self._file = file
+        self._file, self._postings_file = file, file.with_name("postings.npz")
         self._masks: dict[str, Mask] = {}
         self._db = database.connect_disposable(file, MIGRATIONS)
         try:
-            self.postings = self._load_postings()
+            marks = self.rows("SELECT value FROM meta WHERE key = 'postings'")
+            self._saved = read_postings(self._postings_file, marks[0][0]) if marks else None
+            self.postings = self._saved or self._load_postings()
         except sqlite3.DatabaseError as error:
             if not database.is_damage(error):
                 raise
@@ -96,7 +100,7 @@ class Catalog:
             self._db.close()
             database.delete(self._file)
             self._db = database.connect(self._file, MIGRATIONS)
-            self.postings = Postings()
+            self.postings, self._saved = Postings(), None
             self._masks.clear()
 
     def expire_unless_made_with(self, settings: str) -> None:
@@ -133,6 +137,14 @@ class Catalog:
                 added = [row for entry in entries for row in self._insert(entry, vectors)]
             self._publish(ids, added)
 
+    def save_postings(self) -> None:
+        """For the next start, which can do without them. They hold until a chunk changes."""
+        with self.lock, suppress(OSError, sqlite3.Error):
+            if self.postings is not self._saved:
+                write_postings(self._postings_file, self.postings, mark := secrets.token_hex(8))
+                with self._db:
+                    self._db.execute("REPLACE INTO meta VALUES ('postings', ?)", (mark,))
+
     def close(self) -> None:
         with self.lock:
             self._db.close()
@@ -144,29 +156,31 @@ class Catalog:
 
     def _load_postings(self) -> Postings:
         cursor = self._db.execute("SELECT id, note, length, vector, terms FROM chunks ORDER BY id")
-        return Postings.of(iter(lambda: cursor.fetchmany(1000), []))
+        return Postings.of(iter(lambda: cursor.fetchmany(100), []))  # so few that they sort within the CPU's cache
 
     def _delete(self, paths: list[str]) -> list[int]:
+        """Every change to the chunks starts here, so the saved postings lose their mark in the same transaction."""
+        self._saved = None
+        self.rows("DELETE FROM meta WHERE key = 'postings'")
+        with suppress(OSError):
+            self._postings_file.unlink()  # It has the words of notes that may now be gone.
         ids = [note_id for (note_id,) in self.rows(f"SELECT id FROM notes WHERE path {IN_LIST}", paths)]
         self.rows(f"DELETE FROM notes WHERE id {IN_LIST}", ids)
         return ids
 
     def _insert(self, entry: Entry, vectors: dict[tuple[str, str, str], int]) -> Iterable[Row]:
-        note, db = entry.note, self._db
+        note, db = entry.content, self._db
         about: tuple[object, ...] = (None,) * 6
         if note:
             day = note.date or date.fromtimestamp(min(max(entry.modified, 86_400), 2**33)).isoformat()
-            about = (link_name(note.path), note.title, note.layer, note.project, note.archived, day)
+            about = (link_name(entry.path), note.title, note.layer, note.project, note.archived, day)
         file = (entry.path, entry.stamp, entry.digest, entry.modified, entry.warning, bool(note))
         note_id = db.execute(f"INSERT INTO notes VALUES (NULL{', ?' * 12})", (*file, *about)).lastrowid or 0
         if not note:
             return
-        labels = [("tag", tag) for tag in note.tags] + [("alias", fold_name(alias)) for alias in note.aliases]
-        labels += note.labels
-        db.executemany("INSERT INTO labels VALUES (?, ?, ?)", [(note_id, *label) for label in labels])
-        targets = {link.target for link in note.links if link.target}
-        db.executemany("INSERT INTO links VALUES (?, ?, ?)", [(note_id, link_name(to), to) for to in targets])
-        for item in entry.chunks:
+        db.executemany("INSERT INTO labels VALUES (?, ?, ?)", [(note_id, *label) for label in note.labels])
+        db.executemany("INSERT INTO links VALUES (?, ?, ?)", [(note_id, link_name(to), to) for to in note.targets])
+        for item in note.chunks:
             chunk, headings = item.chunk, "\n".join(item.chunk.headings)
             key = vectors.get((entry.path, headings, chunk.text), item.vector_key)
             row = (note_id, chunk.line, chunk.is_properties, item.length, key, headings, chunk.text, item.terms)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from vault_sync.index import sequence, terms
 from vault_sync.vault.chunks import Chunk, chunk_note
 from vault_sync.vault.inline import plain_text
-from vault_sync.vault.note import Note, name_of
+from vault_sync.vault.note import Note, name_of, parse_note
+from vault_sync.vault.visibility import fold_name
 
 _MAX_CONTEXT = 160
 _MAX_NAME_TOKENS = 60
@@ -21,19 +22,58 @@ class ChunkEntry:
 
 
 @dataclass(frozen=True)
+class Cut:
+    """The settings that a note's content depends on."""
+
+    root: str  # the folder that has the layers' folders
+    chunk_tokens: int
+
+
+@dataclass(frozen=True)
+class Content:
+    title: str
+    layer: str
+    project: str
+    archived: bool
+    date: str
+    labels: tuple[tuple[str, str], ...]
+    targets: frozenset[str]  # of its links
+    chunks: tuple[ChunkEntry, ...]
+    warning: str
+
+
+@dataclass(frozen=True)
 class Entry:
-    """`note` is None for a file that is private or unreadable: only its stamp is kept, to know when to look again."""
+    """A file that is private or unreadable has no content: only its stamp is kept, to know when to look again."""
 
     path: str
     stamp: str
     digest: str
     modified: float
-    note: Note | None = None
-    chunks: tuple[ChunkEntry, ...] = ()
+    content: Content | None = None
     warning: str = ""
 
 
-def chunk_entries(note: Note, max_tokens: int) -> tuple[ChunkEntry, ...]:
+def content_of(path: str, data: bytes, cut: Cut) -> Content | None:
+    """None for a private note."""
+    note = parse_note(path, data, cut.root)
+    if note.properties.private:
+        return None
+    tags, aliases = (("tag", tag) for tag in note.tags), (("alias", fold_name(alias)) for alias in note.aliases)
+    return Content(
+        title=note.title,
+        layer=note.layer,
+        project=note.project,
+        archived=note.archived,
+        date=note.date,
+        labels=(*tags, *aliases, *note.labels),
+        targets=frozenset(link.target for link in note.links if link.target),
+        chunks=_chunk_entries(note, cut.chunk_tokens),
+        warning=note.warning,
+    )
+
+
+def _chunk_entries(note: Note, max_tokens: int) -> tuple[ChunkEntry, ...]:
     chunks = chunk_note(note, max_tokens)
     names = terms.tokenize("\n".join(dict.fromkeys([name_of(note.path), note.title, *note.aliases])))[:_MAX_NAME_TOKENS]
     named = dict.fromkeys([*names, *terms.tokenize(note.path.rpartition("/")[0].replace("/", " "))])

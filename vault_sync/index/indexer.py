@@ -9,17 +9,19 @@ from pathlib import Path
 
 from vault_sync.errors import NoteError, describe, missing_vault
 from vault_sync.index.catalog import Catalog
-from vault_sync.index.entries import Entry, chunk_entries
+from vault_sync.index.entries import Cut, Entry, content_of
+from vault_sync.index.readers import Parsed, Readers
 from vault_sync.journal import Entry as Event
 from vault_sync.journal import Journal
 from vault_sync.vault.folder import memory_folder
-from vault_sync.vault.note import digest, parse_note, read_bytes
+from vault_sync.vault.note import digest, read_bytes
 from vault_sync.vault.scan import scan, stamp
 from vault_sync.vault.visibility import RULE_FILES, Visibility, load_visibility
 
 _log = logging.getLogger(__name__)
 _BATCH_SECONDS = 0.08
 _URGENT_UP_TO = 20
+READERS_FROM = 400  # pending notes; fewer are done before a child has started
 
 
 class Indexer:
@@ -38,6 +40,7 @@ class Indexer:
         self._root = ""
         self._first_sight: set[str] = set()
         self._from_scratch: set[str] = set()
+        self._readers: Readers | None = None
 
     def look(self, paths: Iterable[str] = ("",), *, full: bool = False) -> None:
         """Compare these notes or folders ("" is the vault) with the catalog."""
@@ -70,22 +73,31 @@ class Indexer:
 
     def step(self) -> None:
         deadline = time.monotonic() + _BATCH_SECONDS
-        taken, entries, events = [], [], []
+        cut = Cut(self._root, self.chunk_tokens)
+        if not self._readers and len(self.pending) >= READERS_FROM:
+            self._readers = Readers(self._vault)
+        # They work from the other end of the queue.
+        parsed = self._readers.exchange(self.pending, cut) if self._readers else {}
+        taken = {path: self._examine(path, cut, parsed) for path, *_ in parsed if path in self.pending}
         for path in reversed(self.pending):
-            taken.append(path)
-            entry, event = self._examine(path)
-            entries += [entry] if entry else []
-            events += [event] if event else []
+            taken[path] = self._examine(path, cut, parsed)
             if time.monotonic() > deadline:
                 break
         # The journal first: after a crash an event may stand twice, but none is missing.
-        self._journal.record_all(events)
-        if entries:
+        self._journal.record_all(event for _, event in taken.values() if event)
+        if entries := [entry for entry, _ in taken.values() if entry]:
             self._catalog.store(entries, keep_vectors=self._from_scratch.isdisjoint(taken))
         self._first_sight.difference_update(taken)
         self._from_scratch.difference_update(taken)
         for path in taken:
             del self.pending[path]
+        if not self.pending:
+            self.close()
+
+    def close(self) -> None:
+        readers, self._readers = self._readers, None
+        if readers:
+            readers.close()
 
     def _stamps_under(self, start: str) -> dict[str, str]:
         if not start:
@@ -124,7 +136,7 @@ class Indexer:
         self._catalog.remove(list(gone))
         self.pending = {path: None for path in self.pending if path not in gone}
 
-    def _examine(self, path: str) -> tuple[Entry | None, Event | None]:
+    def _examine(self, path: str, cut: Cut, parsed: Parsed) -> tuple[Entry | None, Event | None]:
         old_stamp, old_digest, was_visible = self._stored(path) or ("", "", False)
         if not self._visibility or self._visibility.hides(path):
             return None, None
@@ -137,9 +149,9 @@ class Indexer:
             entry = replace(entry, digest=digest(data))
             if (entry.stamp, entry.digest) == (old_stamp, old_digest) and path not in self._from_scratch:
                 return None, None
-            note = parse_note(path, data, self._root)
-            if not note.properties.private:
-                entry = replace(entry, note=note, chunks=chunk_entries(note, self.chunk_tokens), warning=note.warning)
+            key = (path, entry.digest, cut)
+            if content := parsed[key] if key in parsed else content_of(path, data, cut):
+                entry = replace(entry, content=content, warning=content.warning)
         except FileNotFoundError:
             return None, None  # Its own event, or the next scan, removes it.
         except OSError as error:
@@ -149,7 +161,7 @@ class Indexer:
             if not isinstance(error, NoteError):
                 _log.exception("cannot index %r", path)
             entry = replace(entry, warning=f"not indexed: {describe(error)}")
-        if not entry.note:
+        if not entry.content:
             kind = "note.unreadable" if entry.warning else "note.hidden"
             return entry, (kind, path, {}) if was_visible else None
         if was_visible:

@@ -60,7 +60,8 @@ MAIN_LANGUAGES = ("english", "german", "french", "spanish", "portuguese", "itali
 LATIN_LANGUAGES = tuple(_LATIN)
 STOP_WORDS = frozenset(" ".join([*_LATIN.values(), _OTHERS]).split())
 _BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi", "TAMIL": "tamil"}
-_SPOKEN_IN = {word: [name for name, words in _LATIN.items() if word in words.split()] for word in STOP_WORDS}
+_WORDS_OF = {name: set(words.split()) for name, words in _LATIN.items()}
+_SPOKEN_IN = {word: [name for name, words in _WORDS_OF.items() if word in words] for word in STOP_WORDS}
 
 
 def detect(words: Iterable[str], at_least: int = 2) -> str | None:

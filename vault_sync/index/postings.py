@@ -81,6 +81,16 @@ class Postings:
     def without_notes(self, note_ids: Sequence[int]) -> "Postings":
         return replace(self, alive=self.alive & ~self.slots_of(note_ids)) if note_ids else self
 
+    def without_dead_words(self) -> "Postings":
+        """The same slots, with no trace of what a removed chunk said."""
+        if self.alive.all():
+            return self
+        settled, recent = (self._living(packed) for packed in (self.settled, self.recent))
+        return replace(self, settled=settled, recent=recent)
+
+    def _living(self, packed: Packed) -> Packed:
+        return np.asarray(packed[self.alive.take((packed.view(np.int64) & _LOW_BITS) >> _COUNT_BITS)])
+
     def slots_of(self, note_ids: Sequence[int]) -> Mask:
         is_named = np.zeros(max(self.note_ids.max(initial=0), max(note_ids, default=0)) + 1, np.bool_)
         is_named[list(note_ids)] = True

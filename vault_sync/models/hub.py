@@ -11,10 +11,15 @@ os.environ.setdefault("HF_HUB_DISABLE_UPDATE_CHECK", "1")
 
 
 def cached(repository: str, file: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
+    """By the cache's documented layout: the library's own look-up imports its HTTP client, which delays every start."""
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    found = try_to_load_from_cache(repository, file)
-    return Path(found) if isinstance(found, str) else None
+    folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    try:
+        found = folder / "snapshots" / (folder / "refs/main").read_text("ascii") / file
+    except (OSError, ValueError):
+        return None
+    return found if os.path.isfile(found) else None
 
 
 def fetch(repository: str, file: str) -> Path:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from vault_hook.state import State
 from vault_sync import database, settings
@@ -35,7 +36,8 @@ _ARRIVAL_SECONDS = 2.0
 class Engine:
     def __init__(self, place: Place) -> None:
         self.place = place
-        self._settings_stamp = _settings_stamp()
+        self._settings_file = settings_file()
+        self._settings_stamp = _stamp_of(self._settings_file)
         self.settings = settings.load(place.vault)
         parse_model(self.settings.model)
         self.settings_fault = self.index_fault = ""
@@ -96,10 +98,10 @@ class Engine:
 
     def follow_settings(self) -> None:
         """Apply the settings file if it has changed. If it is wrong, the old settings hold and the user is told."""
-        if _settings_stamp() == self._settings_stamp:
+        if _stamp_of(self._settings_file) == self._settings_stamp:
             return
         with self._configuring:
-            self._settings_stamp = _settings_stamp()
+            self._settings_stamp = _stamp_of(self._settings_file)
             try:
                 new = settings.load(self.place.vault)
                 parse_model(new.model)
@@ -140,9 +142,11 @@ class Engine:
             if self.vectors:
                 self.vectors.close()
         self._thread.join(5)
+        self.indexer.close()
         self.chat.pause()
         self.changes.close()
         self.sessions.close()
+        self.catalog.save_postings()
         self.catalog.close()
         self.journal.close()
 
@@ -214,8 +218,8 @@ def _backup_settings(chosen: Settings) -> tuple[object, ...]:
     return chosen.commits, chosen.backup_remote, chosen.backup_branch, chosen.backup_minutes, chosen.backup_file_mb
 
 
-def _settings_stamp() -> str:
+def _stamp_of(file: Path) -> str:
     try:
-        return stamp(settings_file().stat())
+        return stamp(file.stat())
     except OSError:
         return ""

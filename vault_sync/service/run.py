@@ -1,5 +1,6 @@
 """The service's life, from taking the lock to its exit."""
 
+import gc
 import logging
 import os
 import signal
@@ -36,6 +37,7 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
         from vault_sync.service.memory.recorder import Recorder
         from vault_sync.service.server import Server
 
+        gc.freeze()  # Modules stay, so no collection need walk them again.
         engine = Engine(place)
         cleanup.callback(engine.close)
         recorder = Recorder(engine)
@@ -78,6 +80,8 @@ def _tune_process() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
     # A search should not wait 5 ms for each turn that it needs while notes are being parsed.
     sys.setswitchinterval(0.001)
+    # Parsing and searching make many objects and few cycles: by default, looking for those takes a tenth of the time.
+    gc.set_threshold(20_000)
     # Our arrays are small: a pool of BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

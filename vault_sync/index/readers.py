@@ -1,0 +1,90 @@
+"""Child processes that parse a long queue of notes on the other cores. Run as a module, this file is one of them.
+
+They only save time. The indexer reads every note itself, takes their work only if it is of the very same bytes, and
+never waits for it. So a child that is slow, stale or dead costs nothing but its help.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import filterfalse, islice
+from pathlib import Path
+from queue import SimpleQueue
+
+from vault_sync.children import NO_WINDOW
+from vault_sync.index.entries import Content, Cut, content_of
+from vault_sync.vault.note import digest, open_regular
+
+_MOST_CHILDREN = 3  # More would outrun the one thread that stores their work.
+_BATCH = 16
+_BATCHES_AHEAD = 8  # for each child: more than it gets through in a step of the indexer
+_LARGEST_NOTE = 200_000  # A child sees that its parent is gone only between batches, so these must be short.
+
+Parsed = dict[tuple[str, str, Cut], Content | None]  # by path, digest and cut
+
+
+class Readers:
+    def __init__(self, vault: Path) -> None:
+        self._given: set[str] = set()
+        self._waiting: SimpleQueue[tuple[list[str], Cut] | None] = SimpleQueue()
+        self._done: SimpleQueue[Parsed] = SimpleQueue()
+        self._children: list[subprocess.Popen[bytes]] = []
+        with suppress(OSError):
+            for _ in range(min(spare_cores(), _MOST_CHILDREN)):
+                self._start_child(vault)
+
+    def exchange(self, pending: Iterable[str], cut: Cut) -> Parsed:
+        """Hand out the first of the pending notes, and take what has been parsed since the last call."""
+        fresh = filterfalse(self._given.__contains__, pending)
+        for _ in range(_BATCHES_AHEAD * len(self._children) - self._waiting.qsize()):
+            if paths := list(islice(fresh, _BATCH)):
+                self._given.update(paths)
+                self._waiting.put((paths, cut))
+        return {key: content for _ in range(self._done.qsize()) for key, content in self._done.get().items()}
+
+    def close(self) -> None:
+        for child in self._children:
+            child.kill()
+            child.wait()
+            self._waiting.put(None)
+
+    def _start_child(self, vault: Path) -> None:
+        command, pipe = [sys.executable, "-P", "-m", __name__, str(vault)], subprocess.PIPE
+        child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, creationflags=NO_WINDOW)
+        self._children.append(child)
+        threading.Thread(target=self._feed, args=(child,), name="reader", daemon=True).start()
+
+    def _feed(self, child: subprocess.Popen[bytes]) -> None:
+        assert child.stdin and child.stdout
+        with suppress(Exception), child:  # A reply that was cut short can raise nearly anything.
+            while batch := self._waiting.get():
+                pickle.dump(batch, child.stdin)
+                child.stdin.flush()
+                self._done.put(pickle.load(child.stdout))
+
+
+def spare_cores() -> int:
+    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1) - 1
+
+
+def _parse(vault: Path, paths: list[str], cut: Cut) -> Parsed:
+    parsed: Parsed = {}
+    for path in paths:
+        # The indexer meets the same fault, and reports it.
+        with suppress(Exception), open_regular(vault / path, _LARGEST_NOTE) as stream:
+            data = stream.read()
+            parsed[path, digest(data), cut] = content_of(path, data, cut)
+    return parsed
+
+
+if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(10)  # Searches, and the person's own programs, come first.
+    with suppress(EOFError):
+        while True:
+            pickle.dump(_parse(Path(sys.argv[1]), *pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            sys.stdout.buffer.flush()
