@@ -2,6 +2,7 @@
 
 import errno
 import os
+from pathlib import Path
 
 
 class VaultSyncError(Exception):
@@ -44,8 +45,9 @@ class ServiceError(VaultSyncError):
     """The service cannot be started, reached or stopped."""
 
 
-def missing_vault(vault: object) -> InputError:
-    return InputError(f"The vault {vault} is missing. Reconnect its disk, or run `vault-sync init PATH`.")
+def require_vault(vault: Path) -> None:
+    if not vault.is_dir():
+        raise InputError(f"The vault {vault} is missing. Reconnect its disk, or run `vault-sync init PATH`.")
 
 
 def describe(error: BaseException) -> str:

@@ -47,6 +47,11 @@ def staged(target: Path, content: bytes, mode: int) -> Iterator[Path]:
 def write_private(target: Path, text: str) -> None:
     """Replace a file that only this user may read."""
     make_private_folder(target.parent)
+    replace_private(target, text)
+
+
+def replace_private(target: Path, text: str) -> None:
+    """As `write_private`, but it makes no folder: in a vault that has gone, that would make the vault again."""
     with staged(target, text.encode(), 0o600) as temporary:
         patiently(lambda: temporary.replace(target))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vault_sync.encoding import decode
-from vault_sync.errors import FormatError, InputError, NoteError, describe, missing_vault
+from vault_sync.errors import FormatError, InputError, NoteError, describe, require_vault
 from vault_sync.files import make_private_folder, write_private
 from vault_sync.locations import Place, absolute, settings_file
 
@@ -123,8 +123,8 @@ def find_place(given: str | None, *, must_exist: bool = True) -> Place:
     vault = chosen_vault(given)
     if vault is None:
         raise InputError("No vault is set up yet. Run `vault-sync init PATH`.")
-    if must_exist and not vault.is_dir():
-        raise missing_vault(vault)
+    if must_exist:
+        require_vault(vault)
     place = Place.of(vault)
     if place.state.is_relative_to(vault) and not any(p.startswith(".") for p in place.state.relative_to(vault).parts):
         raise InputError(f"The state folder {place.state} would be inside the vault. Set VAULT_SYNC_HOME outside it.")

@@ -15,8 +15,8 @@ from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import NEVER_COMMITTED
 from vault_sync.backup.locks import index_lock
 from vault_sync.backup.trees import Blob, Difference
-from vault_sync.errors import GitError, NoteError, describe, missing_vault
-from vault_sync.files import staged
+from vault_sync.errors import GitError, NoteError, describe, require_vault
+from vault_sync.files import replace_private
 from vault_sync.locations import slug
 from vault_sync.vault import swap
 
@@ -27,9 +27,7 @@ def advance(repository: Repository, old: str, new: str, *, with_files: bool = Fa
     with index_lock(repository), trees.scratch_folder(repository) as scratch:
         if (head := repository.resolve("HEAD")) not in (old, new):
             raise GitError("Another program made a commit at the same moment. Try again.")
-        intent = json.dumps({"old": old, "new": new, "with_files": with_files}).encode()
-        with staged(_intent(repository), intent, 0o600) as temporary:  # It makes no folder, should the vault have gone.
-            temporary.replace(_intent(repository))
+        replace_private(_intent(repository), json.dumps({"old": old, "new": new, "with_files": with_files}))
         if head == old and with_files:
             _change_files(repository, changed)
         index = scratch / "index"
@@ -75,8 +73,7 @@ def _change_files(repository: Repository, changed: list[Difference]) -> None:
         trees.checked_out(repository, {each.path: each.new for each in changed}) as new,
     ):
         for each in sorted(changed, key=lambda each: each.new is not None):
-            if not repository.vault.is_dir():
-                raise missing_vault(repository.vault)
+            require_vault(repository.vault)
             try:
                 _change_file(repository, each, old / each.path, new / each.path)
             except (OSError, NoteError) as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vault_sync import database
 from vault_sync.backup.trees import CLAUDE, SERVICE
-from vault_sync.errors import missing_vault
+from vault_sync.errors import require_vault
 from vault_sync.locations import Place
 from vault_sync.vault import records, swap
 from vault_sync.vault.swap import Content, Transform
@@ -124,8 +124,7 @@ class Writer:
         def log(before: Content, after: Content) -> None:
             self._id = self._id or self._insert("changes (time, author, message, to_commit)", *self.about)
             logged.append(self._insert("files", self._id, path, before, after))
-            if not self.log.vault.is_dir():  # At the last moment, or the note's folders would make it again.
-                raise missing_vault(self.log.vault)
+            require_vault(self.log.vault)  # At the last moment, or the note's folders would make it again.
 
         try:
             result = swap.rewrite(file, attempt, log)

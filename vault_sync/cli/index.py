@@ -50,5 +50,5 @@ def _wait(client: Client, label: str, unit: str, goal: str, progress: Callable[[
                 raise VaultSyncError("The model was stopped meanwhile. Run `vault-sync index` to go on.")
             done, bar.total = progress(status.data)
             bar.update(done - bar.n)
-            time.sleep(0.05 if goal == "keywords_current" else 0.15)
+            time.sleep(0.15)
     return status

@@ -69,8 +69,8 @@ class Catalog:
         self._db = database.connect_disposable(file, MIGRATIONS)
         try:
             marks = self.rows("SELECT value FROM meta WHERE key = 'postings'")
-            self._saved = read_postings(self._postings_file, marks[0][0]) if marks else None
-            self.postings = self._saved or self._load_postings()
+            saved = read_postings(self._postings_file, marks[0][0]) if marks else None
+            self.postings, self._is_saved = saved or self._load_postings(), saved is not None
         except sqlite3.DatabaseError as error:
             if not database.is_damage(error):
                 raise
@@ -100,7 +100,7 @@ class Catalog:
             self._db.close()
             database.delete(self._file)
             self._db = database.connect(self._file, MIGRATIONS)
-            self.postings, self._saved = Postings(), None
+            self.postings, self._is_saved = Postings(), False
             self._masks.clear()
 
     def expire_unless_made_with(self, settings: str) -> None:
@@ -140,7 +140,7 @@ class Catalog:
     def save_postings(self) -> None:
         """For the next start, which can do without them. They hold until a chunk changes."""
         with self.lock, suppress(OSError, sqlite3.Error):
-            if self.postings is not self._saved:
+            if not self._is_saved:
                 write_postings(self._postings_file, self.postings, mark := secrets.token_hex(8))
                 with self._db:
                     self._db.execute("REPLACE INTO meta VALUES ('postings', ?)", (mark,))
@@ -160,7 +160,7 @@ class Catalog:
 
     def _delete(self, paths: list[str]) -> list[int]:
         """Every change to the chunks starts here, so the saved postings lose their mark in the same transaction."""
-        self._saved = None
+        self._is_saved = False
         self.rows("DELETE FROM meta WHERE key = 'postings'")
         with suppress(OSError):
             self._postings_file.unlink()  # It has the words of notes that may now be gone.

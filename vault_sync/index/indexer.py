@@ -5,9 +5,10 @@ import os
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
-from vault_sync.errors import NoteError, describe, missing_vault
+from vault_sync.errors import NoteError, describe, require_vault
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.entries import Cut, Entry, content_of
 from vault_sync.index.readers import Parsed, Readers
@@ -44,9 +45,7 @@ class Indexer:
 
     def look(self, paths: Iterable[str] = ("",), *, full: bool = False) -> None:
         """Compare these notes or folders ("" is the vault) with the catalog."""
-        if not self._vault.is_dir():
-            # An unmounted disk is no reason to forget every note.
-            raise missing_vault(self._vault)
+        require_vault(self._vault)  # An unmounted disk is no reason to forget every note.
         named = set(paths)
         starts = named
         if "" in named or not self._visibility or named & {*RULE_FILES, ".obsidian"} or len(named) > 500:
@@ -79,7 +78,7 @@ class Indexer:
         # They work from the other end of the queue.
         parsed = self._readers.exchange(self.pending, cut) if self._readers else {}
         taken = {path: self._examine(path, cut, parsed) for path, *_ in parsed if path in self.pending}
-        for path in reversed(self.pending):
+        for path in filterfalse(taken.__contains__, reversed(self.pending)):
             taken[path] = self._examine(path, cut, parsed)
             if time.monotonic() > deadline:
                 break

@@ -18,7 +18,7 @@ from vault_sync.backup.holds import Hold
 from vault_sync.backup.locks import clear_leftovers
 from vault_sync.backup.repositories import find_repository, has_consent, require_at_rest, sync_warning
 from vault_sync.backup.sync import PushHeldError, remote_of, sync
-from vault_sync.errors import GitError, VaultSyncError, describe, missing_vault
+from vault_sync.errors import GitError, VaultSyncError, describe, require_vault
 from vault_sync.files import write_private
 from vault_sync.journal import Journal
 from vault_sync.locations import Place
@@ -169,8 +169,7 @@ class Keeper:
                 self._sync(repository, settings)
 
     def _commit(self, kind: int, confirmed: bool = False) -> Repository:
-        if not self._place.vault.is_dir():
-            raise missing_vault(self._place.vault)
+        require_vault(self._place.vault)
         if not (repository := find_repository(self._place)) or not has_consent(repository):
             raise GitError(
                 "The git repository that commits were turned on for is gone. If its disk is away, reconnect it; "

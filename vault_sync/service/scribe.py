@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from vault_sync.backup.changes import Writer
-from vault_sync.errors import NoteError, missing_vault
+from vault_sync.errors import NoteError, require_vault
 from vault_sync.service.engine import Engine
 from vault_sync.vault import edit, paths
 from vault_sync.vault.note import digest, read_bytes
@@ -18,8 +18,7 @@ _LONG_CATCH_UP_SECONDS = 45.0
 @contextmanager
 def writing(engine: Engine, author: str, message: str) -> Iterator[Writer]:
     """What is written inside is one commit and one undo, and is searchable afterwards."""
-    if not engine.place.vault.is_dir():
-        raise missing_vault(engine.place.vault)
+    require_vault(engine.place.vault)
     written: list[str] = []
     try:
         with engine.changes.writing(author, message, engine.settings.commits) as writer:
@@ -55,8 +54,7 @@ def move(engine: Engine, writer: Writer, path: str, wanted: str) -> str:
 
 def wait_until_indexed(engine: Engine) -> None:
     """Our notes are found through the index. To go on without it would be to create them a second time."""
-    if not engine.place.vault.is_dir():
-        raise missing_vault(engine.place.vault)
+    require_vault(engine.place.vault)
     engine.wait_for_keywords(0.2 if engine.has_caught_up else _LONG_CATCH_UP_SECONDS)
     if engine.index_fault or not engine.has_caught_up:
         raise NoteError(
@@ -65,8 +63,7 @@ def wait_until_indexed(engine: Engine) -> None:
 
 
 def visibility_of(engine: Engine) -> Visibility:
-    if not engine.place.vault.is_dir():
-        raise missing_vault(engine.place.vault)
+    require_vault(engine.place.vault)
     return load_visibility(engine.place.vault)
 
 

@@ -35,7 +35,8 @@ def refresh_snapshot(engine: Engine) -> None:
             engine.snapshot_key = None
             return
         rows = engine.sessions.run("SELECT id, path FROM sessions WHERE path != '' ORDER BY active_at DESC LIMIT 20")
-        key = (engine.library.remembered("version", object), faults, sorted(rows), engine.settings, date.today())
+        version = engine.library.remembered("version", object)  # a new object whenever the index has changed
+        key = (version, faults, sorted(rows), engine.settings, date.today())
         if key != engine.snapshot_key or not (engine.place.state / SNAPSHOT).is_dir():
             _build(engine, faults, dict(rows))
             engine.snapshot_key = key
