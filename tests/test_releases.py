@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.support import ROOT, run, run_json, snapshot
+from tests.surface import surface
 from tests.talks import Talk
 from vault_sync import __version__
 from vault_sync.journal import read_events
@@ -49,3 +50,9 @@ def test_a_newer_releases_state_is_refused_and_kept(name, tmp_path):
         newer.execute("PRAGMA user_version = 99")
     before = (place.state / name).read_bytes()
     assert "Upgrade vault-sync" in run("status", status=1).stderr and (place.state / name).read_bytes() == before
+
+
+def test_the_released_surface_is_all_still_there(tmp_path):
+    released = {line for file in ROOT.glob("tests/releases/*.txt") for line in file.read_text("utf-8").splitlines()}
+    assert len(released) > 500
+    assert sorted(released.difference(surface(tmp_path.resolve()))) == []
