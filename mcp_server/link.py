@@ -6,7 +6,7 @@ from typing import Any
 
 from vault_sync.errors import VaultSyncError
 from vault_sync.service.client import Client
-from vault_sync.settings import find_place
+from vault_sync.settings import find_vault_paths
 
 
 class ServiceLink:
@@ -29,9 +29,9 @@ class ServiceLink:
 
     def _connected(self) -> Client:
         with self._lock:
-            if self._client and self._client.place.vault.is_dir():
+            if self._client and self._client.vault_paths.vault.is_dir():
                 return self._client
             # Once found, the vault stays: a conversation's memory must not change under it.
-            place = find_place(str(self._client.place.vault) if self._client else self._vault)
-            self._client = self._client or Client(place)
+            vault_paths = find_vault_paths(str(self._client.vault_paths.vault) if self._client else self._vault)
+            self._client = self._client or Client(vault_paths)
             return self._client

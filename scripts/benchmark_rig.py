@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from vault_sync import settings
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.service.client import Client
 from vault_sync.service.control import stop_service
 
@@ -96,8 +96,8 @@ class Vault:
         return cls(folder)
 
     @property
-    def place(self) -> Place:
-        return Place.of(self.folder)
+    def vault_paths(self) -> VaultPaths:
+        return VaultPaths.of(self.folder)
 
     def run(self, *arguments: str) -> None:
         quietly([PROGRAM, "--vault", str(self.folder), *arguments])
@@ -106,14 +106,14 @@ class Vault:
         return Mcp([PROGRAM, "--vault", str(self.folder), "mcp"])
 
     def status(self) -> dict[str, Any]:
-        with closing(Client(self.place)) as client:
+        with closing(Client(self.vault_paths)) as client:
             return client.call("index_status").data
 
     def stop(self) -> None:
-        stop_service(self.place)
+        stop_service(self.vault_paths)
 
     def forget(self, model: str) -> None:
         """As before the first run."""
         self.stop()
-        shutil.rmtree(self.place.state, ignore_errors=True)
+        shutil.rmtree(self.vault_paths.state, ignore_errors=True)
         settings.save(self.folder, model=model)

@@ -96,7 +96,7 @@ def embedding(bench: Bench) -> Iterator[Figures]:
     vault, embed = bench.small, bare_runtime()
     vault.forget(MODEL)
     vault.run("index", "--keywords-only")
-    with closing(Catalog(vault.place.index)) as catalog:
+    with closing(Catalog(vault.vault_paths.index)) as catalog:
         rows = catalog.rows("SELECT title, headings, text FROM chunks JOIN notes ON notes.id = note GROUP BY vector")
     texts = [embedding_text(title, split_headings(headings), text) for title, headings, text in rows]
     while not vault.status()["chunks_embedded"]:  # The model is still loading.

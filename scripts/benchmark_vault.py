@@ -50,8 +50,8 @@ def fill_vectors(vault: Vault, real: Vault) -> None:
     vault.stop()
     random_numbers = np.random.default_rng(0)
     with (
-        closing(VectorCache(cache_file(real.place, MODEL))) as source,
-        closing(VectorCache(cache_file(vault.place, MODEL))) as target,
+        closing(VectorCache(cache_file(real.vault_paths, MODEL))) as source,
+        closing(VectorCache(cache_file(vault.vault_paths, MODEL))) as target,
     ):
         assert source.probes is not None
         target.start_for(source.probes)
@@ -66,5 +66,5 @@ def fill_vectors(vault: Vault, real: Vault) -> None:
 
 
 def _vector_keys(vault: Vault) -> list[int]:
-    with closing(Catalog(vault.place.index)) as catalog:
+    with closing(Catalog(vault.vault_paths.index)) as catalog:
         return [key for (key,) in catalog.rows("SELECT DISTINCT vector FROM chunks")]

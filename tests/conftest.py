@@ -12,7 +12,7 @@ from tests.machines import Machine, bare
 from tests.support import Memory, processes_in, write
 from tests.talks import checkout
 from vault_sync import settings
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.models import hub
 from vault_sync.models.loading import load_model
 from vault_sync.models.spec import PRESETS
@@ -31,10 +31,11 @@ def home(tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
+    monkeypatch.setenv("CODEX_HOME", str(home / ".codex"))
     monkeypatch.setenv("VAULT_SYNC_HOME", str(home / "state"))
     yield home
     for lock in tmp_path.rglob("service.lock"):
-        stop_service(Place(tmp_path, lock.parent))
+        stop_service(VaultPaths(tmp_path, lock.parent))
     left = processes_in(tmp_path)
     for process in left:
         process.kill()
@@ -52,12 +53,12 @@ def vault(tmp_path):
 
 
 @pytest.fixture
-def place(vault):
-    return Place.of(vault)
+def vault_paths(vault):
+    return VaultPaths.of(vault)
 
 
 @pytest.fixture
-def start(vault, place):
+def start(vault, vault_paths):
     """Writes notes and settings, then (re)starts the engine and waits for it."""
     running = []
 
@@ -65,7 +66,7 @@ def start(vault, place):
         stop()
         write(vault, notes or {})
         settings.save(vault, **changes)
-        running.append(Engine(place))
+        running.append(Engine(vault_paths))
         memory = Memory(running[0])
         if wait:
             memory.settle()

@@ -5,7 +5,7 @@ import subprocess
 from tests.support import Memory, snapshot, write
 from vault_sync import settings
 from vault_sync.backup.repositories import create_repository
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.service.engine import Engine
 
 
@@ -32,9 +32,9 @@ class Machine(Memory):
         write(vault, notes or {})
         self.vault = vault
         if not (vault / ".git").exists():
-            create_repository(Place.of(vault))
+            create_repository(VaultPaths.of(vault))
         settings.save(vault, model="none", commits=True, backup_remote=str(remote or ""), commit_seconds=3600)
-        super().__init__(Engine(Place.of(vault)))
+        super().__init__(Engine(VaultPaths.of(vault)))
         self.engine.keeper.wait(self.engine.keeper.ask(), 60)
 
     def sync(self, **arguments):

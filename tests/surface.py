@@ -20,7 +20,7 @@ from tests.support import COMMAND, run, run_json
 from tests.talks import Talk
 from vault_sync.cli.parser import build_parser
 from vault_sync.service.units import unit_for
-from vault_sync.settings import find_place
+from vault_sync.settings import find_vault_paths
 
 # Objects whose keys are paths or the names of faults.
 OPEN_ENDED = ("faults", "differences", "detail")
@@ -98,7 +98,7 @@ def settings():
 
 def launchers(scratch):
     """What the installed plugin and the log-in unit run."""
-    found = find_place(None)
+    found = find_vault_paths(None)
     folder = Path(run_json("install", "claude-code")["files"][1])
     hooks = json.loads((folder / "hooks/hooks.json").read_text("utf-8"))["hooks"]
     (server,) = json.loads((folder / ".mcp.json").read_text("utf-8"))["mcpServers"].values()

@@ -9,10 +9,10 @@ from unittest import mock
 
 from tests.machines import git
 from vault_hook.events import respond
+from vault_sync.memory.sessions.transcript import steps_of
 from vault_sync.service.handlers import perform
 from vault_sync.service.memory.recorder import catch_up
 from vault_sync.service.memory.snapshot import refresh_snapshot
-from vault_sync.sessions.transcript import steps_of
 
 REJECTED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 
@@ -123,4 +123,4 @@ class Talk:
         )
 
     def note(self):
-        return (self.memory.engine.place.vault / path).read_text("utf-8") if (path := self.path()) else ""
+        return (self.memory.engine.vault_paths.vault / path).read_text("utf-8") if (path := self.path()) else ""

@@ -22,15 +22,14 @@ MAY_IMPORT = {
     "models": set(),
     "index": {"vault", "models"},
     "search": {"vault", "index"},
-    "backup": {"vault"},
-    "memory": {"vault"},
-    "sessions": {"vault", "memory"},
-    "learning": {"vault", "index", "memory", "sessions"},
+    "notes": {"vault"},
+    "backup": {"vault", "notes"},
+    "memory": {"vault", "notes", "models", "index", "search"},
     "install": set(),
     "evaluation": {"vault", "models", "index", "search"},
-    "service": {"vault", "models", "index", "search", "backup", "memory", "sessions", "learning"},
+    "service": {"vault", "models", "index", "search", "backup", "memory", "notes"},
     "mcp_server": {"service"},
-    "cli": {"vault", "models", "index", "backup", "sessions", "install", "evaluation", "service", "mcp_server"},
+    "cli": {"vault", "models", "index", "backup", "notes", "memory", "install", "evaluation", "service", "mcp_server"},
 }
 
 

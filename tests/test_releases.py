@@ -12,26 +12,28 @@ from tests.surface import surface
 from tests.talks import Talk
 from vault_sync import __version__
 from vault_sync.journal import read_events
-from vault_sync.locations import Place, settings_file
+from vault_sync.locations import VaultPaths, settings_file
 
 
 def unpack(version, tmp_path):
     with zipfile.ZipFile(ROOT / f"tests/releases/{version}.zip") as kept:
         kept.extractall(tmp_path / "kept")
-    place = Place.of((tmp_path / "kept/vault").resolve())
-    shutil.copytree(tmp_path / "kept/state", place.state)
-    settings_file().write_text((tmp_path / "kept/settings.toml").read_text().replace('"VAULT"', f'"{place.vault}"'))
-    return place
+    vault_paths = VaultPaths.of((tmp_path / "kept/vault").resolve())
+    shutil.copytree(tmp_path / "kept/state", vault_paths.state)
+    settings_file().write_text(
+        (tmp_path / "kept/settings.toml").read_text().replace('"VAULT"', f'"{vault_paths.vault}"')
+    )
+    return vault_paths
 
 
 @pytest.mark.parametrize("version", sorted({__version__, *(file.stem for file in ROOT.glob("tests/releases/*.zip"))}))
 def test_a_releases_vault_and_state_open(version, tmp_path):
-    place = unpack(version, tmp_path)
-    notes, events = snapshot(place.vault), read_events(place.events)
+    vault_paths = unpack(version, tmp_path)
+    notes, events = snapshot(vault_paths.vault), read_events(vault_paths.events)
     status = run_json("index")
     assert status["faults"] == {} and status["since_start"]["texts_embedded"] == 0
     assert "stall 7" in run("search", "zebra").stdout and run_json("search", "zebra")["used_vectors"]
-    assert events and read_events(place.events)[: len(events)] == events and snapshot(place.vault) == notes
+    assert events and read_events(vault_paths.events)[: len(events)] == events and snapshot(vault_paths.vault) == notes
     if version != "0.1.0":
         talk = Talk(tmp_path / "p")
         briefing = talk.context(cwd="/code/api")
@@ -40,16 +42,16 @@ def test_a_releases_vault_and_state_open(version, tmp_path):
         assert talk.hook("PreToolUse", **call)["permissionDecision"] == "deny"
         assert [each["count"] for each in run_json("mistakes")["mistakes"]] == [1]
         run("undo")
-        assert "okapi" not in (place.vault / "Zoo.md").read_text()
+        assert "okapi" not in (vault_paths.vault / "Zoo.md").read_text()
 
 
 @pytest.mark.parametrize("name", ["changes.sqlite", "sessions.sqlite"])
 def test_a_newer_releases_state_is_refused_and_kept(name, tmp_path):
-    place = unpack(__version__, tmp_path)
-    with closing(sqlite3.connect(place.state / name)) as newer:
+    vault_paths = unpack(__version__, tmp_path)
+    with closing(sqlite3.connect(vault_paths.state / name)) as newer:
         newer.execute("PRAGMA user_version = 99")
-    before = (place.state / name).read_bytes()
-    assert "Upgrade vault-sync" in run("status", status=1).stderr and (place.state / name).read_bytes() == before
+    before = (vault_paths.state / name).read_bytes()
+    assert "Upgrade vault-sync" in run("status", status=1).stderr and (vault_paths.state / name).read_bytes() == before
 
 
 def test_the_released_surface_is_all_still_there(tmp_path):

@@ -51,4 +51,4 @@ def test_the_option_beats_the_variable_which_beats_the_default(vault, tmp_path, 
 def test_state_inside_the_vault_is_refused(vault, monkeypatch):
     monkeypatch.setenv("VAULT_SYNC_HOME", str(vault / "state"))
     with pytest.raises(InputError, match="inside the vault"):
-        settings.find_place(str(vault))
+        settings.find_vault_paths(str(vault))

@@ -59,14 +59,14 @@ def slug(name: str, identity: str) -> str:
 
 
 @dataclass(frozen=True)
-class Place:
+class VaultPaths:
     """A vault and this machine's state folder for it."""
 
     vault: Path
     state: Path
 
     @classmethod
-    def of(cls, vault: Path) -> "Place":
+    def of(cls, vault: Path) -> "VaultPaths":
         return cls(vault, _home("state") / "vaults" / slug(vault.name, os.path.normcase(vault)))
 
     @property

@@ -10,7 +10,7 @@ from typing import Any
 from vault_sync.encoding import decode
 from vault_sync.errors import FormatError, InputError, NoteError, describe, require_vault
 from vault_sync.files import make_private_folder, write_private
-from vault_sync.locations import Place, absolute, settings_file
+from vault_sync.locations import VaultPaths, absolute, settings_file
 
 VERSION = 1
 Value = str | int | float
@@ -119,16 +119,20 @@ def chosen_vault(given: str | None) -> Path | None:
     return absolute(path) if path else None
 
 
-def find_place(given: str | None, *, must_exist: bool = True) -> Place:
+def find_vault_paths(given: str | None, *, must_exist: bool = True) -> VaultPaths:
     vault = chosen_vault(given)
     if vault is None:
         raise InputError("No vault is set up yet. Run `vault-sync init PATH`.")
     if must_exist:
         require_vault(vault)
-    place = Place.of(vault)
-    if place.state.is_relative_to(vault) and not any(p.startswith(".") for p in place.state.relative_to(vault).parts):
-        raise InputError(f"The state folder {place.state} would be inside the vault. Set VAULT_SYNC_HOME outside it.")
-    return place
+    vault_paths = VaultPaths.of(vault)
+    if vault_paths.state.is_relative_to(vault) and not any(
+        p.startswith(".") for p in vault_paths.state.relative_to(vault).parts
+    ):
+        raise InputError(
+            f"The state folder {vault_paths.state} would be inside the vault. Set VAULT_SYNC_HOME outside it."
+        )
+    return vault_paths
 
 
 def without_password(text: str) -> str:

@@ -94,7 +94,7 @@ def find_state(arguments: list[str]) -> State:
 
 
 def _by_the_settings(vault: str) -> State:
-    from vault_sync.settings import find_place
+    from vault_sync.settings import find_vault_paths
 
-    place = find_place(vault or None, must_exist=False)
-    return State(str(place.vault), str(place.state))
+    vault_paths = find_vault_paths(vault or None, must_exist=False)
+    return State(str(vault_paths.vault), str(vault_paths.state))

@@ -6,7 +6,7 @@ import re
 from vault_hook import Json
 
 
-class Site:
+class Checkout:
     """A checkout or a plain folder. A worktree has its own `root`, and the `folder` of its main checkout."""
 
     def __init__(self, root: str, main: str, remote: str = "", is_repository: bool = False) -> None:
@@ -15,7 +15,7 @@ class Site:
         self.name = (remote or self.folder).rstrip("/").rpartition("/")[2].removesuffix(".git").strip("~") or "home"
 
 
-def locate(cwd: str) -> Site:
+def locate(cwd: str) -> Checkout:
     start = os.path.realpath(cwd) if os.path.isdir(cwd) else cwd.replace("\\", "/").rstrip("/") or "/"
     folder, home = start, os.path.realpath(os.path.expanduser("~"))
     # A repository of dotfiles in the home folder is not the project of all that lies below it.
@@ -24,7 +24,7 @@ def locate(cwd: str) -> Site:
             return _checkout(folder)
         if folder == (folder := os.path.dirname(folder)):
             break
-    return Site(start, start.partition("/.claude/worktrees/")[0])
+    return Checkout(start, start.partition("/.claude/worktrees/")[0])
 
 
 def remote_key(url: str) -> str:
@@ -38,20 +38,24 @@ def remote_key(url: str) -> str:
     return url.removeprefix("file://").rstrip("/").removesuffix(".git").rstrip("/")
 
 
-def project_of(site: Site, known: Json) -> str:
+def project_of(checkout: Checkout, known: Json) -> str:
     """`known` maps the entries of each project's `repositories` to its name. One with no page yet goes by its own."""
-    own = site.name.casefold()
-    return str(known.get(site.remote) or known.get(site.folder) or ("" if own in known.values() else own))
+    own = checkout.name.casefold()
+    return str(known.get(checkout.remote) or known.get(checkout.folder) or ("" if own in known.values() else own))
 
 
-def is_excluded(site: Site, name: str, patterns: list[str]) -> bool:
+def is_excluded(checkout: Checkout, name: str, patterns: list[str]) -> bool:
     """A pattern names a project, a remote, or a folder with all below it."""
     if not patterns:
         return False
     from fnmatch import fnmatchcase
 
-    names = [text.casefold() for text in (name, site.name, site.remote, site.folder, _portable(site.root)) if text]
-    names += [] if site.is_repository else site.folder.casefold().split("/")
+    names = [
+        text.casefold()
+        for text in (name, checkout.name, checkout.remote, checkout.folder, _portable(checkout.root))
+        if text
+    ]
+    names += [] if checkout.is_repository else checkout.folder.casefold().split("/")
     for given in patterns:
         is_path = given.startswith("~") or os.path.isabs(given)
         pattern = _portable(os.path.realpath(os.path.expanduser(given))) if is_path else remote_key(given)
@@ -60,7 +64,7 @@ def is_excluded(site: Site, name: str, patterns: list[str]) -> bool:
     return False
 
 
-def _checkout(root: str) -> Site:
+def _checkout(root: str) -> Checkout:
     git_dir, main = os.path.join(root, ".git"), root
     if os.path.isfile(git_dir):
         git_dir = os.path.join(root, _text(git_dir).removeprefix("gitdir:").strip())
@@ -74,7 +78,7 @@ def _checkout(root: str) -> Site:
         elif remote and remote not in urls and line.partition("=")[0].strip().lower() == "url":
             urls[remote] = line.partition("=")[2]
     url = urls.get("origin") or next(iter(urls.values()), "")
-    return Site(root, main, url and remote_key(url), is_repository=True)
+    return Checkout(root, main, url and remote_key(url), is_repository=True)
 
 
 def _portable(folder: str) -> str:

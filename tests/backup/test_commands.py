@@ -11,7 +11,7 @@ from tests.machines import git
 from tests.support import eventually, processes_in, run, run_json, services_in, snapshot, write
 from vault_sync import settings
 from vault_sync.backup.restoring import clone
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 
 
 def test_everything_is_destroyed_and_restored(tmp_path, remote, home):
@@ -121,7 +121,7 @@ def test_a_password_is_never_shown_or_asked_for(vault, tmp_path, monkeypatch):
             run("service", "stop")
         finally:
             server.shutdown()
-    assert "Cannot reach" in said and "hunter22" not in said + Place.of(vault).log.read_text()
+    assert "Cannot reach" in said and "hunter22" not in said + VaultPaths.of(vault).log.read_text()
     assert not (tmp_path / "asked").exists()
 
 
@@ -141,7 +141,7 @@ def test_a_kill_during_a_commit_a_merge_or_a_push_is_healed(
     vault, remote, machine, tmp_path, monkeypatch, step, skipped
 ):
     other = machine({"shared.md": "top\n\nbottom\n"})
-    trap, endpoint = tmp_path / "trap", Place.of(vault).endpoint
+    trap, endpoint = tmp_path / "trap", VaultPaths.of(vault).endpoint
     write(tmp_path, {"bin/git": KILLER.format(git=shutil.which("git"), step=step, trap=trap, endpoint=endpoint)})
     (tmp_path / "bin/git").chmod(0o755)
     with monkeypatch.context() as patch:
@@ -178,6 +178,6 @@ def test_a_restore_that_was_cut_short_can_be_run_again(machine, remote, tmp_path
     machine({"a.md": "a"})
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("vault_sync.backup.remote.fetch", lambda *_: 1 / 0)
-        clone(str(remote), Place.of(tmp_path / "new"))
+        clone(str(remote), VaultPaths.of(tmp_path / "new"))
     assert run_json("restore", remote, tmp_path / "new", "--model", "none")["backup"]["pushed_at"]
     assert (tmp_path / "new/a.md").read_text() == "a"

@@ -26,12 +26,12 @@ def test_a_sound_installation_passes_and_is_not_changed(vault, remote, api):
     assert states() == dict.fromkeys(parts.split(), "ok") and snapshot(vault) == before
 
 
-def test_the_safe_faults_are_found_and_mended(vault, place):
+def test_the_safe_faults_are_found_and_mended(vault, vault_paths):
     write(vault, {"a.md": "A note."})
     run("install", "claude-code")
     run("index")
-    place.state.chmod(0o755)
-    with closing(sqlite3.connect(place.index)) as index, index:
+    vault_paths.state.chmod(0o755)
+    with closing(sqlite3.connect(vault_paths.index)) as index, index:
         index.execute("UPDATE notes SET digest = 'stale'")
     hooks = plugin_folder() / "hooks/hooks.json"
     hooks.write_text(hooks.read_text().replace('"command": "/', '"command": "/moved/'))

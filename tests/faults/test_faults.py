@@ -22,7 +22,7 @@ from vault_sync.errors import VaultSyncError
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.indexer import Indexer
 from vault_sync.journal import Journal
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.service.client import Client
 
 pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("VAULT_SYNC_TEST_SEEDS", 1))))
@@ -33,7 +33,7 @@ class Work:
     """Clients that keep busy, and remember what was acknowledged."""
 
     def __init__(self, vault, cwd, seed):
-        self.vault, self.cwd, self.place, self.chance = vault, cwd, Place.of(vault), random.Random(seed)
+        self.vault, self.cwd, self.vault_paths, self.chance = vault, cwd, VaultPaths.of(vault), random.Random(seed)
         self.acknowledged, self.numbers = [], count()
 
     def step(self, client, action):
@@ -53,7 +53,7 @@ class Work:
         stop = threading.Event()
 
         def keep_busy(action):
-            with closing(Client(self.place)) as client:
+            with closing(Client(self.vault_paths)) as client:
                 self.step(client, action)
                 while not stop.wait(0.1 if action == "write" else 0.3):
                     self.step(client, action)
@@ -85,7 +85,7 @@ class Work:
     def check(self, remote, scratch):
         run("index", "--keywords-only")
         eventually(lambda: all(line in self.text() for line in self.acknowledged))
-        eventually(lambda: not list(self.place.state.glob("spool/*.json")))
+        eventually(lambda: not list(self.vault_paths.state.glob("spool/*.json")))
         assert all(
             re.fullmatch(r"(- line \d+ whole)?", line) for line in (self.vault / "log.md").read_text().split("\n")
         )
@@ -104,7 +104,7 @@ class Work:
             indexer.look()
             while indexer.pending:
                 indexer.step()
-            with closing(Catalog(self.place.index)) as kept:
+            with closing(Catalog(self.vault_paths.index)) as kept:
                 assert kept.rows(ROWS) == fresh.rows(ROWS)
         git(self.vault, "fsck", "--strict")
 
@@ -126,7 +126,7 @@ def test_the_service_is_killed_at_random_moments(work, remote, tmp_path):
 
 def test_llama_server_is_killed_and_then_hangs(work, remote, tmp_path, english_gguf, llama_server):
     def running():
-        return [each for each in processes_in(work.place.state) if each.info["cmdline"][0] == llama_server]
+        return [each for each in processes_in(work.vault_paths.state) if each.info["cmdline"][0] == llama_server]
 
     settings.save(work.vault, model=f"llama:{english_gguf}", llama_server=llama_server)
     with work.going_on():
@@ -162,12 +162,12 @@ def test_the_state_is_damaged(work, remote, tmp_path, harm):
     with work.going_on():
         work.progress()
     work.check(remote, tmp_path)
-    for file in work.place.state.glob("*.sqlite*"):
+    for file in work.vault_paths.state.glob("*.sqlite*"):
         file.write_bytes(work.chance.randbytes(8192)) if harm == "corrupt" else file.unlink()
     with work.going_on():
         work.progress()
     work.check(remote, tmp_path)
-    assert len(list(work.place.state.glob("events-damaged-*.sqlite"))) == (harm == "corrupt")
+    assert len(list(work.vault_paths.state.glob("events-damaged-*.sqlite"))) == (harm == "corrupt")
 
 
 def test_the_disk_is_full(work, remote, tmp_path):

@@ -15,7 +15,7 @@ from vault_hook import triggers
 from vault_hook.shell import simple_commands
 from vault_hook.triggers import subjects_of
 from vault_sync import settings
-from vault_sync.locations import Place, settings_file
+from vault_sync.locations import VaultPaths, settings_file
 
 RULE = "---\nstatus: rule\ntrigger: Bash(npm install*)\naction: deny\nrule: Use pnpm.\n---\n"
 
@@ -46,11 +46,11 @@ def test_without_a_vault_only_the_person_is_told(api):
 
 
 def test_it_imports_nothing_but_the_standard_library(vault, api):
-    place, event = (
-        Place.of(vault),
+    vault_paths, event = (
+        VaultPaths.of(vault),
         {"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": {}},
     )
-    command = [sys.executable, "-X", "importtime", "-m", "vault_hook", "--vault", vault, "--state", place.state]
+    command = [sys.executable, "-X", "importtime", "-m", "vault_hook", "--vault", vault, "--state", vault_paths.state]
     imported = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True).stderr
     assert "vault_hook.events" in imported and "vault_sync" not in imported and " typing" not in imported
 
@@ -103,7 +103,7 @@ def test_a_hung_service_holds_up_no_hook(vault, api):
         assert "terse" in talk.context() and talk.prompt("Привет") == "" and talk.hook("SessionEnd") == {}
         assert not any(
             "Привет" in file.read_text() or "\\u041f" in file.read_text()
-            for file in Place.of(vault).state.glob("spool/*")
+            for file in VaultPaths.of(vault).state.glob("spool/*")
         )
     finally:
         os.kill(pid, signal.SIGCONT)

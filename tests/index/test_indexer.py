@@ -13,8 +13,8 @@ from vault_sync.journal import read_events
 CLEAN = "---\ntags: [travel]\n---\n# Café\n\nThe zebra crossed.\n"
 
 
-def note_events(place):
-    return [(event.kind, event.path) for event in read_events(place.events, kind="note")]
+def note_events(vault_paths):
+    return [(event.kind, event.path) for event in read_events(vault_paths.events, kind="note")]
 
 
 def test_notes_as_people_save_them_are_indexed_like_clean_ones(start, vault):
@@ -78,7 +78,7 @@ def test_what_cannot_be_read_is_named_and_stops_nothing(start, vault, tmp_path):
     assert all(cause in warnings[path] for path, cause in causes.items())
 
 
-def test_hidden_notes_and_comments_leave_no_trace(start, place):
+def test_hidden_notes_and_comments_leave_no_trace(start, vault_paths):
     memory = start(
         {
             ".vault-sync-ignore": "# mine\r\nDrafts/\r\n*.tmp.md\r\n!keep.tmp.md\r\n",
@@ -91,7 +91,7 @@ def test_hidden_notes_and_comments_leave_no_trace(start, place):
     )
     assert memory.paths("zebra", limit=20) == ["keep.tmp.md"]
     assert memory.paths("mine", limit=20) == []
-    assert {path for _, path in note_events(place)} == {"comment.md", "keep.tmp.md"}
+    assert {path for _, path in note_events(vault_paths)} == {"comment.md", "keep.tmp.md"}
 
 
 def test_hiding_and_showing_take_effect_while_running(start, vault):
@@ -110,7 +110,7 @@ def test_unreadable_hiding_rules_stop_indexing_until_mended(start, vault):
     eventually(lambda: memory.paths("zebra", limit=5) == ["b.md"])
 
 
-def test_every_kind_of_change_is_seen_and_journalled(start, vault, place):
+def test_every_kind_of_change_is_seen_and_journalled(start, vault, vault_paths):
     memory = start({"old.md": "Something else"})
     write(vault, {"new/deep/a.md": "zebra"})
     eventually(lambda: memory.paths("zebra") == ["new/deep/a.md"])
@@ -122,7 +122,7 @@ def test_every_kind_of_change_is_seen_and_journalled(start, vault, place):
     eventually(lambda: memory.paths("okapi") == ["moved/deep/a.md"])
     shutil.rmtree(vault / "moved")
     eventually(lambda: memory.status()["notes"] == 1)
-    events = note_events(place)
+    events = note_events(vault_paths)
     assert events[:2] == [("note.found", "old.md"), ("note.created", "new/deep/a.md")]
     assert events[-3:] == [
         ("note.changed", "new/deep/a.md"),
@@ -157,12 +157,12 @@ def test_a_save_by_delete_and_create_keeps_the_note_once(start, vault):
     assert (memory.status()["notes"], memory.status()["chunks"]) == (1, 1)
 
 
-def test_an_event_for_an_unchanged_note_changes_nothing(start, place):
+def test_an_event_for_an_unchanged_note_changes_nothing(start, vault_paths):
     memory = start({"a.md": "zebra"})
     memory.engine.look_at(["a.md"])
     memory.settle()
     assert memory.paths("zebra") == ["a.md"]
-    assert note_events(place) == [("note.found", "a.md")]
+    assert note_events(vault_paths) == [("note.found", "a.md")]
 
 
 def test_changes_made_while_off_are_found_by_the_first_search(start, vault):
@@ -177,7 +177,7 @@ def test_changes_made_while_off_are_found_by_the_first_search(start, vault):
     assert memory.status()["since_start"]["notes_read"] == 2
 
 
-def test_a_vanished_vault_is_reported_and_not_forgotten(start, vault, place):
+def test_a_vanished_vault_is_reported_and_not_forgotten(start, vault, vault_paths):
     memory = start({"a.md": "zebra"})
     vault.rename(vault.with_name("away"))
     eventually(lambda: "is missing" in memory.search("zebra"))
@@ -185,27 +185,27 @@ def test_a_vanished_vault_is_reported_and_not_forgotten(start, vault, place):
     eventually(lambda: not memory.status()["faults"])
     write(vault, {"b.md": "okapi"})
     eventually(lambda: memory.paths("okapi"))
-    assert ("note.deleted", "a.md") not in note_events(place)
+    assert ("note.deleted", "a.md") not in note_events(vault_paths)
 
 
 @pytest.mark.parametrize("offset", [0, 4096 * 3])
-def test_a_damaged_index_is_rebuilt(start, place, offset):
+def test_a_damaged_index_is_rebuilt(start, vault_paths, offset):
     start({"a.md": "zebra"})
     start.stop()
-    data = place.index.read_bytes()
-    place.index.write_bytes(data[:offset] + b"x" * (len(data) - offset))
+    data = vault_paths.index.read_bytes()
+    vault_paths.index.write_bytes(data[:offset] + b"x" * (len(data) - offset))
     assert start(wait=False).paths("zebra") == ["a.md"]
 
 
-def test_a_new_recipe_reads_every_note_again(start, place):
+def test_a_new_recipe_reads_every_note_again(start, vault_paths):
     start({"a.md": "zebra", "b.md": "okapi"})
     start.stop()
-    with closing(sqlite3.connect(place.index)) as db, db:
+    with closing(sqlite3.connect(vault_paths.index)) as db, db:
         db.execute("UPDATE meta SET value = '0:256'")
     assert start().status()["since_start"]["notes_read"] == 2
 
 
-def test_an_index_kept_up_by_edits_equals_a_fresh_one(start, vault, place, monkeypatch):
+def test_an_index_kept_up_by_edits_equals_a_fresh_one(start, vault, vault_paths, monkeypatch):
     monkeypatch.setattr(postings, "_MERGE_AT", 50)
     memory = start({f"n{i}.md": f"shared word{i} " * (i + 1) for i in range(30)})
     for i in range(0, 30, 3):
@@ -219,6 +219,6 @@ def test_an_index_kept_up_by_edits_equals_a_fresh_one(start, vault, place, monke
 
     kept = scores(memory)
     start.stop()
-    place.index.unlink()
+    vault_paths.index.unlink()
     assert len(kept) == 20
     assert scores(start()) == kept

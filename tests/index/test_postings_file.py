@@ -15,8 +15,8 @@ NOTES = {f"n{i}.md": f"The shared word{i} " * (i + 1) for i in range(20)} | {"zo
 
 
 @pytest.fixture
-def file(place):
-    return place.state / "postings.npz"
+def file(vault_paths):
+    return vault_paths.state / "postings.npz"
 
 
 def answer(memory):
@@ -38,12 +38,15 @@ def test_a_restart_counts_nothing_and_answers_the_same(start, vault, file, monke
     assert start({"late.md": "An okapi."}).paths("okapi") == ["late.md"]
 
 
-def test_a_file_from_before_a_change_is_not_used(start, vault, place, file):
+def test_a_file_from_before_a_change_is_not_used(start, vault, vault_paths, file):
     start(NOTES)
     start.stop()
     earlier = file.read_bytes()
     write(vault, {"zoo.md": "The okapi is in the stall."})
-    with closing(Catalog(place.index)) as catalog, closing(Journal(place.events)) as journal:  # as a killed service
+    with (
+        closing(Catalog(vault_paths.index)) as catalog,
+        closing(Journal(vault_paths.events)) as journal,
+    ):  # as a killed service
         indexer = Indexer(vault, catalog, journal, 256)
         indexer.look(["zoo.md"])
         indexer.step()

@@ -34,7 +34,7 @@ def test_meaning_finds_what_keywords_cannot(start):
     assert memory.search("photosynthesis in ferns") == "No note answers this."
 
 
-def test_only_new_text_is_embedded(start, vault, place):
+def test_only_new_text_is_embedded(start, vault, vault_paths):
     memory = start({"a/long.md": LONG}, model="built-in")
     first = embedded(memory)
     assert first == memory.status()["chunks"] > 10
@@ -48,11 +48,11 @@ def test_only_new_text_is_embedded(start, vault, place):
 
 
 @pytest.mark.parametrize("lost", ["", "qdrant", "index.sqlite"])
-def test_a_restart_or_a_rebuild_embeds_nothing_and_starts_no_model(start, place, lost):
+def test_a_restart_or_a_rebuild_embeds_nothing_and_starts_no_model(start, vault_paths, lost):
     start(NOTES, model="built-in")
     start.stop()
     if lost:
-        (shutil.rmtree if lost == "qdrant" else os.remove)(place.state / lost)
+        (shutil.rmtree if lost == "qdrant" else os.remove)(vault_paths.state / lost)
     memory = start()
     status = memory.status()
     assert (status["since_start"]["texts_embedded"], status["chunks_embedded"]) == (0, 3)
@@ -82,7 +82,7 @@ def test_a_limit_is_met_even_when_one_note_has_all_the_closest_chunks(start):
     assert len(memory.paths("kittens", limit=4)) == 4
 
 
-def test_more_than_ten_thousand_chunks_are_all_reconciled(start, vault, place, fake_llama):
+def test_more_than_ten_thousand_chunks_are_all_reconciled(start, vault, vault_paths, fake_llama):
     notes = {f"n{i}.md": "".join(f"# h{j}\nw{i}x{j}\n" for j in range(105)) for i in range(100)}
     memory = start(notes, wait=False, model=fake_llama.url)
     eventually(lambda: memory.status()["vectors_current"], 240)

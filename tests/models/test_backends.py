@@ -86,13 +86,13 @@ def test_a_server_that_the_user_runs(start, llama_server, english_gguf, tmp_path
     assert "does not answer" in memory.search("dough")
 
 
-def test_our_server_is_restarted_and_unloaded_when_idle(start, llama_server, english_gguf, place):
+def test_our_server_is_restarted_and_unloaded_when_idle(start, llama_server, english_gguf, vault_paths):
     memory = start(NOTES, model="english", llama_server=llama_server, model_idle_minutes=0.001)
-    (server,) = [process for process in processes_in(place.state) if process.info["cmdline"][0] == llama_server]
+    (server,) = [process for process in processes_in(vault_paths.state) if process.info["cmdline"][0] == llama_server]
     server.kill()
     assert memory.paths("dough") == ["bread.md"]
     eventually(lambda: memory.paths("automobile repair") == ["car.md"])
-    eventually(lambda: memory.engine.unload_idle_model() or not processes_in(place.state))
+    eventually(lambda: memory.engine.unload_idle_model() or not processes_in(vault_paths.state))
     assert memory.status()["model_state"] == "unloaded"
     eventually(lambda: memory.paths("automobile repair") == ["car.md"])
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import run, run_json
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.service.units import unit_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the expected paths are Linux's")
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the expected pa
 
 @pytest.fixture
 def odd(tmp_path):
-    return Place.of(tmp_path / "50% $HOME & <Зам>")
+    return VaultPaths.of(tmp_path / "50% $HOME & <Зам>")
 
 
 def systemctl(tmp_path, script):

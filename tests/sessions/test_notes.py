@@ -5,10 +5,10 @@ from tests.support import eventually
 from tests.talks import Talk, checkout
 from tests.test_redaction import SECRETS
 from vault_sync.errors import InputError, NoteError
-from vault_sync.memory.parts import find_part, split_parts
+from vault_sync.memory.format.parts import find_part, split_parts
+from vault_sync.memory.sessions import store
 from vault_sync.service.memory.forgetting import remove_forgotten
 from vault_sync.service.memory.recorder import catch_up
-from vault_sync.sessions import store
 from vault_sync.vault.properties import read_properties
 
 KEY = SECRETS[0][1]
@@ -150,7 +150,7 @@ def test_secrets_and_private_text_are_stored_nowhere(machine, remote, api):
     assert one.sync()["held"] == [] and one.call("mistakes").data["mistakes"]
     stored = [
         file.read_bytes()
-        for folder in (one.engine.place.state, one.vault)
+        for folder in (one.engine.vault_paths.state, one.vault)
         for file in folder.rglob("*")
         if file.is_file()
     ]
@@ -178,7 +178,9 @@ def test_an_excluded_project_is_never_stored_even_when_visited(start, api, web, 
         talk.call("record_fact", key="animal", value="zebra")
     talk.cwd = api
     assert "okapi" in talk.end()
-    files = [file for folder in (vault, memory.engine.place.state) for file in folder.rglob("*") if file.is_file()]
+    files = [
+        file for folder in (vault, memory.engine.vault_paths.state) for file in folder.rglob("*") if file.is_file()
+    ]
     assert not any(b"zebra" in file.read_bytes() for file in files)
 
 

@@ -6,9 +6,9 @@ from tests.chat_gguf import chat_gguf
 from tests.support import eventually, processes_in, run, run_json
 from tests.talks import Talk
 from vault_sync import settings
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
+from vault_sync.memory.sessions.summarize import PART_BYTES
 from vault_sync.service.memory.summaries import summarize_next
-from vault_sync.sessions.summarize import PART_BYTES
 
 
 def answer(summary):
@@ -23,7 +23,7 @@ def test_a_real_model_summarises_in_the_background_and_is_stopped(vault, api, ll
     (file,) = eventually(lambda: list(vault.glob("sessions/*/*.md")))
     eventually(lambda: run_json("log", "--kind", "session.summar")["events"], 280)
     assert "%% by model" in file.read_text() and "- We decided to use Redis for the job queue." in file.read_text()
-    eventually(lambda: not processes_in(Place.of(vault).state / "chat"))
+    eventually(lambda: not processes_in(VaultPaths.of(vault).state / "chat"))
     assert "no chat model" in run("models", "use", "english", "--chat", status=1).stderr
 
 

@@ -6,10 +6,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.talks import REJECTED, Talk
-from vault_sync.memory.literal import as_line, as_text, file_name
-from vault_sync.memory.parts import split_parts
-from vault_sync.sessions import extract, note, transcript
-from vault_sync.sessions.store import SessionStore
+from vault_sync.memory.format.literal import as_line, as_text, file_name
+from vault_sync.memory.format.parts import split_parts
+from vault_sync.memory.sessions import extract, note, transcript
+from vault_sync.memory.sessions.store import SessionStore
 from vault_sync.vault.note import parse_note
 from vault_sync.vault.paths import check_portable
 

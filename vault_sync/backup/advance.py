@@ -18,7 +18,7 @@ from vault_sync.backup.trees import Blob, Difference
 from vault_sync.errors import GitError, NoteError, describe, require_vault
 from vault_sync.files import replace_private
 from vault_sync.locations import slug
-from vault_sync.vault import swap
+from vault_sync.notes import swap
 
 
 def advance(repository: Repository, old: str, new: str, *, with_files: bool = False) -> None:

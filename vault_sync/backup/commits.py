@@ -7,12 +7,12 @@ from pathlib import Path, PurePosixPath
 
 from vault_sync.backup import trees
 from vault_sync.backup.advance import advance
-from vault_sync.backup.changes import Change, ChangeLog
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import NEVER_COMMITTED, Guard, Hold, guard_for, in_vault
-from vault_sync.backup.trees import PERSON, Blob, Difference
+from vault_sync.backup.trees import Blob, Difference
+from vault_sync.notes import swap
+from vault_sync.notes.changes import Author, Change, ChangeLog
 from vault_sync.redaction import redact
-from vault_sync.vault import swap
 from vault_sync.vault.scan import stamp
 from vault_sync.vault.visibility import is_note_name
 
@@ -86,7 +86,9 @@ def commit_theirs(repository: Repository, log: ChangeLog, most_mb: int, confirm_
         tree = trees.write_tree(repository, head, {path: b for path, b in changes.items() if path not in kept_out})
         found = [each for each in found if each.path not in kept_out]
     if found:
-        advance(repository, head, trees.write_commit(repository, tree, [head], PERSON, _summary(repository, found)))
+        advance(
+            repository, head, trees.write_commit(repository, tree, [head], Author.PERSON, _summary(repository, found))
+        )
     return result
 
 
@@ -105,7 +107,7 @@ def _replay(repository: Repository, change: Change, free: set[str], guard: Guard
         return free
     head = tip = guard.known
     committed = trees.files_in(repository, head, *(paths if len(paths) <= _LISTED else ()))
-    for author, contents in ((PERSON, first), (change.author, last)):
+    for author, contents in ((Author.PERSON, first), (change.author, last)):
         blobs = {
             path: None
             if (data := contents[path]) is None

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import groupby
 
 from vault_sync.backup import trees
-from vault_sync.backup.changes import ChangeLog
 from vault_sync.backup.git import Repository
 from vault_sync.backup.trees import Difference
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
-from vault_sync.vault.retext import ended_lines
-from vault_sync.vault.swap import Content
+from vault_sync.notes.changes import ChangeLog
+from vault_sync.notes.line_edits import ended_lines
+from vault_sync.notes.swap import Content
 
 _LOG = ("log", "-z", "--raw", "--no-abbrev", "--no-renames", "--root", "--format=%x01%H %ct %P%x01%an%x01%s")
 

@@ -9,10 +9,11 @@ from vault_sync.backup.commits import pending
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import NEVER_COMMITTED, in_vault
 from vault_sync.backup.namesakes import with_namesakes_apart
-from vault_sync.backup.trees import SERVICE, Blob
+from vault_sync.backup.trees import Blob
 from vault_sync.errors import GitError
+from vault_sync.notes.changes import Author
+from vault_sync.notes.merge import merge_file
 from vault_sync.vault.conflicts import copy_name
-from vault_sync.vault.merge import merge_file
 
 
 def merge(repository: Repository, theirs: str) -> list[str]:
@@ -55,7 +56,9 @@ def _merge_commit(repository: Repository, base: str, head: str, theirs: str) -> 
     changes = {path: result.get(path) for path in committed.keys() | result.keys()}
     tree = trees.write_tree(repository, head, {p: blob for p, blob in changes.items() if blob != committed.get(p)})
     kept = "".join(f"\nkeep {in_vault(repository, copy)}" for copy in copies)
-    return trees.write_commit(repository, tree, [head, theirs], SERVICE, f"Merge the remote's changes\n{kept}".strip())
+    return trees.write_commit(
+        repository, tree, [head, theirs], Author.SERVICE, f"Merge the remote's changes\n{kept}".strip()
+    )
 
 
 def _merged_blob(

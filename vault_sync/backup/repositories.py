@@ -9,7 +9,7 @@ from pathlib import Path
 from vault_sync.backup.git import Repository, run_git
 from vault_sync.errors import GitError
 from vault_sync.files import make_private_folder
-from vault_sync.locations import Place, slug
+from vault_sync.locations import VaultPaths, slug
 
 BRANCH = "main"
 _SYNCED_FOLDER = re.compile(
@@ -28,18 +28,18 @@ _UNDER_WAY = {
 }
 
 
-def find_repository(place: Place) -> Repository | None:
+def find_repository(vault_paths: VaultPaths) -> Repository | None:
     """None also when a repository further up ignores the vault, as one for dotfiles does."""
-    if not place.vault.is_dir():
+    if not vault_paths.vault.is_dir():
         return None
-    if place.git.is_dir() and not (place.vault / ".git").is_dir():
+    if vault_paths.git.is_dir() and not (vault_paths.vault / ".git").is_dir():
         # Not by the `.git` file, which another machine may have synced over.
-        return Repository(place.vault, place.git)
-    if not any(os.path.lexists(folder / ".git") for folder in (place.vault, *place.vault.parents)):
+        return Repository(vault_paths.vault, vault_paths.git)
+    if not any(os.path.lexists(folder / ".git") for folder in (vault_paths.vault, *vault_paths.vault.parents)):
         return None
     query = ("rev-parse", "--show-toplevel", "--absolute-git-dir", "--show-prefix")
     # A repository that is here but unusable, such as another user's, is an error and not an absence.
-    found = run_git(place.vault, *query, may_fail=not (place.vault / ".git" / "HEAD").exists())
+    found = run_git(vault_paths.vault, *query, may_fail=not (vault_paths.vault / ".git" / "HEAD").exists())
     if not found:
         return None
     top, git_dir, prefix = os.fsdecode(found).split("\n")[:3]
@@ -50,11 +50,11 @@ def find_repository(place: Place) -> Repository | None:
     return None if ignored else repository
 
 
-def create_repository(place: Place, branch: str = BRANCH) -> Repository:
-    is_synced = bool(syncing_program(place.vault))
-    git_dir = make_private_folder(place.state) / place.git.name if is_synced else place.vault / ".git"
+def create_repository(vault_paths: VaultPaths, branch: str = BRANCH) -> Repository:
+    is_synced = bool(syncing_program(vault_paths.vault))
+    git_dir = make_private_folder(vault_paths.state) / vault_paths.git.name if is_synced else vault_paths.vault / ".git"
     # Made under another name, so that a crash leaves no half of one.
-    draft = Repository(place.vault, git_dir.with_name(".vault-sync-git.tmp"))
+    draft = Repository(vault_paths.vault, git_dir.with_name(".vault-sync-git.tmp"))
     shutil.rmtree(draft.git_dir, ignore_errors=True)
     draft.raw("init", "--quiet", "--template=", f"--initial-branch={branch}")
     draft.raw("config", "core.autocrlf", "false")
@@ -68,9 +68,9 @@ def create_repository(place: Place, branch: str = BRANCH) -> Repository:
         shutil.rmtree(draft.git_dir, ignore_errors=True)
         raise GitError(f"{git_dir} is there, but is no repository that git can open. Move it away.") from None
     if is_synced:
-        with suppress(FileExistsError), (place.vault / ".git").open("x", encoding="utf-8") as pointer:
+        with suppress(FileExistsError), (vault_paths.vault / ".git").open("x", encoding="utf-8") as pointer:
             pointer.write(f"gitdir: {git_dir}\n")
-    return Repository(place.vault, git_dir)
+    return Repository(vault_paths.vault, git_dir)
 
 
 def give_consent(repository: Repository) -> None:

@@ -5,17 +5,17 @@ from vault_sync.backup.locks import clear_leftovers
 from vault_sync.backup.remote import Remote
 from vault_sync.backup.repositories import create_repository, find_repository
 from vault_sync.errors import GitError, InputError
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.settings import without_password
 
 _UNFINISHED = "vault-sync-restoring"
 _LITTER = (".DS_Store", ".vault-sync-git.tmp")
 
 
-def clone(url: str, place: Place) -> Remote:
+def clone(url: str, vault_paths: VaultPaths) -> Remote:
     """One that was cut short is taken up again."""
-    vault, existed = place.vault, place.vault.exists()
-    repository = find_repository(place) if (vault / ".git").exists() else None
+    vault, existed = vault_paths.vault, vault_paths.vault.exists()
+    repository = find_repository(vault_paths) if (vault / ".git").exists() else None
     is_resumed = bool(repository and (repository.git_dir / _UNFINISHED).exists())
     if existed and not is_resumed and (not vault.is_dir() or any(e.name not in _LITTER for e in vault.iterdir())):
         raise InputError(f"{vault} has files in it, and restore overwrites nothing. Give a new or empty folder.")
@@ -23,9 +23,11 @@ def clone(url: str, place: Place) -> Remote:
         raise GitError(f"{without_password(url)} has no backup in it yet. Check the address.")
     if not (repository and is_resumed):
         vault.mkdir(parents=True, exist_ok=True)
-        if place.git.exists():  # An earlier vault's at this path. It may hold commits that were never pushed.
-            place.git.rename(place.git.with_name(f"git-before-restore-{place.git.stat().st_mtime_ns}"))
-        repository = create_repository(place, branch)
+        if vault_paths.git.exists():  # An earlier vault's at this path. It may hold commits that were never pushed.
+            vault_paths.git.rename(
+                vault_paths.git.with_name(f"git-before-restore-{vault_paths.git.stat().st_mtime_ns}")
+            )
+        repository = create_repository(vault_paths, branch)
         (repository.git_dir / _UNFINISHED).touch()
     clear_leftovers(repository, branch)
     remote = Remote(url, branch)

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 
 from vault_sync.backup import remote as remotes
 from vault_sync.backup import trees
-from vault_sync.backup.changes import ChangeLog
 from vault_sync.backup.commits import commit_ours
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import Hold, guard_for
@@ -13,8 +12,9 @@ from vault_sync.backup.merging import merge
 from vault_sync.backup.remote import Remote
 from vault_sync.backup.repositories import require_at_rest
 from vault_sync.errors import GitError
+from vault_sync.notes.changes import ChangeLog
+from vault_sync.notes.swap import WRITING
 from vault_sync.settings import Settings, without_password
-from vault_sync.vault.swap import WRITING
 from vault_sync.vault.visibility import is_note_name
 
 _RACES = 4

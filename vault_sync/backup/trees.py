@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vault_sync.backup.git import Repository
+from vault_sync.notes.changes import Author
 
-CLAUDE, SERVICE, PERSON = "Claude", "vault-sync", "person"
 COMMITTER = "vault-sync@vault-sync.invalid"
 SCRATCH = "vault-sync-scratch-"
 
@@ -87,13 +87,13 @@ def update_index(repository: Repository, index: Path, changes: Changes) -> None:
 
 
 def write_commit(repository: Repository, tree: str, parents: Iterable[str], author: str, message: str) -> str:
-    if author == PERSON:
+    if author == Author.PERSON:
         name, email = (repository.line("config", key, may_fail=True) for key in ("user.name", "user.email"))
     else:
         name, email = author, f"{author.lower()}@vault-sync.invalid"
     identity = {"NAME": name or "Vault owner", "EMAIL": email or "owner@vault-sync.invalid"}
     env = {f"GIT_AUTHOR_{key}": value for key, value in identity.items()}
-    env |= {"GIT_COMMITTER_NAME": SERVICE, "GIT_COMMITTER_EMAIL": COMMITTER}
+    env |= {"GIT_COMMITTER_NAME": Author.SERVICE, "GIT_COMMITTER_EMAIL": COMMITTER}
     options = [word for parent in parents if parent for word in ("-p", parent)]
     text = message.replace("\0", "").encode(errors="replace") + b"\n"
     return repository.line("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=env)

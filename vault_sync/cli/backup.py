@@ -20,12 +20,12 @@ from vault_sync.cli.calls import arguments_of
 from vault_sync.cli.init import make_ready, settle_model
 from vault_sync.cli.output import agrees, report, tell
 from vault_sync.errors import GitError, InputError, VaultSyncError
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.models.spec import parse_model
 from vault_sync.operations import Json, Outcome
 from vault_sync.service import units
 from vault_sync.service.client import Client
-from vault_sync.settings import find_place, without_password
+from vault_sync.settings import find_vault_paths, without_password
 
 _UPLOADED = (
     "Every file of the vault goes to {url}, with its history: notes marked private, attachments, and session notes, "
@@ -35,49 +35,49 @@ _UPLOADED = (
 
 
 def backup(options: Namespace) -> None:
-    place = find_place(options.vault)
+    vault_paths = find_vault_paths(options.vault)
     if options.off:
         if options.on or options.remote is not None:
             raise InputError("--off goes alone.")
-        settings.save(place.vault, commits=False, backup_remote=None, backup_branch=None)
+        settings.save(vault_paths.vault, commits=False, backup_remote=None, backup_branch=None)
         report(options, Outcome("Nothing is committed or pushed any more. The history stays.", {"commits": False}))
         return
     if options.remote is not None:
-        _set_remote(place, options.remote)
-    elif options.on or not settings.load(place.vault).commits:
-        repository = find_repository(place)
+        _set_remote(vault_paths, options.remote)
+    elif options.on or not settings.load(vault_paths.vault).commits:
+        repository = find_repository(vault_paths)
         if repository and not options.on:
             raise GitError(
                 f"Commits are off in {repository.top}, and vault-sync leaves a repository alone until you say so. "
                 "Run `vault-sync backup --on` for commits, or `vault-sync backup --remote URL` to push them too."
             )
         if not (repository and has_consent(repository)):  # An earlier repository's remote is not this one's.
-            settings.save(place.vault, backup_remote=None, backup_branch=None)
-        give_consent(repository or create_repository(place))
-        settings.save(place.vault, commits=True)
-    with closing(Client(place)) as client:
+            settings.save(vault_paths.vault, backup_remote=None, backup_branch=None)
+        give_consent(repository or create_repository(vault_paths))
+        settings.save(vault_paths.vault, commits=True)
+    with closing(Client(vault_paths)) as client:
         report(options, backed_up(client, arguments_of(options)))
     if options.remote is not None:
-        _offer_service(place)
+        _offer_service(vault_paths)
 
 
 def restore(options: Namespace) -> None:
     if options.model:
         parse_model(options.model)
-    place, url = find_place(options.path, must_exist=False), checked_url(options.url)
+    vault_paths, url = find_vault_paths(options.path, must_exist=False), checked_url(options.url)
     tell(f"Fetching {without_password(url)}...")
-    remote = clone(url, place)
-    settings.save(place.vault, commits=True, backup_remote=url, backup_branch=remote.branch)
-    tell(f"Restored {place.vault}. It goes on backing up to the same remote.")
-    choice = settle_model(place, options.model)
-    with closing(Client(place)) as client, suppress(VaultSyncError):  # The status then shows any fault.
+    remote = clone(url, vault_paths)
+    settings.save(vault_paths.vault, commits=True, backup_remote=url, backup_branch=remote.branch)
+    tell(f"Restored {vault_paths.vault}. It goes on backing up to the same remote.")
+    choice = settle_model(vault_paths, options.model)
+    with closing(Client(vault_paths)) as client, suppress(VaultSyncError):  # The status then shows any fault.
         backed_up(client, {})
-    report(options, make_ready(place, choice))
+    report(options, make_ready(vault_paths, choice))
 
 
-def _set_remote(place: Place, given: str) -> None:
+def _set_remote(vault_paths: VaultPaths, given: str) -> None:
     """The remote is asked first, so that a wrong address changes nothing."""
-    repository = find_repository(place)
+    repository = find_repository(vault_paths)
     url = checked_url(_url_of(repository, given) or given)
     if repository:
         require_at_rest(repository)
@@ -85,7 +85,7 @@ def _set_remote(place: Place, given: str) -> None:
     theirs = choose_branch(url, ours, repository) or ours or BRANCH
     if repository and repository.resolve(f"refs/heads/{theirs}"):
         theirs = ours  # A side branch does not go onto the main one.
-    if url.startswith(f"{place.vault}/"):
+    if url.startswith(f"{vault_paths.vault}/"):
         raise InputError("The remote is inside the vault. Choose one on another disk or machine.")
     tell(_UPLOADED.format(url=without_password(url)))
     if ours not in ("", theirs):
@@ -94,11 +94,11 @@ def _set_remote(place: Place, given: str) -> None:
         tell(f"The vault is inside {repository.top}, so all of its branch {ours} goes there too.")
     if not agrees("Go on?", unasked=True):
         raise InputError("Nothing was set up.")
-    repository = repository or create_repository(place, theirs)
+    repository = repository or create_repository(vault_paths, theirs)
     give_consent(repository)
     repository.raw("update-ref", "-d", Remote(url, theirs).synced_ref)
     branch = theirs if ours in ("", theirs) else f"{ours}:{theirs}"
-    settings.save(place.vault, commits=True, backup_remote=url, backup_branch=branch)
+    settings.save(vault_paths.vault, commits=True, backup_remote=url, backup_branch=branch)
 
 
 def _url_of(repository: Repository | None, name: str) -> str:
@@ -117,8 +117,8 @@ def backed_up(client: Client, arguments: Json) -> Outcome:
     return outcome
 
 
-def _offer_service(place: Place) -> None:
-    unit = units.unit_for(place)
+def _offer_service(vault_paths: VaultPaths) -> None:
+    unit = units.unit_for(vault_paths)
     if unit.file.exists():
         return
     tell("Backups run while the service does. `vault-sync service install` starts it at every log-in.")

@@ -10,12 +10,12 @@ from vault_sync.encoding import decode
 from vault_sync.errors import InputError, NoteError
 from vault_sync.operations import CWD, Json, check_arguments
 from vault_sync.service.client import Client
-from vault_sync.settings import find_place
+from vault_sync.settings import find_vault_paths
 
 
 def call(options: Namespace) -> None:
     arguments = arguments_of(options)
-    with closing(Client(find_place(options.vault))) as client:
+    with closing(Client(find_vault_paths(options.vault))) as client:
         report(options, client.call(options.operation.name, arguments | {CWD: _working_folder()}))
 
 

@@ -12,7 +12,7 @@ from vault_sync.operations import Outcome
 
 
 def config(options: Namespace) -> None:
-    vault = settings.find_place(options.vault, must_exist=False).vault
+    vault = settings.find_vault_paths(options.vault, must_exist=False).vault
     key = options.key
     if options.unset and (not key or options.value is not None):
         raise InputError("--unset takes a key and no value, as in `vault-sync config qdrant_url --unset`.")

@@ -24,7 +24,7 @@ from vault_sync.install import clients
 from vault_sync.install.configs import read_config
 from vault_sync.install.plugin import NAME, plugin_files
 from vault_sync.journal import read_events
-from vault_sync.locations import Place, settings_file
+from vault_sync.locations import VaultPaths, settings_file
 from vault_sync.models.chat import parse_chat_model
 from vault_sync.models.llama_server import require_program
 from vault_sync.models.loading import gguf_file
@@ -52,32 +52,38 @@ def _checks(vault: str | None, fix: bool) -> Iterator[Check]:
     yield (first := checked("vault", partial(_vault, vault)))
     if first.state == "fault":
         return
-    place = settings.find_place(vault)
-    yield checked("writing", partial(_writable, place))
-    yield checked("privacy", partial(_private, place), partial(_close_to_others, place) if fix else None)
-    with closing(Client(place)) as client:
-        yield (service := checked("service", partial(_service, client), partial(stop_service, place) if fix else None))
+    vault_paths = settings.find_vault_paths(vault)
+    yield checked("writing", partial(_writable, vault_paths))
+    yield checked("privacy", partial(_private, vault_paths), partial(_close_to_others, vault_paths) if fix else None)
+    with closing(Client(vault_paths)) as client:
+        yield (
+            service := checked(
+                "service", partial(_service, client), partial(stop_service, vault_paths) if fix else None
+            )
+        )
         if service.state != "fault":
             yield from (Check(**check) for check in client.call("examine", {"fix": fix}).data["checks"])
-            yield checked("git", partial(_git, client), partial(_push, place) if fix else None)
-    if (chosen := settings.load(place.vault)).backup_remote:
-        yield checked("remote", partial(_remote, place, chosen), partial(_push, place) if fix else None)
+            yield checked("git", partial(_git, client), partial(_push, vault_paths) if fix else None)
+    if (chosen := settings.load(vault_paths.vault)).backup_remote:
+        yield checked("remote", partial(_remote, vault_paths, chosen), partial(_push, vault_paths) if fix else None)
     if chosen.chat_model:
         yield checked("chat", partial(_chat, chosen))
-    yield checked("hooks", partial(_hooks, place), partial(clients.install_code, place, False) if fix else None)
+    yield checked(
+        "hooks", partial(_hooks, vault_paths), partial(clients.install_code, vault_paths, False) if fix else None
+    )
     if clients.desktop_settings().exists():
         yield checked("desktop", _desktop)
 
 
 def _vault(given: str | None) -> str:
-    place = settings.find_place(given)
+    vault_paths = settings.find_vault_paths(given)
     for read in (settings.load, load_visibility, memory_folder):
-        read(place.vault)
-    return str(place.vault)
+        read(vault_paths.vault)
+    return str(vault_paths.vault)
 
 
-def _writable(place: Place) -> str:
-    for folder in filter(Path.exists, (place.vault, place.state)):
+def _writable(vault_paths: VaultPaths) -> str:
+    for folder in filter(Path.exists, (vault_paths.vault, vault_paths.state)):
         try:
             with tempfile.TemporaryFile(dir=folder, prefix=".vault-sync-", suffix=".tmp", buffering=0) as file:
                 file.write(bytes(4096))
@@ -86,20 +92,20 @@ def _writable(place: Place) -> str:
     return "The vault and the state folder take a file."
 
 
-def _open_to_others(place: Place) -> list[Path]:
+def _open_to_others(vault_paths: VaultPaths) -> list[Path]:
     """The folder guards all that is in it."""
-    paths = filter(Path.exists, (place.state, settings_file()))
+    paths = filter(Path.exists, (vault_paths.state, settings_file()))
     return [path for path in paths if os.name != "nt" and path.stat().st_mode & 0o077]
 
 
-def _private(place: Place) -> str:
-    if paths := _open_to_others(place):
+def _private(vault_paths: VaultPaths) -> str:
+    if paths := _open_to_others(vault_paths):
         raise InputError(f"Other users can read {paths[0]}. {_FIX} closes it to them.")
     return "The state and the settings are yours alone."
 
 
-def _close_to_others(place: Place) -> None:
-    for path in _open_to_others(place):
+def _close_to_others(vault_paths: VaultPaths) -> None:
+    for path in _open_to_others(vault_paths):
         path.chmod(path.stat().st_mode & 0o700)
 
 
@@ -114,7 +120,7 @@ def _git(client: Client) -> str:
         return Note("Commits are off. `vault-sync backup --on` starts a history.")
     if fault := status["faults"].get("backup"):
         raise GitError(f"{fault.rstrip('.')}. {_FIX} tries again.")
-    if not (repository := find_repository(client.place)):
+    if not (repository := find_repository(client.vault_paths)):
         raise GitError("The vault's repository is gone. `vault-sync backup --on` makes a new one.")
     _verify(repository)
     if not status["backup"]["remote"]:
@@ -133,8 +139,8 @@ def _verify(repository: Repository) -> None:
         ) from None
 
 
-def _remote(place: Place, chosen: settings.Settings) -> str:
-    repository, remote = find_repository(place), remote_of(chosen)
+def _remote(vault_paths: VaultPaths, chosen: settings.Settings) -> str:
+    repository, remote = find_repository(vault_paths), remote_of(chosen)
     shown = settings.without_password(remote.url)
     if (
         choose_branch(remote.url, remote.branch, repository) != remote.branch
@@ -145,8 +151,8 @@ def _remote(place: Place, chosen: settings.Settings) -> str:
     return f"{shown} answers, and has the branch {remote.branch}."
 
 
-def _push(place: Place) -> None:
-    with closing(Client(place)) as client:
+def _push(vault_paths: VaultPaths) -> None:
+    with closing(Client(vault_paths)) as client:
         backed_up(client, {})
 
 
@@ -157,17 +163,19 @@ def _chat(chosen: settings.Settings) -> str:
     return Note("A server of your own is tried only by a summary.")
 
 
-def _hooks(place: Place) -> str:
+def _hooks(vault_paths: VaultPaths) -> str:
     config, folder = read_config(clients.code_settings()), clients.plugin_folder()
     if not config.get("enabledPlugins", {}).get(clients.PLUGIN):
         return Note("The plugin is not on in Claude Code. `vault-sync install claude-code` does that.")
     hooks = read_config(folder / "hooks/hooks.json").get("hooks")
     hook = hooks["SessionStart"][0]["hooks"][0] if hooks else {}
-    if hook and str(place.vault) not in hook["args"]:
+    if hook and str(vault_paths.vault) not in hook["args"]:
         return Note("The plugin is for another vault. `vault-sync install claude-code` makes it this one's.")
     if config.get("disableAllHooks"):
         raise InputError(f"disableAllHooks is set in {clients.code_settings()}. Remove it.")
-    skills = {path: text for path, text in plugin_files(place).items() if not path.endswith(("hooks.json", "mcp.json"))}
+    skills = {
+        path: text for path, text in plugin_files(vault_paths).items() if not path.endswith(("hooks.json", "mcp.json"))
+    }
     if not hook or any(
         not (folder / p).is_file() or (folder / p).read_text("utf-8") != text for p, text in skills.items()
     ):
@@ -184,7 +192,7 @@ def _hooks(place: Place) -> str:
     fired = [
         event.time
         for kind in ("started", "prompt")
-        for event in read_events(place.events, last=1, kind=f"session.{kind}")
+        for event in read_events(vault_paths.events, last=1, kind=f"session.{kind}")
     ]
     return (
         f"They run, and last fired at {max(fired)}." if fired else Note("They run, but no session has fired one yet.")

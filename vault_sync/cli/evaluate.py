@@ -54,7 +54,7 @@ def _find_set(given: Path, vault: str | None) -> tuple[Path, Path]:
         return absolute(given / "vault"), given / FILE_NAME
     if not given.exists() or given.is_dir():
         raise InputError(f"{given} is neither a file of questions nor a folder with vault/ and {FILE_NAME}.")
-    return settings.find_place(vault).vault, given
+    return settings.find_vault_paths(vault).vault, given
 
 
 def _check_notes(questions: Sequence[Question], paths: Sequence[str], vault: Path) -> list[str]:

@@ -12,13 +12,13 @@ from vault_sync.cli.output import report
 from vault_sync.errors import VaultSyncError
 from vault_sync.operations import Json, Outcome
 from vault_sync.service.client import Client
-from vault_sync.settings import find_place
+from vault_sync.settings import find_vault_paths
 
 _FAULT_SECONDS = 5.0  # long enough for the service to restart a model that died once
 
 
 def index(options: Namespace) -> None:
-    with closing(Client(find_place(options.vault))) as client:
+    with closing(Client(find_vault_paths(options.vault))) as client:
         client.call("reindex", arguments_of(options))
         status = wait_for_keywords(client)
         report(options, status if options.keywords_only else _wait_for_vectors(client))

@@ -16,17 +16,17 @@ from vault_sync.cli.output import command_line, report, tell
 from vault_sync.encoding import decode
 from vault_sync.errors import GitError, ModelError, NoteError, VaultSyncError
 from vault_sync.index.languages import is_mostly_english
-from vault_sync.locations import Place, absolute
+from vault_sync.locations import VaultPaths, absolute
 from vault_sync.models.choice import Choice, rank_models
 from vault_sync.models.llama_server import best_gpu, find_program
 from vault_sync.models.spec import parse_model
+from vault_sync.notes import edit
+from vault_sync.notes.template import fill_from_template, is_blank
 from vault_sync.operations import Outcome
 from vault_sync.service.client import Client
-from vault_sync.vault import edit
 from vault_sync.vault.folder import checked_folder, settings_text
 from vault_sync.vault.note import name_of, read_bytes
 from vault_sync.vault.scan import scan
-from vault_sync.vault.template import fill_from_template, is_blank
 from vault_sync.vault.visibility import VAULT_SETTINGS, load_visibility
 
 DEFAULT_VAULT = "~/Vault"
@@ -39,32 +39,32 @@ def init(options: Namespace) -> None:
     known = None if options.path else settings.chosen_vault(options.vault)
     # The remembered vault may be on a disk that is not mounted: do not put a new one in its place.
     is_remembered = bool(known and not options.vault and not os.environ.get("VAULT_SYNC_VAULT"))
-    place = settings.find_place(str(options.path or known or DEFAULT_VAULT), must_exist=is_remembered)
-    created, folder = is_blank(place.vault), checked_folder(options.folder or "")
+    vault_paths = settings.find_vault_paths(str(options.path or known or DEFAULT_VAULT), must_exist=is_remembered)
+    created, folder = is_blank(vault_paths.vault), checked_folder(options.folder or "")
     # The model first: if it fails, there is no new folder and the default vault is as it was.
-    choice = settle_model(place, options.model)
+    choice = settle_model(vault_paths, options.model)
     if created:
-        fill_from_template(place.vault)
-        _start_history(place)
+        fill_from_template(vault_paths.vault)
+        _start_history(vault_paths)
     if options.folder is not None:
-        edit.revise(place.vault / VAULT_SETTINGS, lambda text: settings_text(folder))
-    tell(f"Created a vault at {place.vault}." if created else f"Adopted {place.vault}; no note is changed.")
-    report(options, make_ready(place, choice, created))
+        edit.revise(vault_paths.vault / VAULT_SETTINGS, lambda text: settings_text(folder))
+    tell(f"Created a vault at {vault_paths.vault}." if created else f"Adopted {vault_paths.vault}; no note is changed.")
+    report(options, make_ready(vault_paths, choice, created))
 
 
-def settle_model(place: Place, name: str | None) -> Choice:
-    return Choice(adopt_model(place, parse_model(name)), "") if name else _choose_model(place)
+def settle_model(vault_paths: VaultPaths, name: str | None) -> Choice:
+    return Choice(adopt_model(vault_paths, parse_model(name)), "") if name else _choose_model(vault_paths)
 
 
-def make_ready(place: Place, choice: Choice, created: bool = False) -> Outcome:
+def make_ready(vault_paths: VaultPaths, choice: Choice, created: bool = False) -> Outcome:
     """Make the vault the default one, index it, and show a first search."""
-    settings.save(None, vault=str(place.vault))
-    with closing(Client(place)) as client:
+    settings.save(None, vault=str(vault_paths.vault))
+    with closing(Client(vault_paths)) as client:
         client.call("reindex")
         status = wait_for_keywords(client)
         query = "How do I keep a note private?" if created else _sample_query(client)
         found = client.call("retrieve", {"query": query, "max_tokens": 150}).text if query else ""
-    connect = command_line(["claude", "mcp", "add", "--scope", "user", *_mcp_words(place)])
+    connect = command_line(["claude", "mcp", "add", "--scope", "user", *_mcp_words(vault_paths)])
     blocks = [
         status.text,
         f"The model is {choice.model}. {choice.reason}".strip(),
@@ -75,25 +75,27 @@ def make_ready(place: Place, choice: Choice, created: bool = False) -> Outcome:
     return Outcome("\n\n".join(filter(None, blocks)), data)
 
 
-def _start_history(place: Place) -> None:
+def _start_history(vault_paths: VaultPaths) -> None:
     try:
-        if not find_repository(place):
-            settings.save(place.vault, backup_remote=None, backup_branch=None)  # An earlier vault's, at this path.
-            create_repository(place)
-            settings.save(place.vault, commits=True)
+        if not find_repository(vault_paths):
+            settings.save(
+                vault_paths.vault, backup_remote=None, backup_branch=None
+            )  # An earlier vault's, at this path.
+            create_repository(vault_paths)
+            settings.save(vault_paths.vault, commits=True)
     except GitError as error:
         tell(f"The vault has no history yet: {error} Then run `vault-sync backup --on`.")
 
 
-def _choose_model(place: Place) -> Choice:
-    chosen = settings.load(place.vault)
-    if settings.has_model(place.vault):
+def _choose_model(vault_paths: VaultPaths) -> Choice:
+    chosen = settings.load(vault_paths.vault)
+    if settings.has_model(vault_paths.vault):
         return Choice(settings.without_password(chosen.model), "`vault-sync models list` shows the others.")
     program = find_program(chosen.llama_server)
-    is_english = is_mostly_english(_sample_texts(place.vault))
+    is_english = is_mostly_english(_sample_texts(vault_paths.vault))
     for choice in rank_models(bool(program), best_gpu(program) if program else None, is_english):
         try:
-            adopt_model(place, parse_model(choice.model))
+            adopt_model(vault_paths, parse_model(choice.model))
             return choice
         except ModelError as error:
             tell(f"Cannot use {choice.model}: {error}")
@@ -114,7 +116,7 @@ def _sample_texts(vault: Path) -> Iterator[str]:
 
 def _sample_query(client: Client) -> str:
     """The name of a recent note with something in it."""
-    notes = _notes_in(client.place.vault)
+    notes = _notes_in(client.vault_paths.vault)
     for path in sorted(notes, key=lambda path: (notes[path].st_size < 200, -notes[path].st_mtime))[:20]:
         with suppress(VaultSyncError):
             client.call("read_note", {"path": path, "lines": "1"})  # It refuses a private one.
@@ -128,7 +130,7 @@ def _program() -> list[str]:
     return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vault_sync"]
 
 
-def _mcp_words(place: Place) -> list[str]:
+def _mcp_words(vault_paths: VaultPaths) -> list[str]:
     home = os.environ.get("VAULT_SYNC_HOME")
     env = ["--env", f"VAULT_SYNC_HOME={absolute(home)}"] if home else []
-    return ["vault", *env, "--", *_program(), "mcp", "--vault", str(place.vault)]
+    return ["vault", *env, "--", *_program(), "mcp", "--vault", str(vault_paths.vault)]

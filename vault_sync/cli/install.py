@@ -9,31 +9,31 @@ from vault_sync.install.plugin import bundles_in, write_bundles
 from vault_sync.locations import absolute, data_folder
 from vault_sync.operations import Outcome
 from vault_sync.service.client import Client
-from vault_sync.settings import find_place
+from vault_sync.settings import find_vault_paths
 
 
 def install(options: Namespace) -> None:
-    place = find_place(options.vault)
+    vault_paths = find_vault_paths(options.vault)
     if options.client == "cowork":
-        files = write_bundles(place, absolute(options.output or data_folder()))
+        files = write_bundles(vault_paths, absolute(options.output or data_folder()))
         text = (
             f"Built {files[0]}. Upload it in Cowork's plugin settings; if that is refused, upload {files[1].name}, "
             "which is the same. It works on this machine, in local sessions only."
         )
     elif options.client == "desktop":
-        clients.install_desktop(place)
+        clients.install_desktop(vault_paths)
         files = [clients.desktop_settings()]
         text = f"Added the server to {files[0]}, with a backup beside it. Restart Claude Desktop."
     else:
         allowed = options.allow_reads or agrees(
             "Let Claude search and read the vault without asking each time?", unasked=False
         )
-        clients.install_code(place, allowed)
+        clients.install_code(vault_paths, allowed)
         files = [clients.code_settings(), clients.plugin_folder()]
-        with closing(Client(place)) as client:
+        with closing(Client(vault_paths)) as client:
             client.call("hook_event", {"event": "start"})  # So that the first session finds a snapshot.
         lines = [
-            f"The plugin vault is on in {files[0]}, for {place.vault}. It works from the next session.",
+            f"The plugin vault is on in {files[0]}, for {vault_paths.vault}. It works from the next session.",
             ""
             if allowed
             else "To let Claude search and read without asking each time, run this again with --allow-reads.",

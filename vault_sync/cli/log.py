@@ -11,36 +11,36 @@ from typing import NoReturn
 from vault_sync.cli.output import say
 from vault_sync.errors import InputError
 from vault_sync.journal import Event, read_events
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.service.client import Client
-from vault_sync.settings import find_place
+from vault_sync.settings import find_vault_paths
 
 
 def log(options: Namespace) -> None:
     if options.limit < 0:
         raise InputError("--limit must be 0 or more.")
-    place = find_place(options.vault, must_exist=options.follow)
-    seen = last_id(place)
-    events = read_events(place.events, last=options.limit, kind=options.kind)
+    vault_paths = find_vault_paths(options.vault, must_exist=options.follow)
+    seen = last_id(vault_paths)
+    events = read_events(vault_paths.events, last=options.limit, kind=options.kind)
     if options.follow:
         for event in events:
             _show(event, options.json)
-        with closing(Client(place)) as client:
+        with closing(Client(vault_paths)) as client:
             client.connect()  # Without a service there would be nothing to follow.
-            follow(place, max([seen, *(event.id for event in events)]), options.json, options.kind)
+            follow(vault_paths, max([seen, *(event.id for event in events)]), options.json, options.kind)
     elif options.json:
         print(json.dumps({"events": [asdict(event) for event in events]}, ensure_ascii=False, indent=2))
     else:
         say("\n".join(map(_in_words, events)) or "No events yet.")
 
 
-def last_id(place: Place) -> int:
-    return max((event.id for event in read_events(place.events, last=1)), default=0)
+def last_id(vault_paths: VaultPaths) -> int:
+    return max((event.id for event in read_events(vault_paths.events, last=1)), default=0)
 
 
-def follow(place: Place, after: int, as_json: bool, kind: str = "") -> NoReturn:
+def follow(vault_paths: VaultPaths, after: int, as_json: bool, kind: str = "") -> NoReturn:
     while True:
-        for event in read_events(place.events, after=after, kind=kind):
+        for event in read_events(vault_paths.events, after=after, kind=kind):
             _show(event, as_json)
             after = event.id
         time.sleep(0.25)

@@ -7,7 +7,7 @@ from contextlib import closing
 from vault_sync import settings
 from vault_sync.cli.output import report, tell
 from vault_sync.errors import ModelError
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.models.chat import Chat, parse_chat_model
 from vault_sync.models.llama_server import HOW_TO_INSTALL, find_program, require_program
 from vault_sync.models.loading import is_on_disk, load_model
@@ -15,7 +15,7 @@ from vault_sync.models.spec import CHAT_PRESETS, NO_MODEL, PRESETS, ModelSpec, p
 from vault_sync.operations import Outcome
 from vault_sync.service.client import Client
 from vault_sync.service.connection import Connection
-from vault_sync.settings import Settings, find_place, without_password
+from vault_sync.settings import Settings, find_vault_paths, without_password
 
 
 def list_models(options: Namespace) -> None:
@@ -45,40 +45,40 @@ def list_models(options: Namespace) -> None:
 
 
 def use(options: Namespace) -> None:
-    place = find_place(options.vault)
+    vault_paths = find_vault_paths(options.vault)
     try:
         if options.chat or options.name.lower() in CHAT_PRESETS:
-            report(options, _adopt_chat_model(place, parse_chat_model(options.name)))
+            report(options, _adopt_chat_model(vault_paths, parse_chat_model(options.name)))
             return
-        name = adopt_model(place, parse_model(options.name))
+        name = adopt_model(vault_paths, parse_model(options.name))
     except ModelError as error:
         raise ModelError(f"{error} The model in use is unchanged.") from None
-    with closing(Client(place)) as client:
+    with closing(Client(vault_paths)) as client:
         client.call("reindex")
     text = f"Using {name}. The notes are embedded in the background; `vault-sync index` waits for that."
     report(options, Outcome("Search is by keywords only." if name == NO_MODEL else text, {"model": name}))
 
 
 def stop(options: Namespace) -> None:
-    place = find_place(options.vault, must_exist=False)
-    if connection := Connection.open(place):
+    vault_paths = find_vault_paths(options.vault, must_exist=False)
+    if connection := Connection.open(vault_paths):
         with closing(connection):
             report(options, connection.call("shutdown_models", {}, 30))
     else:
         report(options, Outcome("No model was loaded.", {"stopped": False}))
 
 
-def adopt_model(place: Place, spec: ModelSpec | None) -> str:
+def adopt_model(vault_paths: VaultPaths, spec: ModelSpec | None) -> str:
     """Fetch the model and prove that it works before it becomes the vault's."""
     if spec is None:
-        settings.save(place.vault, model=NO_MODEL)
+        settings.save(vault_paths.vault, model=NO_MODEL)
         return NO_MODEL
-    chosen = settings.load(place.vault)
+    chosen = settings.load(vault_paths.vault)
     program = require_program(chosen.llama_server) if spec.backend == "llama" else None
     if not is_on_disk(spec):
         tell(f"Fetching {spec.repository}{'' if spec.file else ' and converting it for llama.cpp'}...")
     # Apart from the service's own llama-server files. After a failure the folder stays, for the log in it.
-    trial = place.state / "trial"
+    trial = vault_paths.state / "trial"
     backend = load_model(spec, chosen, trial).backend
     backend.close()
     shutil.rmtree(trial, ignore_errors=True)
@@ -86,15 +86,15 @@ def adopt_model(place: Place, spec: ModelSpec | None) -> str:
     if program:
         # Remembered, since whatever starts the service may have another PATH.
         changes["llama_server"] = program
-    settings.save(place.vault, model=spec.name, **changes)
+    settings.save(vault_paths.vault, model=spec.name, **changes)
     return without_password(spec.name)
 
 
-def _adopt_chat_model(place: Place, spec: ModelSpec | None) -> Outcome:
+def _adopt_chat_model(vault_paths: VaultPaths, spec: ModelSpec | None) -> Outcome:
     if spec is None:
-        settings.save(place.vault, chat_model="")
+        settings.save(vault_paths.vault, chat_model="")
         return Outcome("Sessions are summarised by extraction alone.", {"chat_model": None})
-    chosen, trial = settings.load(place.vault), place.state / "trial"
+    chosen, trial = settings.load(vault_paths.vault), vault_paths.state / "trial"
     changes = {"llama_server": require_program(chosen.llama_server)} if spec.backend == "llama" else {}
     if not is_on_disk(spec):
         tell(f"Fetching {spec.repository}...")
@@ -102,6 +102,6 @@ def _adopt_chat_model(place: Place, spec: ModelSpec | None) -> Outcome:
         if chat.answer("Answer in JSON.", "Is water wet?", {"type": "boolean"}).strip() not in ("true", "false"):
             raise ModelError("That model does not answer in JSON. Choose one that is made for chat.")
     shutil.rmtree(trial, ignore_errors=True)
-    settings.save(place.vault, chat_model=spec.name, **changes)
+    settings.save(vault_paths.vault, chat_model=spec.name, **changes)
     name = without_password(spec.name)
     return Outcome(f"From now on {name} summarises sessions, in the background.", {"chat_model": name})

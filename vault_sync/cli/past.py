@@ -10,10 +10,10 @@ from vault_sync.cli.index import wait_for_keywords
 from vault_sync.cli.output import report
 from vault_sync.errors import InputError, VaultSyncError
 from vault_sync.locations import absolute, claude_folder
+from vault_sync.memory.sessions.past import find_memory_files, find_transcripts
 from vault_sync.operations import Json, Outcome
 from vault_sync.service.client import Client
-from vault_sync.sessions.past import find_memory_files, find_transcripts
-from vault_sync.settings import find_place
+from vault_sync.settings import find_vault_paths
 
 _RESULTS = {
     "created": "new session notes",
@@ -28,7 +28,7 @@ _RESULTS = {
 
 
 def import_past(options: Namespace) -> None:
-    place, folder = find_place(options.vault), absolute(options.folder or claude_folder() / "projects")
+    vault_paths, folder = find_vault_paths(options.vault), absolute(options.folder or claude_folder() / "projects")
     if options.folder and not folder.exists():
         raise InputError(
             f"There is no folder {folder}. Give the one that has Claude Code's transcripts, a folder per project."
@@ -49,7 +49,7 @@ def import_past(options: Namespace) -> None:
     counts = dict.fromkeys(_RESULTS, 0) | {"no_conversation": sum(t.is_readable and not t.session for t in transcripts)}
     unreadable = [str(each.file) for each in transcripts if not each.is_readable]
     failed = []
-    with closing(Client(place)) as client:
+    with closing(Client(vault_paths)) as client:
         wait_for_keywords(client)
         for operation, arguments in tqdm(jobs, desc="Importing", unit=" files", disable=None, leave=False):
             try:

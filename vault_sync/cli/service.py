@@ -13,52 +13,52 @@ from vault_sync.operations import Outcome
 from vault_sync.service import units
 from vault_sync.service.control import connect_or_start, stop_service
 from vault_sync.service.run import exit_now, serve
-from vault_sync.settings import find_place
+from vault_sync.settings import find_vault_paths
 
 
 def watch(options: Namespace) -> None:
-    place = find_place(options.vault)
-    seen = last_id(place)
+    vault_paths = find_vault_paths(options.vault)
+    seen = last_id(vault_paths)
 
     def on_ready() -> None:
         if not options.quiet:
-            tell(f"Watching {place.vault}. Ctrl+C stops.")
-            threading.Thread(target=follow, args=(place, seen, options.json), daemon=True).start()
+            tell(f"Watching {vault_paths.vault}. Ctrl+C stops.")
+            threading.Thread(target=follow, args=(vault_paths, seen, options.json), daemon=True).start()
 
     # A service that a client started gives way to this one, but the client may be quick to start another.
     for _ in range(5):
-        stop_service(place)
-        if serve(place, stays=True, on_ready=on_ready):
+        stop_service(vault_paths)
+        if serve(vault_paths, stays=True, on_ready=on_ready):
             exit_now(0)
     raise ServiceError("Another service keeps taking this vault. Close Claude for a moment, and try again.")
 
 
 def start(options: Namespace) -> None:
-    place = find_place(options.vault)
-    with closing(connect_or_start(place)) as connection:
+    vault_paths = find_vault_paths(options.vault)
+    with closing(connect_or_start(vault_paths)) as connection:
         endpoint = connection.endpoint
     text = f"The service is running (process {endpoint.pid})."
-    if not endpoint.stays and (minutes := settings.load(place.vault).idle_minutes):
+    if not endpoint.stays and (minutes := settings.load(vault_paths.vault).idle_minutes):
         text += f" It exits after {minutes:g} minutes with no client, and starts again when one needs it."
     report(options, Outcome(text, {"running": True, "pid": endpoint.pid}))
 
 
 def stop(options: Namespace) -> None:
-    stopped = stop_service(find_place(options.vault, must_exist=False))
+    stopped = stop_service(find_vault_paths(options.vault, must_exist=False))
     report(options, Outcome("The service has stopped." if stopped else "No service was running.", {"stopped": stopped}))
 
 
 def install(options: Namespace) -> None:
-    place = find_place(options.vault)
-    unit = units.unit_for(place)
-    make_private_folder(place.state)  # launchd will not create it for the log.
+    vault_paths = find_vault_paths(options.vault)
+    unit = units.unit_for(vault_paths)
+    make_private_folder(vault_paths.state)  # launchd will not create it for the log.
     units.install(unit)
     if not unit.activate:
-        connect_or_start(place).close()
+        connect_or_start(vault_paths).close()
     report(options, Outcome(f"The service now starts at log-in, by {unit.file}.", {"file": str(unit.file)}))
 
 
 def uninstall(options: Namespace) -> None:
-    removed = units.uninstall(units.unit_for(find_place(options.vault, must_exist=False)))
+    removed = units.uninstall(units.unit_for(find_vault_paths(options.vault, must_exist=False)))
     text = "The service no longer starts at log-in." if removed else "The service was not installed."
     report(options, Outcome(text, {"removed": removed}))

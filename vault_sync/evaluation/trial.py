@@ -15,7 +15,7 @@ from vault_sync.index.catalog import Catalog
 from vault_sync.index.indexer import Indexer
 from vault_sync.index.vectors import VectorIndex, cache_file
 from vault_sync.journal import Journal
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.models.loading import is_on_disk, load_model
 from vault_sync.models.spec import parse_model
 from vault_sync.models.supervisor import Supervisor
@@ -51,10 +51,12 @@ def open_trial(
     vault: Path, state: Path, settings: Settings, progress: Progress = lambda done, total: None
 ) -> Iterator[Trial]:
     """Returns once every note is indexed and embedded. What `state` has from an earlier trial is used again."""
-    place = Place(vault, make_private_folder(state))
+    vault_paths = VaultPaths(vault, make_private_folder(state))
     with ExitStack() as cleanup:
-        catalog = cleanup.enter_context(closing(Catalog(place.index)))
-        indexer = Indexer(vault, catalog, cleanup.enter_context(closing(Journal(place.events))), settings.chunk_tokens)
+        catalog = cleanup.enter_context(closing(Catalog(vault_paths.index)))
+        indexer = Indexer(
+            vault, catalog, cleanup.enter_context(closing(Journal(vault_paths.events))), settings.chunk_tokens
+        )
         cleanup.callback(indexer.close)
         indexer.look()
         while indexer.pending:
@@ -62,9 +64,9 @@ def open_trial(
         vectors = None
         if spec := parse_model(settings.model):
             settings = replace(settings, model=spec.name, qdrant_url="")  # Nothing is to be left on a server.
-            _copy_vectors(cache_file(Place.of(vault), spec.name), cache_file(place, spec.name))
+            _copy_vectors(cache_file(VaultPaths.of(vault), spec.name), cache_file(vault_paths, spec.name))
             model = Supervisor(partial(load_model, spec, settings, state), partial(is_on_disk, spec))
-            vectors = cleanup.enter_context(closing(VectorIndex(place, settings, catalog, model, lambda: True)))
+            vectors = cleanup.enter_context(closing(VectorIndex(vault_paths, settings, catalog, model, lambda: True)))
             _wait_for_vectors(vectors, catalog.postings.chunk_count, progress)
         yield Trial(catalog, vectors, settings.reply_tokens)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from vault_sync.errors import StoreError, describe
-from vault_sync.locations import Place, slug
+from vault_sync.locations import VaultPaths, slug
 from vault_sync.models.backend import Vectors
 from vault_sync.settings import Settings, without_password
 
@@ -31,17 +31,19 @@ class VectorStore(Protocol):
     def close(self) -> None: ...
 
 
-def open_store(place: Place, settings: Settings, model: str, generation: str, dimensions: int) -> VectorStore:
+def open_store(
+    vault_paths: VaultPaths, settings: Settings, model: str, generation: str, dimensions: int
+) -> VectorStore:
     if not settings.qdrant_url:
         from vault_sync.index.store_edge import EdgeStore
 
-        return EdgeStore(place.state / "qdrant" / f"{model}-{generation}", dimensions)
+        return EdgeStore(vault_paths.state / "qdrant" / f"{model}-{generation}", dimensions)
     with translated(f"Qdrant at {without_password(settings.qdrant_url)}", "Check the setting qdrant_url."):
         from vault_sync.index.store_server import ServerStore, connect
 
         client = connect(settings.qdrant_url, settings.qdrant_api_key)
     # Machines that share a server each get their own collection, or they would delete each other's points.
-    vault = slug(place.vault.name, f"{socket.gethostname()}:{place.state}")
+    vault = slug(vault_paths.vault.name, f"{socket.gethostname()}:{vault_paths.state}")
     return ServerStore(client, f"vault-sync-{vault}-{model}-", generation, dimensions, settings.qdrant_url)
 
 

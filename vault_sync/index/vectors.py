@@ -17,7 +17,7 @@ from vault_sync.index.languages import is_other_than_english, latin_share
 from vault_sync.index.postings import Postings
 from vault_sync.index.store import VectorStore, open_store
 from vault_sync.index.vector_cache import VectorCache
-from vault_sync.locations import Place, slug
+from vault_sync.locations import VaultPaths, slug
 from vault_sync.models.backend import Vectors
 from vault_sync.models.embedder import Embedder
 from vault_sync.models.supervisor import Supervisor
@@ -54,20 +54,25 @@ class Meaning:
         return self.trust * (cosine - self.unrelated) / (1 - self.unrelated)
 
 
-def cache_file(place: Place, model: str) -> Path:
-    return place.state / "vectors" / f"{slug(model.rpartition('/')[2], model)}.sqlite"
+def cache_file(vault_paths: VaultPaths, model: str) -> Path:
+    return vault_paths.state / "vectors" / f"{slug(model.rpartition('/')[2], model)}.sqlite"
 
 
 class VectorIndex:
     def __init__(
-        self, place: Place, settings: Settings, catalog: Catalog, model: Supervisor, may_work: Callable[[], bool]
+        self,
+        vault_paths: VaultPaths,
+        settings: Settings,
+        catalog: Catalog,
+        model: Supervisor,
+        may_work: Callable[[], bool],
     ) -> None:
         self.model = model
         self.fault = ""
         self.paused = False
         self.embedded = 0  # texts that the model was given since the start
-        self._place, self._settings, self._catalog, self._may_work = place, settings, catalog, may_work
-        self._cache_file = cache_file(place, settings.model)
+        self._vault_paths, self._settings, self._catalog, self._may_work = vault_paths, settings, catalog, may_work
+        self._cache_file = cache_file(vault_paths, settings.model)
         self._name = self._cache_file.stem
         self._cache = VectorCache(self._cache_file)
         self._store: VectorStore | None = None
@@ -240,7 +245,9 @@ class VectorIndex:
             self._close_store()
             self._cache.start_for(probes)
         if self._store is None:
-            self._store = open_store(self._place, self._settings, self._name, self._cache.generation, probes.shape[1])
+            self._store = open_store(
+                self._vault_paths, self._settings, self._name, self._cache.generation, probes.shape[1]
+            )
             self._distrusted = self._store
         if self._store is self._distrusted:
             self._stored, self._equal_to = self._store.keys(), None

@@ -10,7 +10,7 @@ from vault_sync.errors import InputError
 from vault_sync.files import write_private
 from vault_sync.install.configs import Config, add_to, read_config, remove_from
 from vault_sync.install.plugin import NAME, as_json, plugin_files, server_entry
-from vault_sync.locations import Place, claude_folder, data_folder
+from vault_sync.locations import VaultPaths, claude_folder, data_folder
 from vault_sync.operations import OPERATIONS
 
 MARKETPLACE = "vault-sync"
@@ -26,9 +26,9 @@ def code_settings() -> Path:
     return claude_folder() / "settings.json"
 
 
-def install_code(place: Place, allow_reads: bool) -> None:
+def install_code(vault_paths: VaultPaths, allow_reads: bool) -> None:
     read_config(code_settings())
-    folder, files = plugin_folder(), plugin_files(place)
+    folder, files = plugin_folder(), plugin_files(vault_paths)
     for path, text in files.items():
         write_private(folder / path, text)
     for file in folder.rglob("*"):
@@ -78,12 +78,12 @@ def desktop_settings(platform: str = sys.platform) -> Path:
     return (packaged[0] if packaged else Path(os.environ.get("APPDATA") or home / "AppData/Roaming")) / name
 
 
-def install_desktop(place: Place) -> None:
+def install_desktop(vault_paths: VaultPaths) -> None:
     def add(config: Config) -> None:
         servers = config.setdefault("mcpServers", {})
         if NAME in servers and not _is_ours(servers[NAME]):
             raise InputError(f"{desktop_settings()} has another server called {NAME}. Rename that one first.")
-        servers[NAME] = server_entry(place)
+        servers[NAME] = server_entry(vault_paths)
 
     add_to(desktop_settings(), add)
 

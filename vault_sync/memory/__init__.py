@@ -1,1 +1,1 @@
-"""The notes that we write ourselves: where they go, and their forms."""
+"""The kinds of memory that vault-sync writes itself: projects, sessions, mistakes, facts and the briefing."""

@@ -13,8 +13,8 @@ from vault_sync.search.reply import Passage, Result, render_result
 from vault_sync.tokens import abridged, clipped, reply_tokens
 
 # A piece is shown if its chance, were it as long as the whole budget, would be this much.
-WORTH_SHOWING = 0.1
-_WORTH_PER_SCORE = 7.0
+LEAST_CHANCE = 0.1
+_SCORE_SCALE = 7.0
 _LABEL_TOKENS = 10
 _SMALLEST_PIECE = 8
 _HEADING_BYTES = 90
@@ -76,17 +76,17 @@ def choose_passages(
 
 def _worth_showing(hits: Sequence[NoteHit], budget: int) -> list[tuple[int, Piece]]:
     """With the number of each one's note, best value first."""
-    best = max((hit.worth for hit in hits), default=0.0)
-    total = sum(math.exp(hit.worth - best) for hit in hits)
+    best = max((hit.score for hit in hits), default=0.0)
+    total = sum(math.exp(hit.score - best) for hit in hits)
     valued = []
     for number, hit in enumerate(hits):
         for piece in hit.pieces:
-            chance = math.exp(piece.worth - best) / total
-            if chance * budget < WORTH_SHOWING * _LABEL_TOKENS:
+            chance = math.exp(piece.score - best) / total
+            if chance * budget < LEAST_CHANCE * _LABEL_TOKENS:
                 break
             valued.append((chance * budget / (reply_tokens(piece.text) + _LABEL_TOKENS), number, piece))
     valued.sort(key=lambda entry: -entry[0])
-    return [(number, piece) for value, number, piece in valued if value >= WORTH_SHOWING]
+    return [(number, piece) for value, number, piece in valued if value >= LEAST_CHANCE]
 
 
 def _repeats(piece: Piece, shown: Sequence[Piece]) -> bool:
@@ -124,10 +124,10 @@ def _show(hit: NoteHit, pieces: Sequence[Piece], remark: str) -> _Shown:
     runs: list[Piece] = []
     for piece in sorted(pieces, key=lambda piece: (piece.chunk_id, piece.start)):
         if runs and runs[-1].chunk is piece.chunk and not piece.chunk.text[runs[-1].end : piece.start].strip("\n\t >"):
-            runs[-1] = Piece(piece.chunk, piece.chunk_id, runs[-1].start, piece.end, piece.worth)
+            runs[-1] = Piece(piece.chunk, piece.chunk_id, runs[-1].start, piece.end, piece.score)
         else:
             runs.append(piece)
-    result = Result(hit.path, hit.date, round(hit.worth / _WORTH_PER_SCORE, 4), tuple(map(_passage, runs)), remark)
+    result = Result(hit.path, hit.date, round(hit.score / _SCORE_SCALE, 4), tuple(map(_passage, runs)), remark)
     return _Shown(tuple(pieces), result, reply_tokens(render_result(result) + "\n\n"))
 
 

@@ -30,7 +30,7 @@ class Piece:
     chunk_id: int
     start: int
     end: int
-    worth: float
+    score: float
 
     @property
     def text(self) -> str:
@@ -41,7 +41,7 @@ class Piece:
 class NoteHit:
     path: str
     date: str
-    worth: float  # of all its pieces together
+    score: float  # of all its pieces together
     pieces: tuple[Piece, ...]  # best first
     match: float  # of its best chunk: see `Candidates.match`
     closeness: float  # of its closest chunk, by meaning alone
@@ -77,12 +77,12 @@ def rank(
     layout = _lay_out(rows, stored, found.slots[present], scope.postings)
     covered = np.logical_or.reduceat(rows.has, rows.firsts)
     signals = _piece_signals(rows, layout, covered, keywords.terms, np.array(keywords.weights))
-    worth = weighed(found.signals)[present][layout.chunk] + weighed(signals)
-    worth *= 1 + SURER_WITHOUT_MEANING * (1 - (meaning.trust if meaning else 0))
+    score = weighed(found.signals)[present][layout.chunk] + weighed(signals)
+    score *= 1 + SURER_WITHOUT_MEANING * (1 - (meaning.trust if meaning else 0))
 
-    order = np.argsort(-worth, kind="stable")
+    order = np.argsort(-score, kind="stable")
     of_note: dict[str, list[tuple[int, int, int, float]]] = {}
-    columns = (layout.chunk, layout.start, layout.end, worth)
+    columns = (layout.chunk, layout.start, layout.end, score)
     for piece in zip(*(column[order].tolist() for column in columns), strict=True):
         of_note.setdefault(stored[piece[0]].path, []).append(piece)
     totals = {path: float(np.logaddexp.reduce([piece[3] for piece in pieces])) for path, pieces in of_note.items()}
@@ -156,10 +156,10 @@ def _piece_signals(rows: Rows, layout: _Layout, covered: Mask, query: Sequence[Q
     }
 
 
-def _trimmed(stored: _Stored, start: int, end: int, worth: float) -> Piece:
+def _trimmed(stored: _Stored, start: int, end: int, score: float) -> Piece:
     """Without the blank line that ends it, which in a callout is a lone `>`."""
     text = stored.chunk.text[start:end].rstrip()
-    return Piece(stored.chunk, stored.chunk_id, start, start + len(text.removesuffix("\n>").rstrip()), worth)
+    return Piece(stored.chunk, stored.chunk_id, start, start + len(text.removesuffix("\n>").rstrip()), score)
 
 
 def _load(catalog: Catalog, chunk_ids: list[int]) -> list[_Stored]:

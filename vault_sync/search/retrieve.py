@@ -63,7 +63,7 @@ def retrieve(
     hits, keywords = found or ranked(None)
     hits = [hit for hit in hits if may_show(hit.path)]
     if limit is None:
-        hits = [hit for hit in hits if hit.worth >= hits[0].worth - CLOSE_TO_BEST]
+        hits = [hit for hit in hits if hit.score >= hits[0].score - CLOSE_TO_BEST]
         if not any(hit.match >= enough or hit.closeness >= ENOUGH_BY_MEANING_ALONE for hit in hits):
             hits = []
     notices = _within(notices, max_tokens // 3)

@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 from vault_sync.backup import trees
 from vault_sync.backup.holds import ALLOW_FILE
 from vault_sync.backup.repositories import find_repository
-from vault_sync.backup.trees import PERSON
 from vault_sync.errors import GitError, InputError
+from vault_sync.notes import edit, swap
+from vault_sync.notes.changes import Author
 from vault_sync.operations import Json, Outcome
 from vault_sync.redaction import redact
 from vault_sync.service.engine import Engine
 from vault_sync.service.scribe import writing
 from vault_sync.settings import without_password
-from vault_sync.vault import edit, swap
 
 _WAIT_SECONDS = 20.0
 _SHOWN = 10
@@ -96,19 +96,19 @@ def backup_in_words(data: Json) -> str:
 
 
 def _allow(engine: Engine, given: str) -> None:
-    path = given.replace("\\", "/").removeprefix(engine.place.vault.as_posix() + "/").removeprefix("./")
+    path = given.replace("\\", "/").removeprefix(engine.vault_paths.vault.as_posix() + "/").removeprefix("./")
     state = engine.keeper.state
     holds = [
         hold for hold in (*state.committed.held, *state.push_holds) if hold.path in (redact(path), redact(f"{path}.md"))
     ]
     if not (lines := dict.fromkeys(f"{hold.fingerprint} {hold.path}\n" for hold in holds if hold.fingerprint)):
         raise InputError(f"{given} is not held for a secret. `vault-sync status` lists what is held, and why.")
-    with writing(engine, PERSON, f"Allow what {redact(path)} holds into the backup") as writer:
-        edit.revise(engine.place.vault / ALLOW_FILE, lambda text: "".join(lines) + text, writer.rewrite)
+    with writing(engine, Author.PERSON, f"Allow what {redact(path)} holds into the backup") as writer:
+        edit.revise(engine.vault_paths.vault / ALLOW_FILE, lambda text: "".join(lines) + text, writer.rewrite)
 
 
 def _undelete(engine: Engine) -> None:
-    repository, deleted = find_repository(engine.place), engine.keeper.state.committed.deletions_held
+    repository, deleted = find_repository(engine.vault_paths), engine.keeper.state.committed.deletions_held
     if not (repository and deleted):
         raise InputError("No deletions are held. For one note, run `vault-sync history NOTE`.")
     files = trees.files_in(repository, "HEAD")
@@ -122,7 +122,7 @@ def _undelete(engine: Engine) -> None:
 
 
 def _conflicts(engine: Engine) -> list[str]:
-    return [path for path in engine.keeper.state.conflicts if (engine.place.vault / path).exists()]
+    return [path for path in engine.keeper.state.conflicts if (engine.vault_paths.vault / path).exists()]
 
 
 def _some(items: list[str]) -> str:

@@ -4,7 +4,7 @@ import threading
 from typing import Any
 
 from vault_sync.errors import ServiceError, describe
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.operations import OPERATIONS, Outcome
 from vault_sync.service.connection import Connection
 from vault_sync.service.control import connect_or_start
@@ -15,8 +15,8 @@ CALL_SECONDS = 60.0
 class Client:
     """Safe for several threads. Its connections stay open, and keep the service from idling out."""
 
-    def __init__(self, place: Place) -> None:
-        self.place = place
+    def __init__(self, vault_paths: VaultPaths) -> None:
+        self.vault_paths = vault_paths
         self._spare: list[Connection] = []
         self._lock = threading.Lock()
 
@@ -38,7 +38,7 @@ class Client:
                 doubt = "" if OPERATIONS[name].read_only else " The call may or may not have taken effect: check first."
                 raise ServiceError(
                     f"The service stopped answering ({describe(error)}).{doubt} "
-                    f"If it happens again, run `vault-sync service stop`; see {self.place.log}."
+                    f"If it happens again, run `vault-sync service stop`; see {self.vault_paths.log}."
                 ) from None
             except Exception:
                 self._spare.append(connection)
@@ -56,4 +56,4 @@ class Client:
                 if (connection := self._spare.pop()).is_open():
                     return connection
                 connection.close()
-            return connect_or_start(self.place)
+            return connect_or_start(self.vault_paths)

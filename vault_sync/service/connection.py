@@ -5,7 +5,7 @@ import socket
 from typing import Any
 
 from vault_sync.errors import ServiceError, VaultSyncError
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.operations import Outcome
 from vault_sync.service.protocol import MAX_REQUEST_BYTES, Endpoint, encode, find_endpoint
 
@@ -19,9 +19,9 @@ class Connection:
         self._lines = channel.makefile("rb")
 
     @classmethod
-    def open(cls, place: Place) -> "Connection | None":
+    def open(cls, vault_paths: VaultPaths) -> "Connection | None":
         """None if no service of ours answers."""
-        endpoint = find_endpoint(place)
+        endpoint = find_endpoint(vault_paths)
         if not endpoint:
             return None
         try:

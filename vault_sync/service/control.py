@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, closing, suppress
 from vault_sync.children import NO_WINDOW
 from vault_sync.errors import ServiceError
 from vault_sync.files import make_private_folder
-from vault_sync.locations import Place, absolute
+from vault_sync.locations import VaultPaths, absolute
 from vault_sync.service.connection import Connection
 from vault_sync.service.protocol import ANOTHER_SERVICE_RUNS, BUILD, find_endpoint
 
@@ -20,60 +20,62 @@ STOP_SECONDS = 20.0
 _MAX_LOG_BYTES = 1_000_000
 
 
-def connect_or_start(place: Place) -> Connection:
+def connect_or_start(vault_paths: VaultPaths) -> Connection:
     """Several clients may race here: each starts a service, the lock lets one live, and all connect to that one."""
     deadline = time.monotonic() + START_SECONDS
     child: subprocess.Popen[bytes] | None = None
     stays, next_launch = False, 0.0
     while time.monotonic() < deadline:
-        if connection := Connection.open(place):
+        if connection := Connection.open(vault_paths):
             if connection.endpoint.build >= BUILD or child:
                 return connection
             stays = connection.endpoint.stays
             _ask_to_stop(connection)
         elif child and child.returncode not in (None, 0, ANOTHER_SERVICE_RUNS):
-            raise ServiceError(f"The service could not start: {_last_log_line(place)} (see {place.log})")
+            raise ServiceError(f"The service could not start: {_last_log_line(vault_paths)} (see {vault_paths.log})")
         elif (child is None or child.returncode is not None) and time.monotonic() >= next_launch:
             # Again after a lost race, because the winner may have been a service on its way out.
-            child, next_launch = _launch(place, stays), time.monotonic() + 1
+            child, next_launch = _launch(vault_paths, stays), time.monotonic() + 1
         time.sleep(0.01)
-    raise ServiceError(f"The service does not answer. Run `vault-sync service stop` and try again; see {place.log}.")
+    raise ServiceError(
+        f"The service does not answer. Run `vault-sync service stop` and try again; see {vault_paths.log}."
+    )
 
 
-def service_lock(place: Place, timeout: float) -> AbstractContextManager[object]:
+def service_lock(vault_paths: VaultPaths, timeout: float) -> AbstractContextManager[object]:
     """The running service holds it. Entering raises filelock's Timeout if it is taken."""
     from filelock import FileLock
 
-    return FileLock(make_private_folder(place.state) / place.lock.name, timeout=timeout, mode=0o600)
+    return FileLock(make_private_folder(vault_paths.state) / vault_paths.lock.name, timeout=timeout, mode=0o600)
 
 
-def stop_service(place: Place) -> bool:
+def stop_service(vault_paths: VaultPaths) -> bool:
     """Returns when the service is gone, and says whether one was running."""
     from filelock import Timeout
 
     def is_locked() -> bool:
         try:
-            with service_lock(place, timeout=0):
+            with service_lock(vault_paths, timeout=0):
                 return False
         except Timeout:
             return True
 
-    if not place.lock.exists() and not place.endpoint.exists():
+    if not vault_paths.lock.exists() and not vault_paths.endpoint.exists():
         return False
     deadline = time.monotonic() + STOP_SECONDS
     was_running = False
     while is_locked():
         was_running = True
-        if connection := Connection.open(place):
+        if connection := Connection.open(vault_paths):
             if _ask_to_stop(connection):
                 break
-        elif not find_endpoint(place) and time.monotonic() < deadline:
+        elif not find_endpoint(vault_paths) and time.monotonic() < deadline:
             time.sleep(0.05)  # It is still starting.
             continue
         if time.monotonic() > deadline + STOP_SECONDS:
-            raise ServiceError(f"The service does not stop. End the process that holds {place.lock}.")
+            raise ServiceError(f"The service does not stop. End the process that holds {vault_paths.lock}.")
         # Only the lock's holder publishes an endpoint, and it first deletes the old one, so this id is the service's.
-        if is_locked() and (endpoint := find_endpoint(place)):
+        if is_locked() and (endpoint := find_endpoint(vault_paths)):
             with suppress(OSError):
                 os.kill(endpoint.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         time.sleep(0.2)
@@ -90,22 +92,22 @@ def _ask_to_stop(connection: Connection) -> bool:
     return True
 
 
-def _launch(place: Place, stays: bool) -> subprocess.Popen[bytes]:
-    make_private_folder(place.state)
+def _launch(vault_paths: VaultPaths, stays: bool) -> subprocess.Popen[bytes]:
+    make_private_folder(vault_paths.state)
     with suppress(OSError):
-        if place.log.stat().st_size > _MAX_LOG_BYTES:
-            place.log.replace(place.log.with_suffix(".old.log"))
-    place.log.touch(0o600)
+        if vault_paths.log.stat().st_size > _MAX_LOG_BYTES:
+            vault_paths.log.replace(vault_paths.log.with_suffix(".old.log"))
+    vault_paths.log.touch(0o600)
     env = dict(os.environ)
     # The service works from another folder, so relative paths would change their meaning.
     env |= {name: str(absolute(env[name])) for name in ("VAULT_SYNC_HOME", "HF_HOME", "HF_HUB_CACHE") if env.get(name)}
-    with place.log.open("ab") as log:
+    with vault_paths.log.open("ab") as log:
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "vault_sync.service", str(place.vault), *(["--stay"] if stays else [])],
+            [sys.executable, "-P", "-m", "vault_sync.service", str(vault_paths.vault), *(["--stay"] if stays else [])],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            cwd=place.state,
+            cwd=vault_paths.state,
             env=env,
             start_new_session=True,
             creationflags=NO_WINDOW | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -114,6 +116,6 @@ def _launch(place: Place, stays: bool) -> subprocess.Popen[bytes]:
     return child
 
 
-def _last_log_line(place: Place) -> str:
-    lines = place.log.read_text("utf-8", "replace").strip().splitlines()
+def _last_log_line(vault_paths: VaultPaths) -> str:
+    lines = vault_paths.log.read_text("utf-8", "replace").strip().splitlines()
     return lines[-1] if lines else "it left no message"

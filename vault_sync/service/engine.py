@@ -9,21 +9,21 @@ from pathlib import Path
 
 from vault_hook.state import State
 from vault_sync import database, settings
-from vault_sync.backup.changes import ChangeLog
 from vault_sync.errors import VaultSyncError, describe
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.indexer import Indexer
 from vault_sync.index.vectors import VectorIndex
+from vault_sync.index.watcher import Watcher
 from vault_sync.journal import Journal
-from vault_sync.locations import Place, settings_file
+from vault_sync.locations import VaultPaths, settings_file
+from vault_sync.memory.sessions.chat_model import ChatModel
+from vault_sync.memory.sessions.store import SessionStore
 from vault_sync.models.loading import is_on_disk, load_model
 from vault_sync.models.spec import parse_model
 from vault_sync.models.supervisor import Supervisor
-from vault_sync.service.chat import ChatModel
+from vault_sync.notes.changes import ChangeLog
 from vault_sync.service.keeper import Keeper
 from vault_sync.service.library import Library
-from vault_sync.service.watcher import Watcher
-from vault_sync.sessions.store import SessionStore
 from vault_sync.settings import Settings
 from vault_sync.vault.scan import stamp
 
@@ -34,16 +34,16 @@ _ARRIVAL_SECONDS = 2.0
 
 
 class Engine:
-    def __init__(self, place: Place) -> None:
-        self.place = place
+    def __init__(self, vault_paths: VaultPaths) -> None:
+        self.vault_paths = vault_paths
         self._settings_file = settings_file()
         self._settings_stamp = _stamp_of(self._settings_file)
-        self.settings = settings.load(place.vault)
+        self.settings = settings.load(vault_paths.vault)
         parse_model(self.settings.model)
         self.settings_fault = self.index_fault = ""
-        self.journal = Journal(place.events)
-        self.catalog = Catalog(place.index)
-        self.indexer = Indexer(place.vault, self.catalog, self.journal, self.settings.chunk_tokens)
+        self.journal = Journal(vault_paths.events)
+        self.catalog = Catalog(vault_paths.index)
+        self.indexer = Indexer(vault_paths.vault, self.catalog, self.journal, self.settings.chunk_tokens)
         self._configuring = threading.Lock()
         self._work = threading.Condition()
         self._to_look_at, self._full, self._damaged = {""}, False, False
@@ -51,19 +51,19 @@ class Engine:
         self._asked, self._looked = 1, 0
         self.has_caught_up = False  # with what changed while no service ran
         self.vectors = self._open_vectors(self.settings)
-        self.changes = ChangeLog(place)
-        self.library = Library(place.vault, self.catalog)
-        self.sessions = SessionStore(place.sessions)
-        self.shared = State(str(place.vault), str(place.state))  # with the hooks
-        self.chat = ChatModel(place.state / "chat")
+        self.changes = ChangeLog(vault_paths)
+        self.library = Library(vault_paths.vault, self.catalog)
+        self.sessions = SessionStore(vault_paths.sessions)
+        self.shared = State(str(vault_paths.vault), str(vault_paths.state))  # with the hooks
+        self.chat = ChatModel(vault_paths.state / "chat")
         self.recording = threading.RLock()  # Held while sessions, projects or mistakes are read and then written.
         self.news = threading.Event()  # for the recorder
         self.has_recorded = False  # what the hooks noted while no service ran
         self.snapshot_key: object = None  # all that the snapshot was last made from
         self.memory_faults: dict[str, str] = {}
-        self.keeper = Keeper(place, self.changes, self.journal, lambda: self.settings, self._arrived)
+        self.keeper = Keeper(vault_paths, self.changes, self.journal, lambda: self.settings, self._arrived)
         self.heard_event = threading.Event()
-        self.watcher = Watcher(place.vault, self._saved)
+        self.watcher = Watcher(vault_paths.vault, self._saved)
         self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
         self._thread.start()
 
@@ -103,7 +103,7 @@ class Engine:
         with self._configuring:
             self._settings_stamp = _stamp_of(self._settings_file)
             try:
-                new = settings.load(self.place.vault)
+                new = settings.load(self.vault_paths.vault)
                 parse_model(new.model)
             except VaultSyncError as error:
                 self.settings_fault = str(error)
@@ -163,8 +163,8 @@ class Engine:
         spec = parse_model(chosen.model)
         if spec is None:
             return None
-        model = Supervisor(partial(load_model, spec, chosen, self.place.state), partial(is_on_disk, spec))
-        return VectorIndex(self.place, chosen, self.catalog, model, may_work=lambda: not self._busy)
+        model = Supervisor(partial(load_model, spec, chosen, self.vault_paths.state), partial(is_on_disk, spec))
+        return VectorIndex(self.vault_paths, chosen, self.catalog, model, may_work=lambda: not self._busy)
 
     def _run(self) -> None:
         next_scan = 0.0

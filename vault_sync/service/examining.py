@@ -43,7 +43,7 @@ def examine(engine: Engine, fix: bool = False) -> Outcome:
 def _watcher(engine: Engine) -> str:
     if engine.watcher.fault:
         raise VaultSyncError(f"{engine.watcher.fault} On Linux, raise fs.inotify.max_user_watches.")
-    vault = engine.place.vault
+    vault = engine.vault_paths.vault
     if not os.access(vault, os.W_OK):
         return Note("It cannot be tried in a read-only vault.")
     engine.heard_event.clear()
@@ -66,9 +66,9 @@ def _index(engine: Engine) -> str:
     if not _is_sound(engine):
         raise VaultSyncError(f"The index file is damaged. {_FIX} rebuilds it from the notes.")
     on_disk = {}
-    for path in scan(engine.place.vault, visibility_of(engine)).notes:
+    for path in scan(engine.vault_paths.vault, visibility_of(engine)).notes:
         try:
-            on_disk[path] = digest(read_bytes(engine.place.vault / path))
+            on_disk[path] = digest(read_bytes(engine.vault_paths.vault / path))
         except (OSError, NoteError):
             on_disk[path] = ""
     engine.wait_for_keywords(_SETTLE_SECONDS)

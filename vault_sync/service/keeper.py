@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 
 from vault_sync.backup import trees
 from vault_sync.backup.advance import finish_interrupted, renew_lost_index
-from vault_sync.backup.changes import ChangeLog
 from vault_sync.backup.commits import Committed, commit_ours, commit_theirs
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import Hold
@@ -21,7 +20,8 @@ from vault_sync.backup.sync import PushHeldError, remote_of, sync
 from vault_sync.errors import GitError, VaultSyncError, describe, require_vault
 from vault_sync.files import write_private
 from vault_sync.journal import Journal
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
+from vault_sync.notes.changes import ChangeLog
 from vault_sync.settings import Settings
 from vault_sync.vault import records
 from vault_sync.vault.conflicts import is_conflict_copy
@@ -48,14 +48,14 @@ class BackupState:
 class Keeper:
     def __init__(
         self,
-        place: Place,
+        vault_paths: VaultPaths,
         log: ChangeLog,
         journal: Journal,
         settings: Callable[[], Settings],
         on_arrival: Callable[[list[str]], None],
     ) -> None:
         self.state = BackupState()
-        self._place, self._log, self._journal = place, log, journal
+        self._vault_paths, self._log, self._journal = vault_paths, log, journal
         self._settings, self._on_arrival = settings, on_arrival
         self._work = threading.Condition()
         self._committing = threading.RLock()
@@ -106,7 +106,7 @@ class Keeper:
     def pushed_at(self) -> str:
         """When the remote that is set now last took a push of ours, or was first seen to hold our commit."""
         with suppress(OSError, ValueError, LookupError, TypeError):
-            stored = json.loads(self._place.backup.read_bytes())
+            stored = json.loads(self._vault_paths.backup.read_bytes())
             return str(stored["time"]) if stored["remote"] == remote_of(self._settings()).ref else ""
         return ""
 
@@ -169,8 +169,8 @@ class Keeper:
                 self._sync(repository, settings)
 
     def _commit(self, kind: int, confirmed: bool = False) -> Repository:
-        require_vault(self._place.vault)
-        if not (repository := find_repository(self._place)) or not has_consent(repository):
+        require_vault(self._vault_paths.vault)
+        if not (repository := find_repository(self._vault_paths)) or not has_consent(repository):
             raise GitError(
                 "The git repository that commits were turned on for is gone. If its disk is away, reconnect it; "
                 "otherwise run `vault-sync backup` with --on, --off or --remote URL."
@@ -202,7 +202,7 @@ class Keeper:
                     self._journal.record("backup.pushed", commit=commit)
                 if commit and (pushed or not self.pushed_at()):
                     stored = {"version": 1, "remote": remote_of(settings).ref, "commit": commit, "time": records.now()}
-                    write_private(self._place.backup, json.dumps(stored))
+                    write_private(self._vault_paths.backup, json.dumps(stored))
         except PushHeldError as error:
             self.state = replace(self.state, push_holds=tuple(error.holds))
             raise
@@ -226,9 +226,9 @@ class Keeper:
             theirs = repository.resolve(remote_of(settings).ref)
             unpushed = int(repository.line("rev-list", "--count", head, *([f"^{theirs}"] if theirs else [])))
             with suppress(OSError, ValueError, LookupError, TypeError):
-                pushed = json.loads(self._place.backup.read_bytes())["commit"]
+                pushed = json.loads(self._vault_paths.backup.read_bytes())["commit"]
                 if pushed != theirs and repository.merge_base(pushed, theirs) != pushed:
-                    self._place.backup.unlink()  # The remote has lost it.
+                    self._vault_paths.backup.unlink()  # The remote has lost it.
         self.state = replace(self.state, conflicts=conflicts, unpushed=unpushed, warning=sync_warning(repository))
 
     @contextmanager

@@ -10,10 +10,10 @@ from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.index import graph
 from vault_sync.index.catalog import Catalog
-from vault_sync.learning.notebook import Mistake, folded, mistake_from
-from vault_sync.memory.parts import Part, find_part, split_parts
-from vault_sync.memory.projects import Project, project_from
-from vault_sync.sessions.note import ALSO, DECISIONS, DIALOGUE
+from vault_sync.memory.format.parts import Part, find_part, split_parts
+from vault_sync.memory.mistakes.notebook import Mistake, folded, mistake_from
+from vault_sync.memory.projects.identity import Project, project_from
+from vault_sync.memory.sessions.note import ALSO, DECISIONS, DIALOGUE
 from vault_sync.vault.conflicts import is_conflict_copy
 from vault_sync.vault.facts import Fact, current_facts
 from vault_sync.vault.folder import memory_folder

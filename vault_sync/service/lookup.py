@@ -15,7 +15,7 @@ _LINK = re.compile(r"!?\[\[([^|]*)(?:\|.*)?\]\]")
 
 def exact_path(engine: Engine, visibility: Visibility, given: str) -> str:
     """The note need not exist."""
-    return paths.resolve(engine.place.vault, visibility, _without_brackets(given))
+    return paths.resolve(engine.vault_paths.vault, visibility, _without_brackets(given))
 
 
 def find_note(engine: Engine, visibility: Visibility, given: str) -> tuple[str, str] | None:
@@ -38,7 +38,7 @@ def named_or_new(engine: Engine, visibility: Visibility, given: str) -> str:
 
 
 def _called(engine: Engine, visibility: Visibility, name: str) -> str | None:
-    vault = engine.place.vault
+    vault = engine.vault_paths.vault
     called = list(filter(screen(engine, visibility), graph.notes_called(engine.catalog, name)))
     try:
         if os.path.exists(vault / (path := paths.resolve(vault, visibility, name))):

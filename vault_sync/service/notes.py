@@ -6,17 +6,18 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from vault_sync.backup.trees import CLAUDE
 from vault_sync.encoding import decode
 from vault_sync.errors import InputError, NoteError, NoteExistsError
 from vault_sync.index import graph
+from vault_sync.notes import edit
+from vault_sync.notes.changes import Author
 from vault_sync.operations import Outcome
 from vault_sync.redaction import fingerprints, redact, without_private
 from vault_sync.service.engine import Engine
 from vault_sync.service.lookup import exact_path, find_note, named_or_new
 from vault_sync.service.screen import screen
 from vault_sync.service.scribe import INDEX_SECONDS, about, visibility_of, writing
-from vault_sync.vault import edit, paths
+from vault_sync.vault import paths
 from vault_sync.vault.note import Note, digest, read_bytes
 from vault_sync.vault.sections import find_block, find_section
 from vault_sync.vault.visibility import is_note_name
@@ -34,7 +35,7 @@ def read_note(engine: Engine, path: str, section: str = "", lines: str = "") -> 
         raise NoteError(f"There is no note {path}. Search for it to find its path.")
     path, heading = found
     with about("read", path):
-        note, data = edit.open_note(engine.place.vault / path)
+        note, data = edit.open_note(engine.vault_paths.vault / path)
         every_line = decode(data).text.removesuffix("\n").split("\n")
         first, last = _range(note, len(every_line), section or ("" if lines else heading), lines)
     text = "\n".join(every_line[first - 1 : last])
@@ -81,16 +82,16 @@ def write_note(
     else:
         _catch_up(engine)
         path = named_or_new(engine, visibility_of(engine), path)
-    file = engine.place.vault / path
+    file = engine.vault_paths.vault / path
     if redact(path) != path:
         raise InputError("The path looks like it holds a secret. Choose another.")
     given, content = content, without_private(content)
     # A secret that the person put in the note is theirs, and must survive a rewrite of its section.
     content = redact(content, _secrets_of(file) if mode == "replace_section" else ())
     verb = "Replace a section of" if mode == "replace_section" else "Append to" if os.path.exists(file) else "Create"
-    with about("write", path), writing(engine, CLAUDE, f"{verb} {path}") as writer:
+    with about("write", path), writing(engine, Author.CLAUDE, f"{verb} {path}") as writer:
         if mode == "create" or (mode == "append" and not (section or version or file.exists())):
-            paths.check_portable(engine.place.vault, path)
+            paths.check_portable(engine.vault_paths.vault, path)
             try:
                 mode, version = "create", edit.create(file, content, writer.rewrite)
             except NoteExistsError:

@@ -13,7 +13,7 @@ from typing import Any
 import vault_sync
 from vault_sync.errors import FormatError
 from vault_sync.files import write_private
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 
 VERSION = 1
 MAX_REQUEST_BYTES = 32_000_000
@@ -34,16 +34,18 @@ class Endpoint:
     version: int = VERSION
 
 
-def publish(place: Place, endpoint: Endpoint) -> None:
-    write_private(place.endpoint, json.dumps(asdict(endpoint)))
+def publish(vault_paths: VaultPaths, endpoint: Endpoint) -> None:
+    write_private(vault_paths.endpoint, json.dumps(asdict(endpoint)))
 
 
-def find_endpoint(place: Place) -> Endpoint | None:
+def find_endpoint(vault_paths: VaultPaths) -> Endpoint | None:
     """The last one published. Its service may since have been killed."""
     try:
-        stored = json.loads(place.endpoint.read_bytes())
+        stored = json.loads(vault_paths.endpoint.read_bytes())
         if stored["version"] > VERSION:
-            raise FormatError(f"A newer vault-sync serves this vault. Upgrade this one, or delete {place.endpoint}.")
+            raise FormatError(
+                f"A newer vault-sync serves this vault. Upgrade this one, or delete {vault_paths.endpoint}."
+            )
         return Endpoint(**{field.name: stored[field.name] for field in fields(Endpoint)})
     except (OSError, ValueError, LookupError, TypeError):
         return None

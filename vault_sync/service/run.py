@@ -14,22 +14,22 @@ from typing import NoReturn
 from filelock import Timeout
 
 from vault_sync import __version__
-from vault_sync.locations import Place
+from vault_sync.locations import VaultPaths
 from vault_sync.service.control import service_lock
 from vault_sync.service.protocol import BUILD, Endpoint, find_endpoint, publish
 
 _TICK_SECONDS = 1.0
 
 
-def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: None) -> bool:
+def serve(vault_paths: VaultPaths, *, stays: bool, on_ready: Callable[[], None] = lambda: None) -> bool:
     """Run until stopped or idle. False if another service has this vault."""
     with ExitStack() as cleanup:
         try:
             # A moment's patience: `service stop` tests the lock by taking it.
-            cleanup.enter_context(service_lock(place, timeout=0.1))
+            cleanup.enter_context(service_lock(vault_paths, timeout=0.1))
         except Timeout:
             return False
-        place.endpoint.unlink(missing_ok=True)
+        vault_paths.endpoint.unlink(missing_ok=True)
         _tune_process()
         # Only the winner of the lock pays for these imports.
         from vault_sync.service.engine import Engine
@@ -38,7 +38,7 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
         from vault_sync.service.server import Server
 
         gc.freeze()  # Modules stay, so no collection need walk them again.
-        engine = Engine(place)
+        engine = Engine(vault_paths)
         cleanup.callback(engine.close)
         recorder = Recorder(engine)
         cleanup.callback(recorder.close)
@@ -47,14 +47,14 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
             signal.signal(number, lambda *_: threading.Thread(target=server.stop_requested.set).start())
         threading.Thread(target=server.serve_forever, args=(60,), name="server", daemon=True).start()
         endpoint = Endpoint(os.getpid(), server.server_address[1], server.token, server.greeting, BUILD, stays)
-        publish(place, endpoint)
-        place.failure.unlink(missing_ok=True)
+        publish(vault_paths, endpoint)
+        vault_paths.failure.unlink(missing_ok=True)
         engine.journal.record("service.started", version=__version__, pid=endpoint.pid)
         on_ready()
         reason = "request"
         while not server.stop_requested.wait(_TICK_SECONDS):
             idle_seconds = engine.settings.idle_minutes * 60
-            if find_endpoint(place) != endpoint:
+            if find_endpoint(vault_paths) != endpoint:
                 # The state was deleted, and the lock with it. Its paths may be another service's by now: touch none.
                 exit_now(1)
             if (
@@ -69,7 +69,7 @@ def serve(place: Place, *, stays: bool, on_ready: Callable[[], None] = lambda: N
                 engine.unload_idle_model()
             except Exception:
                 logging.exception("housekeeping failed")
-        place.endpoint.unlink(missing_ok=True)
+        vault_paths.endpoint.unlink(missing_ok=True)
         server.finish_calls(5)
         with suppress(Exception):
             engine.journal.record("service.stopped", reason=reason)

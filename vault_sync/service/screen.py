@@ -13,7 +13,7 @@ from vault_sync.vault.visibility import Visibility
 
 def screen(engine: Engine, visibility: Visibility) -> Callable[[str], bool]:
     """Tells whether an indexed note may be shown, by the disk as it is now."""
-    vault = engine.place.vault
+    vault = engine.vault_paths.vault
     if not vault.is_dir():
         return lambda path: True  # Its disk is away, so the index is the latest that is known.
 

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from vault_sync.backup.changes import Writer
 from vault_sync.errors import NoteError, require_vault
+from vault_sync.notes import edit
+from vault_sync.notes.changes import Writer
 from vault_sync.service.engine import Engine
-from vault_sync.vault import edit, paths
+from vault_sync.vault import paths
 from vault_sync.vault.note import digest, read_bytes
 from vault_sync.vault.visibility import Visibility, load_visibility
 
@@ -18,7 +19,7 @@ _LONG_CATCH_UP_SECONDS = 45.0
 @contextmanager
 def writing(engine: Engine, author: str, message: str) -> Iterator[Writer]:
     """What is written inside is one commit and one undo, and is searchable afterwards."""
-    require_vault(engine.place.vault)
+    require_vault(engine.vault_paths.vault)
     written: list[str] = []
     try:
         with engine.changes.writing(author, message, engine.settings.commits) as writer:
@@ -35,14 +36,14 @@ def writing(engine: Engine, author: str, message: str) -> Iterator[Writer]:
 
 def revise(engine: Engine, writer: Writer, path: str, change: Callable[[str], str]) -> None:
     """One of our own kinds of note, which is created if need be."""
-    real = paths.resolve(engine.place.vault, visibility_of(engine), path)
+    real = paths.resolve(engine.vault_paths.vault, visibility_of(engine), path)
     with about("write", path):
-        edit.revise(engine.place.vault / real, change, writer.rewrite)
+        edit.revise(engine.vault_paths.vault / real, change, writer.rewrite)
 
 
 def move(engine: Engine, writer: Writer, path: str, wanted: str) -> str:
     """Returns where it went, which is beside `wanted` if that is taken. A save meanwhile keeps it in both places."""
-    vault = engine.place.vault
+    vault = engine.vault_paths.vault
     with about("move", path):
         data = read_bytes(vault / path)
         is_taken = os.path.lexists(vault / wanted)
@@ -54,7 +55,7 @@ def move(engine: Engine, writer: Writer, path: str, wanted: str) -> str:
 
 def wait_until_indexed(engine: Engine) -> None:
     """Our notes are found through the index. To go on without it would be to create them a second time."""
-    require_vault(engine.place.vault)
+    require_vault(engine.vault_paths.vault)
     engine.wait_for_keywords(0.2 if engine.has_caught_up else _LONG_CATCH_UP_SECONDS)
     if engine.index_fault or not engine.has_caught_up:
         raise NoteError(
@@ -63,8 +64,8 @@ def wait_until_indexed(engine: Engine) -> None:
 
 
 def visibility_of(engine: Engine) -> Visibility:
-    require_vault(engine.place.vault)
-    return load_visibility(engine.place.vault)
+    require_vault(engine.vault_paths.vault)
+    return load_visibility(engine.vault_paths.vault)
 
 
 @contextmanager

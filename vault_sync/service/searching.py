@@ -9,8 +9,8 @@ from typing import Any
 
 from vault_sync.errors import InputError, NoteError
 from vault_sync.index.catalog import IN_LIST
-from vault_sync.learning.sameness import shared_words
-from vault_sync.memory.sources import changes_since
+from vault_sync.memory.format.citations import changes_since
+from vault_sync.memory.mistakes.sameness import shared_words
 from vault_sync.operations import Outcome
 from vault_sync.search import retrieve as search
 from vault_sync.search.filters import parse_filters
@@ -38,7 +38,7 @@ def retrieve(
         engine.vectors.model.warm_up()  # It loads while the catch-up scan runs.
     engine.wait_for_keywords(_FRESH_SAVE_SECONDS if engine.has_caught_up else CATCH_UP_SECONDS)
     try:
-        may_show = screen(engine, load_visibility(engine.place.vault))
+        may_show = screen(engine, load_visibility(engine.vault_paths.vault))
     except NoteError as error:
         raise NoteError(f"{error} Until then, no note is shown.") from None
     notices = [fault for fault in (engine.index_fault, engine.settings_fault) if fault]

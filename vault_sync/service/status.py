@@ -22,8 +22,8 @@ def index_status(engine: Engine) -> Outcome:
     with suppress(NoteError):  # The indexer reports what keeps notes from being read.
         warnings |= {mistake.path: mistake.warning for mistake in engine.library.mistakes() if mistake.warning}
     data: Json = {
-        "vault": str(engine.place.vault),
-        "state_folder": str(engine.place.state),
+        "vault": str(engine.vault_paths.vault),
+        "state_folder": str(engine.vault_paths.state),
         "version": __version__,
         "pid": os.getpid(),
         "notes": engine.catalog.rows("SELECT count(*) FROM notes WHERE visible")[0][0],
@@ -57,7 +57,7 @@ def faults_of(engine: Engine) -> dict[str, str]:
 
 def _unknown_settings(engine: Engine) -> str:
     try:
-        keys = settings.unknown_keys(engine.place.vault)
+        keys = settings.unknown_keys(engine.vault_paths.vault)
     except VaultSyncError as error:
         return str(error)
     return f"{settings_file()} has keys that mean nothing: {', '.join(keys)}. Check their spelling." if keys else ""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vault_sync.errors import ServiceError, describe
 from vault_sync.files import write_private
-from vault_sync.locations import Place, carried_environment
+from vault_sync.locations import VaultPaths, carried_environment
 
 Command = tuple[str, ...]
 
@@ -23,14 +23,14 @@ class Unit:
     deactivate: tuple[Command, ...] = ()
 
 
-def unit_for(place: Place, platform: str = sys.platform) -> Unit:
-    command = [sys.executable, "-P", "-m", "vault_sync", "watch", "--quiet", "--vault", str(place.vault)]
+def unit_for(vault_paths: VaultPaths, platform: str = sys.platform) -> Unit:
+    command = [sys.executable, "-P", "-m", "vault_sync", "watch", "--quiet", "--vault", str(vault_paths.vault)]
     env = carried_environment()
     if any(re.search(r"[\x00-\x1f]", text) for text in (*command, *env.values())):
         raise ServiceError("A path with a control character in it cannot go into a service unit. Rename the folder.")
-    name = f"vault-sync-{place.state.name}"
+    name = f"vault-sync-{vault_paths.state.name}"
     if platform == "darwin":
-        return _launchd(name, command, env, place.log)
+        return _launchd(name, command, env, vault_paths.log)
     return _windows(name, command, env) if platform == "win32" else _systemd(name, command, env)
 
 

@@ -4,18 +4,18 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 
-from vault_sync.backup.changes import FileChange
 from vault_sync.backup.commits import pending
 from vault_sync.backup.history import Version, committed_versions, deleted_paths, logged_versions
 from vault_sync.backup.repositories import find_repository
-from vault_sync.backup.trees import PERSON
 from vault_sync.errors import InputError, NoteError
 from vault_sync.journal import read_events
+from vault_sync.notes import swap
+from vault_sync.notes.changes import Author, FileChange
 from vault_sync.operations import Outcome
 from vault_sync.service.engine import Engine
 from vault_sync.service.lookup import find_note
 from vault_sync.service.scribe import INDEX_SECONDS, about, visibility_of, writing
-from vault_sync.vault import paths, swap
+from vault_sync.vault import paths
 from vault_sync.vault.conflicts import copy_name
 from vault_sync.vault.links import link_name
 
@@ -48,14 +48,14 @@ def undo(engine: Engine) -> Outcome:
     engine.keeper.commit_now()
     engine.look_at([""])
     engine.wait_for_keywords(INDEX_SECONDS)  # It is the indexer that notices a move.
-    vault, remarks = engine.place.vault, []
+    vault, remarks = engine.vault_paths.vault, []
     with swap.WRITING:
         changes = engine.changes.last_by_claude()
         if not changes:
             raise InputError(
                 "Claude has made no change on this machine that is left to undo. See `vault-sync history`."
             )
-        with writing(engine, PERSON, f"Undo: {changes[0].message}") as writer:
+        with writing(engine, Author.PERSON, f"Undo: {changes[0].message}") as writer:
             for file in (_where_now(engine, each, changes[0].time) for each in reversed(changes[0].files)):
                 if file.after is not None and file.before is not None and not (vault / file.path).exists():
                     remarks.append(f"{file.path} had been moved or deleted since. It is back as it was before.")
@@ -75,16 +75,16 @@ def undo(engine: Engine) -> Outcome:
 
 def _where_now(engine: Engine, file: FileChange, since: str) -> FileChange:
     path = file.path
-    if file.after is not None and not (engine.place.vault / path).exists():
-        for move in read_events(engine.place.events, kind="note.moved"):
+    if file.after is not None and not (engine.vault_paths.vault / path).exists():
+        for move in read_events(engine.vault_paths.events, kind="note.moved"):
             path = move.path if move.path and move.time[:19] >= since[:19] and move.detail["from"] == path else path
     return replace(file, path=path)
 
 
 def _versions(engine: Engine, note: str) -> tuple[str, list[Version]]:
     """The person asks, so a hidden note has a history too."""
-    repository = find_repository(engine.place)
-    candidates = [paths.inside(engine.place.vault, note, extension) for extension in (".md", "")]
+    repository = find_repository(engine.vault_paths)
+    candidates = [paths.inside(engine.vault_paths.vault, note, extension) for extension in (".md", "")]
     with suppress(NoteError):
         candidates += (find_note(engine, visibility_of(engine), note) or ())[:1]
 
@@ -104,7 +104,7 @@ def _versions(engine: Engine, note: str) -> tuple[str, list[Version]]:
 
 
 def _deleted(engine: Engine) -> list[str]:
-    repository = find_repository(engine.place)
+    repository = find_repository(engine.vault_paths)
     return deleted_paths(repository) if repository else []
 
 
@@ -124,18 +124,18 @@ def _content(version: Version) -> bytes:
 
 
 def _restore(engine: Engine, path: str, version: Version) -> Outcome:
-    content, file = _content(version), engine.place.vault / path
+    content, file = _content(version), engine.vault_paths.vault / path
     if os.path.realpath(file) != str(file):
         raise NoteError(f"{path} is behind a link now. Remove the link first.")
-    repository, remark = find_repository(engine.place), ""
+    repository, remark = find_repository(engine.vault_paths), ""
     state = pending(repository) if repository and engine.settings.commits else None
     is_uncommitted = bool(repository and state and repository.prefix + path in (*state.changed, *state.staged))
-    with about("restore", path), writing(engine, PERSON, f"Restore {path} as of {version.time}") as writer:
+    with about("restore", path), writing(engine, Author.PERSON, f"Restore {path} as of {version.time}") as writer:
         now = swap.read(file)
         # What is held or staged is in no commit. Where commits are off, the change log shows it.
         if now and now != content and is_uncommitted:
             copy = copy_name(path, now)
-            writer.rewrite(engine.place.vault / copy, lambda there: now)
+            writer.rewrite(engine.vault_paths.vault / copy, lambda there: now)
             remark = f" What it held was in no commit, and is now in {copy}."
         swap.land(file, now, content, writer.rewrite)
     engine.keeper.commit_now()

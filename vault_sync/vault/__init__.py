@@ -1,1 +1,1 @@
-"""Notes on disk: which are visible, how they are read, cut up and edited."""
+"""Reading notes: which are visible, and their properties, sections, links and chunks."""

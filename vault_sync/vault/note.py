@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from enum import StrEnum
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,6 +28,16 @@ _LABEL_KEYS = ("session", "updated", "supersedes", "sources", "reviewed", "outda
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-/._](\d\d?)[-/._](\d\d?)(?!\d)|(\d\d)(\d\d))")
 
 
+class Layer(StrEnum):
+    """The kind of memory that a note holds. The values are what tools and a `layer` property call them."""
+
+    FACTS = "L1"
+    TOPIC = "L2"
+    OVERVIEW = "L3"
+    SESSION = "L4"
+    MISTAKES = "mistakes"
+
+
 @dataclass(frozen=True)
 class Note:
     path: str
@@ -35,7 +46,7 @@ class Note:
     tags: tuple[str, ...]
     labels: tuple[tuple[str, str], ...]  # the properties that notes are looked up by, as (key, value)
     links: tuple[Link, ...]
-    layer: str
+    layer: Layer
     project: str
     archived: bool
     date: str  # as YYYY-MM-DD; "" if the note states none
@@ -77,7 +88,7 @@ def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = F
     properties = read_properties(text)
     parts = _parts(fold_name(path), fold_name(root))
     layer = _layer(parts, properties)
-    if layer == "L1" and not with_history:
+    if layer == Layer.FACTS and not with_history:
         text = without_history(text)
     document = parse_document(text, properties.lines)
     links, tags = links_and_tags(document.prose)
@@ -111,22 +122,22 @@ def _parts(path: str, root: str) -> list[str]:
     return path.removeprefix(root).split("/") if is_laid_out else ["", path]
 
 
-def _layer(parts: list[str], properties: Properties) -> str:
+def _layer(parts: list[str], properties: Properties) -> Layer:
     stated = properties.first("layer").upper()
     if stated in ("L1", "L2", "L3", "L4"):
-        return stated
+        return Layer(stated)
     match parts[1:] if parts[0] == "archive" else parts:
         case ["facts.md"] | ["projects", _, "facts.md"]:
-            return "L1"
+            return Layer.FACTS
         case ["home.md"]:
-            return "L3"
+            return Layer.OVERVIEW
         case ["projects", project, name] if name == f"{project}.md":
-            return "L3"
+            return Layer.OVERVIEW
         case ["sessions", *_]:
-            return "L4"
+            return Layer.SESSION
         case ["mistakes", *_]:
-            return "mistakes"
-    return "L2"
+            return Layer.MISTAKES
+    return Layer.TOPIC
 
 
 def _project(parts: list[str], properties: Properties) -> str:

@@ -3,10 +3,22 @@
 import hashlib
 import re
 from datetime import UTC, datetime
+from enum import StrEnum
 
-STATUSES = ("candidate", "closed", "active", "rule")  # of a mistake; where two machines differ, the later holds
 TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 RECORD_ID = re.compile(r" \^([0-9a-f]{8})[ \t]*$")
+
+
+class MistakeStatus(StrEnum):
+    """The `status` property of a mistake. Where two machines set different ones, the later in this list wins."""
+
+    CANDIDATE = "candidate"
+    CLOSED = "closed"
+    ACTIVE = "active"
+    RULE = "rule"
+
+
+STATUSES = tuple(MistakeStatus)
 
 
 def now() -> str:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vault_hook.state import CALLS, name_for
-from vault_hook.where import Site, is_excluded, locate, project_of
+from vault_hook.where import Checkout, is_excluded, locate, project_of
 from vault_sync.backup.git import run_git
-from vault_sync.backup.trees import SERVICE
 from vault_sync.errors import GitError, InputError, NoteError
-from vault_sync.memory.projects import Project, identify, page_path, page_text
+from vault_sync.memory.projects.identity import Project, identify, page_path, page_text
+from vault_sync.notes.changes import Author
 from vault_sync.redaction import redact
 from vault_sync.service.engine import Engine
 from vault_sync.service.scribe import revise, writing
@@ -31,7 +31,7 @@ class Caller:
 
 def find_caller(engine: Engine, name: str, arguments: Mapping[str, object], cwd: str) -> Caller:
     """A hook leaves word before each call. Without one there is only the folder that the client was started in."""
-    key, folder = name_for(name, arguments), engine.place.state / CALLS
+    key, folder = name_for(name, arguments), engine.vault_paths.state / CALLS
     for claim in sorted(os.listdir(folder) if folder.is_dir() else (), reverse=True):
         stored = engine.shared.read(CALLS, claim) if claim.startswith(key) else {}
         with suppress(OSError, LookupError):
@@ -74,10 +74,10 @@ def project_at(engine: Engine, cwd: str, *, create: bool = True) -> Project | No
     """Its page is brought up to date, so that it names this checkout. Without `create`, it may have none yet."""
     if not cwd or is_left_out(engine, cwd):
         return None
-    site = locate(cwd)
+    checkout = locate(cwd)
     with engine.recording:
         known = engine.library.projects()
-        project = identify(site, known, engine.library.root, lambda: _first_commit(site), _is_here)
+        project = identify(checkout, known, engine.library.root, lambda: _first_commit(checkout), _is_here)
         if project in known or not (create or any(other.path == project.path for other in known)):
             return project
         with suppress(NoteError):  # The page may be hidden, or broken. The project's other notes still name it.
@@ -96,7 +96,7 @@ def project_called(engine: Engine, name: str, caller: Caller) -> Project | None:
         if project := project_at(engine, caller.cwd if name == "." else name):
             return project
         raise InputError("There is no current project, or the user has excluded it from memory. Nothing was stored.")
-    if is_excluded(Site(name, name), name, excluded_patterns(engine)):
+    if is_excluded(Checkout(name, name), name, excluded_patterns(engine)):
         raise InputError(f"The user has excluded the project {name} from memory. Nothing was stored.")
     if caller.cwd and locate(caller.cwd).name.casefold() == name.casefold():
         return project_called(engine, ".", caller)  # which may be the second of that name
@@ -106,7 +106,7 @@ def project_called(engine: Engine, name: str, caller: Caller) -> Project | None:
 
 
 def _write_page(engine: Engine, project: Project) -> None:
-    with writing(engine, SERVICE, f"Note where the project {project.name} is") as writer:
+    with writing(engine, Author.SERVICE, f"Note where the project {project.name} is") as writer:
         revise(
             engine,
             writer,
@@ -115,10 +115,10 @@ def _write_page(engine: Engine, project: Project) -> None:
         )
 
 
-def _first_commit(site: Site) -> str:
+def _first_commit(checkout: Checkout) -> str:
     try:
         return run_git(
-            Path(site.root), "rev-list", "--max-parents=0", "--first-parent", "HEAD", may_fail=True
+            Path(checkout.root), "rev-list", "--max-parents=0", "--first-parent", "HEAD", may_fail=True
         ).decode()[:40]
     except GitError:
         return ""

@@ -10,12 +10,16 @@ from functools import cache, partial
 
 from vault_hook.triggers import EDIT_TOOLS
 from vault_hook.where import locate
-from vault_sync.backup.trees import SERVICE
 from vault_sync.errors import NoteError, PrivateNoteError
-from vault_sync.learning.pitfalls import relative
-from vault_sync.memory import sources
-from vault_sync.memory.literal import as_span, link
-from vault_sync.memory.projects import Project
+from vault_sync.memory.format import citations
+from vault_sync.memory.format.literal import as_span, link
+from vault_sync.memory.mistakes.pitfalls import relative
+from vault_sync.memory.projects.identity import Project
+from vault_sync.memory.sessions import extract, note
+from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
+from vault_sync.memory.sessions.store import Session
+from vault_sync.memory.sessions.transcript import Step, StepKind
+from vault_sync.notes.changes import Author
 from vault_sync.search.filters import Filters
 from vault_sync.search.recall import recall
 from vault_sync.service.engine import Engine
@@ -23,10 +27,6 @@ from vault_sync.service.memory.callers import is_left_out, project_at
 from vault_sync.service.memory.filing import file_pitfalls
 from vault_sync.service.screen import screen
 from vault_sync.service.scribe import revise, visibility_of, writing
-from vault_sync.sessions import extract, note
-from vault_sync.sessions.forgotten import forgotten_marks, mark_of
-from vault_sync.sessions.store import Session
-from vault_sync.sessions.transcript import Step
 from vault_sync.vault import records
 
 REASONS = {
@@ -42,7 +42,7 @@ _RELATED = 3
 
 
 def is_forgotten(engine: Engine, id_: str) -> bool:
-    return mark_of(id_) in forgotten_marks(engine.place.vault)
+    return mark_of(id_) in forgotten_marks(engine.vault_paths.vault)
 
 
 def read_on(engine: Engine, session: Session) -> Session:
@@ -52,7 +52,7 @@ def read_on(engine: Engine, session: Session) -> Session:
     left_out = cache(partial(is_left_out, engine))
     if left_out(session.cwd):
         return session
-    marks = forgotten_marks(engine.place.vault)
+    marks = forgotten_marks(engine.vault_paths.vault)
     is_wanted = mark_of(session.id) not in marks
     return engine.sessions.read_on(
         session, lambda step: is_wanted and mark_of(step.id) not in marks and not left_out(step.cwd)
@@ -79,7 +79,7 @@ def checkpoint(engine: Engine, session: Session, reason: str) -> str:
 
 def note_of(engine: Engine, id_: str) -> str:
     """The person may have moved it, or hidden it from the index."""
-    session, vault = engine.sessions.find(id_), engine.place.vault
+    session, vault = engine.sessions.find(id_), engine.vault_paths.vault
     for path in (*engine.library.session_notes(id_), session.path if session else ""):
         if path and (vault / path).is_file():
             return path
@@ -102,7 +102,7 @@ def _write(engine: Engine, session: Session, steps: list[Step], reason: str) -> 
         max(times),
         project.link if project else "",
         next((step.branch for step in reversed(steps) if step.branch), ""),
-        tuple(sources.cite(root, files, as_of)),
+        tuple(citations.cite(root, files, as_of)),
     )
     path = note_of(engine, session.id) or note.note_path(engine.library.root, heading)
     links = _links(engine, session, project, path, heading.started, extract.dialogue(steps))
@@ -113,7 +113,7 @@ def _write(engine: Engine, session: Session, steps: list[Step], reason: str) -> 
             note.with_heading(text, heading), steps, session.saved_steps, files, links, analysis
         )
 
-    with writing(engine, SERVICE, f"Save a session ({REASONS[reason]})") as writer:
+    with writing(engine, Author.SERVICE, f"Save a session ({REASONS[reason]})") as writer:
         revise(engine, writer, path, updated)
     name = project.name if project else ""
     engine.sessions.update(
@@ -130,11 +130,11 @@ def _write(engine: Engine, session: Session, steps: list[Step], reason: str) -> 
 
 def _by_repository(steps: Sequence[Step], root: str) -> dict[str, list[Step]]:
     """What was learnt after a move to another repository is that one's."""
-    sites = {cwd: locate(cwd) for cwd in {step.cwd for step in steps} if cwd}
+    checkouts = {cwd: locate(cwd) for cwd in {step.cwd for step in steps} if cwd}
     grouped: dict[str, list[Step]] = {}
     for step in steps:
-        site = sites.get(step.cwd)
-        grouped.setdefault(site.root if site and site.is_repository else root, []).append(step)
+        checkout = checkouts.get(step.cwd)
+        grouped.setdefault(checkout.root if checkout and checkout.is_repository else root, []).append(step)
     return grouped
 
 
@@ -142,15 +142,17 @@ def _analysis(session: Session, steps: Sequence[Step], time: str, reason: str) -
     new = steps[session.saved_steps :]
     kinds, turns = Counter(step.kind for step in new), extract.dialogue(new)
     counts = {
-        "messages": sum(turn.kind == "prompt" for turn in turns),
-        "tool calls": kinds["call"],
-        "failed": kinds["failure"],
-        "stopped by you": kinds["rejection"],
+        "messages": sum(turn.kind == StepKind.PROMPT for turn in turns),
+        "tool calls": kinds[StepKind.CALL],
+        "failed": kinds[StepKind.FAILURE],
+        "stopped by you": kinds[StepKind.REJECTION],
         "files changed": len(extract.edited_files(new)),
         "decisions": len(extract.decisions(turns)),
     }
     figures = ", ".join(f"{name} {count}" for name, count in counts.items() if count) or "replies only"
-    edits = Counter(os.path.basename(step.text) for step in new if step.kind == "call" and step.tool in EDIT_TOOLS)
+    edits = Counter(
+        os.path.basename(step.text) for step in new if step.kind == StepKind.CALL and step.tool in EDIT_TOOLS
+    )
     subject = "".join(f" Most edits were to {as_span(name)}." for name, _ in edits.most_common(1))
     # By where it ends, so that reading the same transcript again adds no line.
     return f"- {time} {REASONS[reason]}: {figures}.{subject} ^{records.short_id(session.id, str(len(steps)))}"
@@ -169,7 +171,7 @@ def _links(
     if session.parent and (parent := note_of(engine, session.parent)):
         links.append(f"Continues: {link(parent, 'earlier session')}")
     related: list[str] = []
-    for prompt in [turn.text for turn in turns if turn.kind == "prompt"][:6]:
+    for prompt in [turn.text for turn in turns if turn.kind == StepKind.PROMPT][:6]:
         # By keywords alone, so that the links do not depend on whether the model happens to be loaded.
         found = recall(engine.catalog, None, prompt, Filters(layer="L2", without=tuple(related)), 100, may_show)
         related += [found.path] if found and len(related) < _RELATED else []

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from datetime import date
 from functools import partial
 
-from vault_sync.backup.changes import Writer
-from vault_sync.backup.trees import CLAUDE
 from vault_sync.errors import InputError, NoteError
-from vault_sync.learning.notebook import Mistake, with_occurrences, with_texts, with_trigger
-from vault_sync.learning.sameness import is_news
-from vault_sync.memory.literal import link
+from vault_sync.memory.format.literal import link
+from vault_sync.memory.mistakes.notebook import Mistake, with_occurrences, with_texts, with_trigger
+from vault_sync.memory.mistakes.sameness import is_news
+from vault_sync.notes import edit
+from vault_sync.notes.changes import Author, Writer
+from vault_sync.notes.keys import Value, with_properties
 from vault_sync.operations import Outcome
 from vault_sync.service.engine import Engine
 from vault_sync.service.lookup import find_note
@@ -17,8 +18,6 @@ from vault_sync.service.memory.filing import archive_path
 from vault_sync.service.memory.mistake_tools import checked_trigger, find_mistake
 from vault_sync.service.memory.snapshot import refresh_snapshot
 from vault_sync.service.scribe import about, move, revise, visibility_of, wait_until_indexed, writing
-from vault_sync.vault import edit
-from vault_sync.vault.keys import Value, with_properties
 from vault_sync.vault.properties import read_properties
 
 _STATUSES = {"confirm": "active", "promote": "rule", "close": "closed"}
@@ -40,7 +39,7 @@ def curate(
     if action == "archive" and not confirmed:
         text = "Nothing is moved yet. Show the user this list, and call again with confirmed once they agree:"
         return Outcome("\n- ".join([text, *found]), {"paths": [], "waiting": found})
-    with engine.recording, writing(engine, CLAUDE, f"Review: {action} {', '.join(found)}"[:200]) as writer:
+    with engine.recording, writing(engine, Author.CLAUDE, f"Review: {action} {', '.join(found)}"[:200]) as writer:
         if action == "merge":
             for other in [find_mistake(engine, path) for path in found[1:]]:
                 revise(engine, writer, found[0], partial(_merged, other=other))
@@ -86,5 +85,5 @@ def _note(engine: Engine, given: str) -> str:
     if not (found := find_note(engine, visibility_of(engine), given)):
         raise NoteError(f"There is no note {given}. Nothing was changed.")
     with about("change", found[0]):
-        edit.open_note(engine.place.vault / found[0])
+        edit.open_note(engine.vault_paths.vault / found[0])
     return found[0]

@@ -1,8 +1,8 @@
 """The operation `record_fact`."""
 
-from vault_sync.backup.trees import CLAUDE
 from vault_sync.errors import InputError
-from vault_sync.memory.literal import as_line, one_line
+from vault_sync.memory.format.literal import as_line, one_line
+from vault_sync.notes.changes import Author
 from vault_sync.operations import Outcome
 from vault_sync.redaction import storable
 from vault_sync.service.engine import Engine
@@ -32,7 +32,7 @@ def record_fact(engine: Engine, caller: Caller, key: str, value: str, project: s
         line = facts.fact_line(key, value, max([records.now(), *(fact.time for fact in replaced)]), len(known))
         return f"{(text or '# Facts').rstrip(chr(10))}\n{'' if known else chr(10)}{line}\n"
 
-    with writing(engine, CLAUDE, f"Record the fact {key}") as writer:
+    with writing(engine, Author.CLAUDE, f"Record the fact {key}") as writer:
         revise(engine, writer, path, updated)
     engine.journal.record("fact.recorded", path)
     refresh_snapshot(engine)

@@ -7,25 +7,24 @@ from datetime import date
 from functools import lru_cache
 
 from vault_hook.signatures import known_error
-from vault_sync.backup.changes import Writer
-from vault_sync.backup.trees import SERVICE
 from vault_sync.errors import ModelError, NoteError
-from vault_sync.learning import notebook
-from vault_sync.learning.fixes import calls_in
-from vault_sync.learning.notebook import Mistake, Occurrence
-from vault_sync.learning.pitfalls import Pitfall, find_pitfalls
-from vault_sync.learning.review import expired
-from vault_sync.learning.sameness import Closeness, find_same, is_news
-from vault_sync.memory import sources
-from vault_sync.memory.projects import Project
+from vault_sync.memory.format import citations
+from vault_sync.memory.mistakes import notebook
+from vault_sync.memory.mistakes.fixes import calls_in
+from vault_sync.memory.mistakes.notebook import Mistake, Occurrence
+from vault_sync.memory.mistakes.pitfalls import Pitfall, find_pitfalls
+from vault_sync.memory.mistakes.review import expired
+from vault_sync.memory.mistakes.sameness import Closeness, find_same, is_news
+from vault_sync.memory.projects.identity import Project
+from vault_sync.memory.sessions.store import Session
+from vault_sync.memory.sessions.transcript import Step
 from vault_sync.models.backend import Vectors
 from vault_sync.models.embedder import Embedder
+from vault_sync.notes.changes import Author, Writer
+from vault_sync.notes.keys import with_properties
 from vault_sync.service.engine import Engine
 from vault_sync.service.scribe import move, revise, writing
-from vault_sync.sessions.store import Session
-from vault_sync.sessions.transcript import Step
 from vault_sync.vault import records
-from vault_sync.vault.keys import with_properties
 
 _MODEL_PATIENCE = 4.0
 
@@ -52,8 +51,8 @@ def file_pitfalls(
         occurrence = Occurrence(records.short_id(pitfall.source.id, time), time, session.path, pitfall.source.id)
         is_counted = same and any(old.session == session.path and not old.source for old in same.occurrences)
         if not is_counted:  # by Claude, in this very session
-            with writing(engine, SERVICE, "Note a pitfall") as writer:
-                cited = sources.cite(session.root, pitfall.files, as_of)
+            with writing(engine, Author.SERVICE, "Note a pitfall") as writer:
+                cited = citations.cite(session.root, pitfall.files, as_of)
                 path = file_occurrence(engine, writer, same, entry, project, occurrence, cited)
             engine.journal.record("mistake.found", path, session=session.id, source=pitfall.source.id)
         engine.sessions.remember(session.id, "filed", pitfall.source.id)
@@ -121,7 +120,7 @@ def archive_path(engine: Engine, path: str) -> str:
 
 def retire_candidates(engine: Engine) -> None:
     if old := expired(engine.library.mistakes()):
-        with writing(engine, SERVICE, f"Archive {len(old)} candidates that did not recur") as writer:
+        with writing(engine, Author.SERVICE, f"Archive {len(old)} candidates that did not recur") as writer:
             for mistake in old:
                 with suppress(NoteError):
                     move(engine, writer, mistake.path, archive_path(engine, mistake.path))

@@ -3,19 +3,18 @@
 import re
 from contextlib import suppress
 
-from vault_sync.backup.changes import Writer
 from vault_sync.backup.repositories import find_repository
-from vault_sync.backup.trees import SERVICE
 from vault_sync.errors import InputError, NoteError
 from vault_sync.index import graph
+from vault_sync.memory.sessions.forgotten import FORGOTTEN_FILE, forgotten_marks, mark_of
+from vault_sync.notes import edit
+from vault_sync.notes.changes import Author, Writer
 from vault_sync.operations import Outcome
 from vault_sync.service.engine import Engine
 from vault_sync.service.memory.checkpoint import note_of
 from vault_sync.service.memory.session_tools import find_session
 from vault_sync.service.scribe import revise, wait_until_indexed, writing
-from vault_sync.sessions.forgotten import FORGOTTEN_FILE, forgotten_marks, mark_of
 from vault_sync.settings import without_password
-from vault_sync.vault import edit
 from vault_sync.vault.records import short_id
 
 
@@ -27,17 +26,17 @@ def forget(engine: Engine, session: str) -> Outcome:
         if not id_:
             raise InputError(f"{found} names no session in its properties. Delete the file yourself.")
         marks = [mark_of(each) for each in (id_, *(step.id for step in engine.sessions.steps(id_))) if each]
-        known = forgotten_marks(engine.place.vault)
+        known = forgotten_marks(engine.vault_paths.vault)
         added = "".join(f"{mark}\n" for mark in dict.fromkeys(marks) if mark not in known)
-        with writing(engine, SERVICE, "Forget a session") as writer:
-            edit.revise(engine.place.vault / FORGOTTEN_FILE, lambda text: added + text, writer.rewrite)
+        with writing(engine, Author.SERVICE, "Forget a session") as writer:
+            edit.revise(engine.vault_paths.vault / FORGOTTEN_FILE, lambda text: added + text, writer.rewrite)
         removed = _remove(engine, id_)
     engine.keeper.ask()
     lines = [
         f"Removed {'; '.join(removed)}." if removed else "No note has that id: check it, if you expected one.",
         "No import or other machine will bring it back.",
     ]
-    is_in_history = bool(removed and find_repository(engine.place))
+    is_in_history = bool(removed and find_repository(engine.vault_paths))
     if is_in_history:
         remote = f" and at {without_password(engine.settings.backup_remote)}" if engine.settings.backup_remote else ""
         lines.append(
@@ -50,7 +49,7 @@ def forget(engine: Engine, session: str) -> Outcome:
 
 def remove_forgotten(engine: Engine) -> None:
     """Another machine may have edited such a note before it heard, and an edit beats a delete."""
-    if marks := forgotten_marks(engine.place.vault):
+    if marks := forgotten_marks(engine.vault_paths.vault):
         sql = "SELECT DISTINCT value FROM labels WHERE kind = 'session'"
         ids = engine.library.remembered(
             marks, lambda: [id_ for (id_,) in engine.catalog.rows(sql) if mark_of(id_) in marks]
@@ -71,11 +70,11 @@ def _remove(engine: Engine, id_: str) -> list[str]:
         for m in mistakes
         if m.status == "candidate" and m.occurrences and all(o.session in named for o in m.occurrences)
     ]
-    with writing(engine, SERVICE, "Remove a forgotten session") as writer:
+    with writing(engine, Author.SERVICE, "Remove a forgotten session") as writer:
         for path in notes:
             _unlink_from_ours(engine, writer, path)
         for path in notes + only_here:
-            writer.rewrite(engine.place.vault / path, lambda data: None)
+            writer.rewrite(engine.vault_paths.vault / path, lambda data: None)
     engine.keeper.commit_now()
     for path in notes + only_here:
         engine.changes.forget(path)

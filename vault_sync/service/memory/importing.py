@@ -3,14 +3,14 @@
 import os
 from pathlib import Path
 
-from vault_sync.backup.trees import SERVICE
 from vault_sync.encoding import decode
+from vault_sync.memory.sessions import past
+from vault_sync.notes.changes import Author
 from vault_sync.operations import Outcome
 from vault_sync.service.engine import Engine
 from vault_sync.service.memory.callers import is_left_out, project_at
 from vault_sync.service.memory.checkpoint import checkpoint, is_forgotten, note_of, read_on
 from vault_sync.service.scribe import about, revise, wait_until_indexed, writing
-from vault_sync.sessions import past
 from vault_sync.vault.note import read_bytes
 
 
@@ -38,11 +38,11 @@ def import_memory(engine: Engine, file: str, cwd: str = "") -> Outcome:
         return Outcome("", {"result": "excluded"})
     with about("read", file):
         text = decode(read_bytes(source.resolve())).text
-    with writing(engine, SERVICE, "Import a memory file of Claude Code") as writer:
+    with writing(engine, Author.SERVICE, "Import a memory file of Claude Code") as writer:
         revise(
             engine,
             writer,
-            past.memory_note_path(engine.place.vault, project.folder, source),
+            past.memory_note_path(engine.vault_paths.vault, project.folder, source),
             lambda old: past.with_memory(old, text, project.link, source),
         )
     return Outcome("", {"result": "memory_files" if writer.paths else "unchanged"})

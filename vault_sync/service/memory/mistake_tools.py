@@ -8,14 +8,14 @@ from functools import partial
 from vault_hook.signatures import key_line
 from vault_hook.triggers import FORM, parse_trigger
 from vault_hook.where import locate
-from vault_sync.backup.trees import CLAUDE
 from vault_sync.errors import InputError
 from vault_sync.journal import read_events
-from vault_sync.learning.notebook import Mistake, Occurrence, with_trigger
-from vault_sync.learning.sameness import find_same
-from vault_sync.learning.stats import stats_in_words, stats_of
-from vault_sync.memory import sources
-from vault_sync.memory.literal import as_code, as_line, as_text, one_line
+from vault_sync.memory.format import citations
+from vault_sync.memory.format.literal import as_code, as_line, as_text, one_line
+from vault_sync.memory.mistakes.notebook import Mistake, Occurrence, with_trigger
+from vault_sync.memory.mistakes.sameness import find_same
+from vault_sync.memory.mistakes.stats import stats_in_words, stats_of
+from vault_sync.notes.changes import Author
 from vault_sync.operations import Outcome
 from vault_sync.redaction import storable
 from vault_sync.service.engine import Engine
@@ -68,8 +68,8 @@ def record_mistake(
         # A detector may have counted this very occurrence.
         seen = [each for each in same.occurrences if each.source and each.session == session] if same else []
         occurrence = seen[0] if seen else Occurrence(os.urandom(4).hex(), time, session)
-        with writing(engine, CLAUDE, f"Record the mistake {title}") as writer:
-            cited = sources.cite(locate(caller.cwd).root, files) if caller.cwd else []
+        with writing(engine, Author.CLAUDE, f"Record the mistake {title}") as writer:
+            cited = citations.cite(locate(caller.cwd).root, files) if caller.cwd else []
             path = file_occurrence(engine, writer, same, entry, of_project, occurrence, cited)
             if trigger and not is_rule:  # What a hard rule stops is for the user to widen.
                 revise(engine, writer, path, partial(with_trigger, trigger=trigger))
@@ -100,7 +100,7 @@ def mistakes(engine: Engine, caller: Caller, project: str = "", status: str = ""
 
 def stats(engine: Engine, weeks: int = 8) -> Outcome:
     wait_until_indexed(engine)
-    events = [event for kind in ("recall", "mistake.") for event in read_events(engine.place.events, kind=kind)]
+    events = [event for kind in ("recall", "mistake.") for event in read_events(engine.vault_paths.events, kind=kind)]
     data = stats_of(events, engine.library.mistakes(), len(engine.library.sessions()), weeks)
     return Outcome(stats_in_words(data), data)
 

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from vault_sync.errors import ModelError, StoreError, VaultSyncError
 from vault_sync.index.catalog import IN_LIST
-from vault_sync.learning.notebook import Mistake
-from vault_sync.learning.sameness import shared_words
-from vault_sync.memory.literal import one_line
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.sameness import shared_words
 from vault_sync.operations import Outcome
 from vault_sync.search.filters import Filters
 from vault_sync.search.recall import recall

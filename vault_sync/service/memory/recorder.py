@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vault_hook.state import CALLS, SPOOL, WINDOWS
 from vault_sync.errors import VaultSyncError, describe
+from vault_sync.memory.sessions.store import Session
 from vault_sync.operations import Json
 from vault_sync.service.engine import Engine
 from vault_sync.service.memory.checkpoint import checkpoint, read_on
@@ -17,7 +18,6 @@ from vault_sync.service.memory.filing import retire_candidates
 from vault_sync.service.memory.forgetting import remove_forgotten
 from vault_sync.service.memory.snapshot import refresh_snapshot
 from vault_sync.service.memory.summaries import has_summary_waiting, summarize_next
-from vault_sync.sessions.store import Session
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS, _RETRY_SECONDS, _UPKEEP_SECONDS = 1.0, 20.0, 3600.0
@@ -101,7 +101,7 @@ class Recorder:
                 if not os.path.exists(session.transcript):
                     engine.sessions.drop_text(session.id)
         for name, seconds in _KEPT_SECONDS.items():
-            for file in (engine.place.state / name).glob("*"):
+            for file in (engine.vault_paths.state / name).glob("*"):
                 with suppress(OSError):
                     if time.time() - file.stat().st_mtime > seconds:
                         file.unlink()
@@ -193,4 +193,4 @@ def _take(engine: Engine, event: Json) -> None:
 
 
 def _spooled(engine: Engine) -> list[Path]:
-    return sorted((engine.place.state / SPOOL).glob("*.json"))
+    return sorted((engine.vault_paths.state / SPOOL).glob("*.json"))

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
-from vault_sync.learning import review as material
-from vault_sync.learning.notebook import Mistake
-from vault_sync.learning.rework import difference, reworked_files
-from vault_sync.learning.sameness import find_same
-from vault_sync.memory.literal import one_line
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.mistakes import review as material
+from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.rework import difference, reworked_files
+from vault_sync.memory.mistakes.sameness import find_same
 from vault_sync.operations import Outcome
 from vault_sync.redaction import redact
 from vault_sync.service.engine import Engine
@@ -110,7 +110,7 @@ def _rework(engine: Engine, caller: Caller, may_show: Callable[[str], bool]) -> 
     found = dict(_reworked_notes(engine, may_show)) | dict(
         reworked_files([Path(t) for t in dict.fromkeys(transcripts) if os.path.isfile(t)])
     )
-    vault = f"{engine.place.vault}{os.sep}"
+    vault = f"{engine.vault_paths.vault}{os.sep}"
     diffs = {
         path: redact(diff)
         for path, diff in found.items()
@@ -133,7 +133,9 @@ def _reworked_notes(engine: Engine, may_show: Callable[[str], bool]) -> Iterator
     pages = set(engine.library.paths("layer IN ('L2', 'L3')"))
     for path in filter(may_show, pages.intersection(written)):
         try:
-            before, now = (decode(data or b"").text for data in (written[path], read_bytes(engine.place.vault / path)))
+            before, now = (
+                decode(data or b"").text for data in (written[path], read_bytes(engine.vault_paths.vault / path))
+            )
         except (OSError, NoteError):
             continue
         if before != now:

@@ -4,11 +4,13 @@ import os
 import time
 from collections.abc import Sequence
 
-from vault_sync.backup.trees import CLAUDE
 from vault_sync.encoding import decode
 from vault_sync.errors import InputError, NoteError
-from vault_sync.memory.literal import one_line
-from vault_sync.memory.parts import find_part, join_parts, split_parts
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.format.parts import find_part, join_parts, split_parts
+from vault_sync.memory.sessions import note
+from vault_sync.notes import edit
+from vault_sync.notes.changes import Author
 from vault_sync.operations import Json, Outcome
 from vault_sync.redaction import storable
 from vault_sync.search.filters import parse_filters
@@ -19,8 +21,7 @@ from vault_sync.service.memory.checkpoint import checkpoint, is_forgotten, note_
 from vault_sync.service.memory.snapshot import refresh_snapshot
 from vault_sync.service.notes import read_note
 from vault_sync.service.scribe import about, revise, visibility_of, wait_until_indexed, writing
-from vault_sync.sessions import note
-from vault_sync.vault import edit, records
+from vault_sync.vault import records
 
 
 def crystallize_session(
@@ -56,7 +57,7 @@ def crystallize_session(
             )
             return note.with_title(text, path, title)
 
-        with writing(engine, CLAUDE, "Sum up a session") as writer:
+        with writing(engine, Author.CLAUDE, "Sum up a session") as writer:
             revise(engine, writer, path, updated)
         engine.sessions.update(id_, path=path, active_at=time.time())
     engine.journal.record("session.crystallized", path, session=id_)
@@ -96,7 +97,7 @@ def get_l4_node(engine: Engine, session_id: str, dialogue: bool = False) -> Outc
     if visibility_of(engine).hides(path):
         raise NoteError(f"There is no session {session_id!r}.")
     with about("read", path):
-        parts = split_parts(decode(edit.open_note(engine.place.vault / path)[1]).text)
+        parts = split_parts(decode(edit.open_note(engine.vault_paths.vault / path)[1]).text)
     shown = [
         f"## {part.title}\n{part.text}" if part.title else part.source
         for part in parts

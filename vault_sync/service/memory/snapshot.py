@@ -6,16 +6,16 @@ from datetime import date
 from pathlib import Path
 
 from vault_hook.state import SNAPSHOT
-from vault_sync.learning.notebook import Mistake
-from vault_sync.learning.review import days_ago
-from vault_sync.memory.literal import one_line
-from vault_sync.memory.parts import find_part
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.format.parts import find_part
+from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.review import days_ago
+from vault_sync.memory.sessions import note
 from vault_sync.operations import Json
 from vault_sync.service.engine import Engine
 from vault_sync.service.library import Outline
 from vault_sync.service.memory.callers import excluded_patterns, project_keys
 from vault_sync.service.status import faults_of
-from vault_sync.sessions import note
 from vault_sync.tokens import abridged
 from vault_sync.vault.visibility import load_visibility
 
@@ -37,7 +37,7 @@ def refresh_snapshot(engine: Engine) -> None:
         rows = engine.sessions.run("SELECT id, path FROM sessions WHERE path != '' ORDER BY active_at DESC LIMIT 20")
         version = engine.library.remembered("version", object)  # a new object whenever the index has changed
         key = (version, faults, sorted(rows), engine.settings, date.today())
-        if key != engine.snapshot_key or not (engine.place.state / SNAPSHOT).is_dir():
+        if key != engine.snapshot_key or not (engine.vault_paths.state / SNAPSHOT).is_dir():
             _build(engine, faults, dict(rows))
             engine.snapshot_key = key
 
@@ -49,7 +49,7 @@ def lesson(mistake: Mistake) -> str:
 
 
 def _build(engine: Engine, faults: list[str], recent: dict[str, str]) -> None:
-    library, vault = engine.library, engine.place.vault
+    library, vault = engine.library, engine.vault_paths.vault
     load_visibility(vault)  # It raises if what is hidden cannot be told.
     mistakes = sorted(library.mistakes(), key=lambda m: (m.action != "deny", not m.project, -len(m.occurrences)))
     rules = [mistake for mistake in mistakes if mistake.status == "rule"]
@@ -98,7 +98,7 @@ def _write(engine: Engine, name: str, content: Json) -> None:
 
 
 def _of_project(engine: Engine, name: str, page: str, rules: list[Mistake]) -> list[Json]:
-    library, vault = engine.library, engine.place.vault
+    library, vault = engine.library, engine.vault_paths.vault
     overview = library.outline(page) if page else None
     lines = [
         f"{part.title}: {item}" if part.title and not at and part.title.casefold() != name else item
@@ -148,7 +148,7 @@ def _facts(engine: Engine, project: str, title: str) -> list[Json]:
     return [
         part
         for path, facts in engine.library.facts(project)
-        for part in _part(engine.place.vault, path, title, (f"{fact.key}: {fact.value}" for fact in facts))
+        for part in _part(engine.vault_paths.vault, path, title, (f"{fact.key}: {fact.value}" for fact in facts))
     ]
 
 

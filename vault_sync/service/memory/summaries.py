@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from vault_sync.backup.trees import SERVICE
 from vault_sync.errors import InputError, ModelError, NoteError
+from vault_sync.memory.sessions import extract, note
+from vault_sync.memory.sessions.store import Session
+from vault_sync.memory.sessions.summarize import as_answer, parse_gist, summarize
+from vault_sync.notes.changes import Author
 from vault_sync.service.engine import Engine
 from vault_sync.service.memory.checkpoint import is_forgotten, note_of
 from vault_sync.service.scribe import revise, writing
-from vault_sync.sessions import extract, note
-from vault_sync.sessions.store import Session
-from vault_sync.sessions.summarize import as_answer, parse_gist, summarize
 from vault_sync.vault.records import short_id
 
 
@@ -44,7 +44,7 @@ def summarize_next(engine: Engine) -> bool:
         if is_forgotten(engine, session.id):
             engine.sessions.drop_text(session.id)
         elif gist and (path := note_of(engine, session.id)):
-            with suppress(NoteError), writing(engine, SERVICE, "Summarise a session") as writer:
+            with suppress(NoteError), writing(engine, Author.SERVICE, "Summarise a session") as writer:
                 revise(engine, writer, path, lambda text: text and note.with_model_gist(text, gist))
             engine.journal.record("session.summarized", path, session=session.id)
         if (now := engine.sessions.find(session.id)) and now.saved_steps == session.saved_steps:

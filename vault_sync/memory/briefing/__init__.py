@@ -1,0 +1,1 @@
+"""What the hooks tell Claude, and the snapshot that they read it from."""

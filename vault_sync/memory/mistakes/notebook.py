@@ -1,0 +1,159 @@
+"""A mistake's note. Its count is the number of its occurrence lines, so that two machines' counts add up."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from vault_hook.signatures import key_line, signature
+from vault_hook.triggers import FORM, parse_trigger
+from vault_sync.memory.format.literal import file_name, link
+from vault_sync.memory.format.parts import Part, extended, find_part, join_parts, new_part, split_parts, with_part
+from vault_sync.notes.keys import Value, with_properties
+from vault_sync.vault.inline import WIKILINK, wikilink
+from vault_sync.vault.note import Note
+from vault_sync.vault.properties import read_properties
+from vault_sync.vault.records import RECORD_ID, STATUSES, short_id
+
+RULE, PROBLEM, ERROR, FIX, OCCURRENCES = ORDER = ("Rule", "Problem", "Error", "Fix", "Occurrences")
+PROMOTE_FROM = 3
+_OCCURRENCE = re.compile(r"[-*+] +\[{0,2}(\d{4}-\d\d-\d\d(?:T[\d:]+Z)?)(.*)")
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    id: str
+    time: str
+    session: str = ""  # the path of its note
+    source: str = ""  # the failed call's id, or the uuid of the person's line
+
+    @property
+    def line(self) -> str:
+        words = [self.time, self.session and link(self.session, "session"), self.source and f"`{self.source}`"]
+        return f"- {' '.join(filter(None, words))} ^{self.id}"
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """The four texts are markdown, as they stand in the note."""
+
+    path: str
+    id: str
+    title: str
+    status: str = "active"
+    project: str = ""  # "" if it holds everywhere
+    rule: str = ""
+    problem: str = ""
+    error: str = ""
+    fix: str = ""
+    triggers: tuple[str, ...] = ()
+    action: str = "ask"
+    found: str = ""  # by which detector
+    created: str = ""
+    archived: bool = False
+    occurrences: tuple[Occurrence, ...] = ()
+    warning: str = ""
+
+    @property
+    def signature(self) -> str:
+        return signature(key_line(re.sub(r"(?m)^`{3,}.*$", "", self.error)))
+
+    @property
+    def last_seen(self) -> str:
+        return max([self.created, *(occurrence.time[:10] for occurrence in self.occurrences)])
+
+    @property
+    def in_short(self) -> str:
+        return " ".join((self.rule or self.title).split())
+
+
+def mistake_from(note: Note, text: str) -> Mistake:
+    """A person may write the texts as sections or as properties, and leave out whatever they like."""
+    parts, properties = split_parts(text), note.properties
+    rule, problem, error, fix = (
+        find_part(parts, title).shown or properties.first(title.lower()) for title in ORDER[:4]
+    )
+    status, action = properties.first("status").lower() or "active", properties.first("action").lower() or "ask"
+    triggers = properties.all("trigger", "triggers")
+    warnings = [f"the trigger {each!r} is not of a form such as {FORM}" for each in triggers if not parse_trigger(each)]
+    warnings += [f"its status must be one of {', '.join(STATUSES)}"] * (status not in STATUSES)
+    warnings += ["its action must be ask or deny"] * (action not in ("ask", "deny"))
+    return Mistake(
+        note.path,
+        properties.first("id") or short_id(note.path),
+        note.title,
+        status if status in STATUSES else "active",
+        note.project,
+        rule,
+        problem or " ".join(part.shown for part in parts[:2] if part.title not in ORDER).strip(),
+        error,
+        fix,
+        tuple(filter(parse_trigger, triggers)),
+        "deny" if action == "deny" else "ask",
+        properties.first("found"),
+        properties.first("created")[:10],
+        note.archived,
+        _occurrences(find_part(parts, OCCURRENCES)),
+        "; ".join(warnings),
+    )
+
+
+def folded(mistakes: Iterable[Mistake]) -> list[Mistake]:
+    """Two machines may have filed one mistake under different names. A copy that the person changed is another."""
+    by_key: dict[object, Mistake] = {}
+    for mistake in sorted(mistakes, key=lambda each: (each.archived, -STATUSES.index(each.status), each.path)):
+        key = mistake.id, mistake.signature if mistake.found else mistake.title.casefold(), mistake.triggers
+        first = by_key.setdefault(key, mistake)
+        occurrences = {occurrence.id: occurrence for occurrence in (*first.occurrences, *mistake.occurrences)}
+        by_key[key] = replace(first, occurrences=tuple(sorted(occurrences.values(), key=lambda each: each.time)))
+    return list(by_key.values())
+
+
+def note_path(root: str, title: str, id_: str) -> str:
+    return f"{root}mistakes/{file_name(title)} ({id_}).md"
+
+
+def new_note(mistake: Mistake, project_link: str, sources: Sequence[str]) -> str:
+    properties: dict[str, Value] = {
+        "title": mistake.title,
+        "id": mistake.id,
+        "status": mistake.status,
+        "project": project_link,
+        "created": mistake.created,
+        "found": mistake.found,
+        "sources": sources,
+    }
+    return with_texts(with_properties("", properties), mistake)
+
+
+def with_texts(text: str, mistake: Mistake, is_news: Callable[[str, str], bool] = lambda new, old: False) -> str:
+    """Where the note has a text already, the new one goes above it if it says something else."""
+    parts = split_parts(text)
+    for title, body in zip(ORDER, (mistake.rule, mistake.problem, mistake.error, mistake.fix), strict=False):
+        old = find_part(parts, title)
+        if body and (not old.shown or (title in (PROBLEM, FIX) and is_news(body, old.shown))):
+            parts = with_part(parts, new_part(title, f"{body}\n\n{old.text}"), ORDER)
+    return join_parts(parts)
+
+
+def with_trigger(text: str, trigger: str) -> str:
+    triggers = list(dict.fromkeys([*read_properties(text).all("trigger"), trigger]))
+    return with_properties(text, {"trigger": triggers if triggers[1:] else trigger})
+
+
+def with_occurrences(text: str, occurrences: Iterable[Occurrence]) -> str:
+    parts = split_parts(text)
+    part = find_part(parts, OCCURRENCES)
+    known = {occurrence.id for occurrence in _occurrences(part)}
+    lines = [occurrence.line for occurrence in occurrences if occurrence.id not in known]
+    return join_parts(with_part(parts, extended(part, lines), ORDER)) if lines else text
+
+
+def _occurrences(part: Part) -> tuple[Occurrence, ...]:
+    found = {}
+    for number, line in enumerate(part.shown.split("\n")):
+        if match := _OCCURRENCE.fullmatch(line.strip()):
+            id_ = stated[1] if (stated := RECORD_ID.search(line)) else short_id(line, str(number))
+            session, source = WIKILINK.search(match[2]), re.search(r"`([^`]+)`", match[2])
+            path = f"{wikilink(session).target}.md" if session else ""
+            found[id_] = Occurrence(id_, match[1], path, source[1] if source else "")
+    return tuple(found.values())

@@ -1,0 +1,102 @@
+"""Whether a mistake is one that the notebook has already.
+
+The same one in other words is close in meaning and shares few phrases. A different one that only looks alike is the
+reverse: the same sentence, with the one word that matters exchanged.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+
+from vault_sync.index.terms import query_terms
+from vault_sync.memory.mistakes.notebook import Mistake
+
+SAME_BY_MEANING, SAME_BY_WORDS = 0.62, 0.5
+_WORDS_BONUS = 0.06  # when they would be the same by their words alone
+ALIKE_BY_MEANING, ALIKE_BY_WORDS = 0.5, 0.25
+_SAME_SENTENCE, _SYNONYMS, _KNOWN_SHARE = 0.6, 0.7, 0.8
+_NAME = re.compile(r"\w*\d[\w.]*\w|\w+(?:[._/]\w+)+|--\w[\w-]*|\b[a-z]+[A-Z]\w*|(?<=[a-z,] )[A-Z]\w+")
+
+# The cosine of two texts, or None without a model.
+Closeness = Callable[[str, str], float | None]
+
+
+def find_same(new: Mistake, known: Sequence[Mistake], closeness: Closeness) -> tuple[Mistake | None, list[Mistake]]:
+    """The entry that it is, if any, and else those that it resembles."""
+    for old in known:
+        is_namesake = old.id == new.id or _words(old.title) == _words(new.title)
+        if (is_namesake and not _differs(new, old, closeness)) or (new.signature and old.signature == new.signature):
+            return old, []
+    alike = []
+    for old in known:
+        cosine, overlap = closeness(_gist(new), _gist(old)), _overlap(_gist(new), _gist(old))
+        score, same, enough = (
+            (overlap, SAME_BY_WORDS, ALIKE_BY_WORDS) if cosine is None else (cosine, SAME_BY_MEANING, ALIKE_BY_MEANING)
+        )
+        score += _WORDS_BONUS * (cosine is not None and overlap >= SAME_BY_WORDS)
+        if score >= enough:
+            alike.append((score, score >= same and not _differs(new, old, closeness), old))
+    alike.sort(key=lambda found: -found[0])
+    return next((old for _, is_same, old in alike if is_same), None), [old for _, _, old in alike[:3]]
+
+
+def is_news(new: str, old: str) -> bool:
+    return shared_words(new, old) < _KNOWN_SHARE * len(_stems(new))
+
+
+def shared_words(one: str, other: str) -> int:
+    return len(_shared(_stems(one), _stems(other)))
+
+
+def _gist(mistake: Mistake) -> str:
+    """Of a correction, the person's words: what Claude was doing at the time differs each time."""
+    parts = [mistake.rule] if mistake.found == "correction" else [mistake.title, mistake.problem, mistake.fix]
+    return " ".join(". ".join(filter(None, parts)).split())[:1000] or mistake.title
+
+
+def _differs(new: Mistake, old: Mistake, closeness: Closeness) -> bool:
+    if new.signature and old.signature:
+        return new.signature != old.signature
+    mine, theirs = ({name.casefold() for name in _NAME.findall(_gist(each))} for each in (new, old))
+    only_mine = {name for name in mine if name not in _gist(old).casefold()}
+    only_theirs = {name for name in theirs if name not in _gist(new).casefold()}
+    if only_mine and only_theirs and len(only_mine | only_theirs) > len(mine & theirs):
+        return True
+    one, other = _words(new.title), _words(old.title)
+    matcher = SequenceMatcher(None, one, other, autojunk=False)
+    if matcher.ratio() < _SAME_SENTENCE:
+        return False
+    for kind, start, end, first, last in matcher.get_opcodes():
+        taken, put = " ".join(one[start:end]), " ".join(other[first:last])
+        is_exchange = kind == "replace" and _stems(taken) and _stems(put) and not shared_words(taken, put)
+        if (
+            is_exchange
+            and not _is_short_form(*sorted((taken, put), key=len))
+            and (closeness(taken, put) or 0) < _SYNONYMS
+        ):
+            return True
+    return False
+
+
+def _is_short_form(short: str, long: str) -> bool:
+    """As `db` is of `database`."""
+    letters = iter(long)
+    return short[0] == long[0] and long.isalpha() and all(letter in letters for letter in short)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+", text.casefold())
+
+
+def _stems(text: str) -> list[frozenset[int]]:
+    return [frozenset(term.forms) for term in query_terms(text) if term.weight == 1]
+
+
+def _shared(one: list[frozenset[int]], other: list[frozenset[int]]) -> list[frozenset[int]]:
+    forms = frozenset().union(*other)
+    return [stem for stem in one if stem & forms]
+
+
+def _overlap(one: str, other: str) -> float:
+    mine, theirs = _stems(one), _stems(other)
+    return 2 * len(_shared(mine, theirs)) / max(len(mine) + len(theirs), 1)

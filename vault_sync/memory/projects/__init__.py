@@ -1,0 +1,1 @@
+"""Projects: which project a folder belongs to, and its page."""

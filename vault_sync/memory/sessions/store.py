@@ -1,0 +1,125 @@
+"""How far each transcript has been read, and its steps so far. It is disposable: the transcripts can be read again."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, fields, replace
+from pathlib import Path
+
+from vault_sync.database import Database
+from vault_sync.memory.sessions.transcript import Step, StepKind, read_lines, steps_of
+
+MIGRATIONS = (
+    """
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY, transcript TEXT NOT NULL DEFAULT '', cwd TEXT NOT NULL DEFAULT '',
+        offset INTEGER NOT NULL DEFAULT 0, steps INTEGER NOT NULL DEFAULT 0, prompts INTEGER NOT NULL DEFAULT 0,
+        saved_steps INTEGER NOT NULL DEFAULT 0, saved_prompts INTEGER NOT NULL DEFAULT 0,
+        path TEXT NOT NULL DEFAULT '', project TEXT NOT NULL DEFAULT '', root TEXT NOT NULL DEFAULT '',
+        parent TEXT NOT NULL DEFAULT '', state TEXT NOT NULL DEFAULT 'closed', due TEXT NOT NULL DEFAULT '',
+        active_at REAL NOT NULL DEFAULT 0, wants_summary INTEGER NOT NULL DEFAULT 0,
+        main TEXT NOT NULL DEFAULT '', last_cwd TEXT NOT NULL DEFAULT ''
+    );
+    CREATE INDEX sessions_by_project ON sessions (project, active_at);
+    CREATE TABLE steps (key BLOB NOT NULL UNIQUE, session TEXT NOT NULL, step TEXT);
+    CREATE INDEX steps_by_session ON steps (session);
+    CREATE TABLE memos (session TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
+        PRIMARY KEY (session, kind, key))
+    """,
+)
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    transcript: str
+    cwd: str  # where it began
+    offset: int
+    steps: int
+    prompts: int
+    saved_steps: int
+    saved_prompts: int
+    path: str  # of its note
+    project: str
+    root: str
+    parent: str  # the session that it was forked from
+    state: str  # open, quiet or ended while its transcript is watched; then closed
+    due: str  # the save point that it has reached, until its note is written
+    active_at: float
+    wants_summary: int
+    main: str  # the main checkout, if it began in a worktree
+    last_cwd: str  # of the last line that named one
+
+
+_COLUMNS = ", ".join(field.name for field in fields(Session))
+
+
+class SessionStore(Database):
+    def __init__(self, file: Path) -> None:
+        super().__init__(file, MIGRATIONS)
+
+    def where(self, condition: str, *parameters: object) -> list[Session]:
+        return [Session(*row) for row in self.run(f"SELECT {_COLUMNS} FROM sessions WHERE {condition}", *parameters)]
+
+    def find(self, id_: str) -> Session | None:
+        return next(iter(self.where("id = ?", id_)), None)
+
+    def update(self, id_: str, **changes: object) -> Session:
+        with self.transaction() as db:
+            db.execute("INSERT OR IGNORE INTO sessions (id) VALUES (?)", (id_,))
+            for column, value in changes.items():
+                db.execute(f"UPDATE sessions SET {column} = ? WHERE id = ?", (value, id_))
+        return self.where("id = ?", id_)[0]
+
+    def read_on(self, session: Session, may_keep: Callable[[Step], bool]) -> Session:
+        """Take in the transcript's new bytes. Steps that another session has are a fork's copy, and are left out."""
+        if (size := os.path.getsize(session.transcript)) == session.offset:
+            return session
+        offset, found = session.offset if size > session.offset else 0, []
+        last_cwd = session.last_cwd
+        for entry, end in read_lines(Path(session.transcript), offset):
+            offset = end
+            for step in steps_of(entry):
+                last_cwd = step.cwd or last_cwd
+                is_shared = step.kind != StepKind.TITLE and (step.id or step.time)
+                identity = (step.kind, step.id, step.time, step.text, step.cwd) if is_shared else (session.id, end)
+                found.append(
+                    (
+                        hashlib.blake2b(json.dumps(identity).encode(), digest_size=16).digest(),
+                        step,
+                        may_keep(replace(step, cwd=last_cwd)),
+                    )
+                )
+        parent = session.parent
+        with self.transaction() as db:
+            for key, step, is_kept in found:
+                row = (key, session.id, json.dumps(astuple(step)) if is_kept else None)
+                if not db.execute("INSERT OR IGNORE INTO steps VALUES (?, ?, ?)", row).rowcount:
+                    (owner,) = db.execute("SELECT session FROM steps WHERE key = ?", (key,)).fetchone()
+                    parent = parent if owner == session.id else owner
+        if not found:
+            return self.update(session.id, offset=offset)
+        count = "SELECT count(step), count(CASE WHEN step LIKE '[\"prompt\"%' THEN 1 END) FROM steps WHERE session = ?"
+        ((steps, prompts),) = self.run(count, session.id)
+        cwd = session.cwd or next((step.cwd for _, step, _ in found if step.cwd), "")
+        return self.update(
+            session.id, offset=offset, steps=steps, prompts=prompts, parent=parent, cwd=cwd, last_cwd=last_cwd
+        )
+
+    def steps(self, id_: str) -> list[Step]:
+        rows = self.run("SELECT step FROM steps WHERE session = ? AND step IS NOT NULL ORDER BY rowid", id_)
+        return [Step(StepKind(kind), *rest) for kind, *rest in (json.loads(step) for (step,) in rows)]
+
+    def memos(self, id_: str, kind: str) -> dict[str, str]:
+        return dict(self.run("SELECT key, value FROM memos WHERE session = ? AND kind = ?", id_, kind))
+
+    def remember(self, id_: str, kind: str, key: str, value: str = "") -> None:
+        self.run("REPLACE INTO memos VALUES (?, ?, ?, ?)", id_, kind, key, value)
+
+    def drop_text(self, id_: str) -> None:
+        """The keys stay, so that a fork does not bring the same steps back."""
+        self.run("UPDATE steps SET step = NULL WHERE session = ?", id_)
+        self.run("DELETE FROM memos WHERE session = ?", id_)
+        self.update(id_, steps=0, saved_steps=0, wants_summary=0, due="", state="closed")
+        self.scrub()

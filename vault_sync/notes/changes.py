@@ -1,0 +1,147 @@
+"""What we changed in the vault, with the bytes before and after. Commits are made from it, and undo reads it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import groupby
+from pathlib import Path
+
+from vault_sync import database
+from vault_sync.errors import require_vault
+from vault_sync.locations import VaultPaths
+from vault_sync.notes import swap
+from vault_sync.notes.swap import Content, Transform
+from vault_sync.vault import records
+
+MIGRATIONS = (
+    """
+    CREATE TABLE changes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, author TEXT NOT NULL, message TEXT NOT NULL,
+        to_commit INTEGER NOT NULL, undone INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE files (
+        change INTEGER NOT NULL REFERENCES changes ON DELETE CASCADE, path TEXT NOT NULL, before BLOB, after BLOB
+    );
+    CREATE INDEX files_by_change ON files (change)
+    """,
+)
+KEPT = 200
+
+
+class Author(StrEnum):
+    """Who made a change. The value is the author's name in the change log."""
+
+    CLAUDE = "Claude"
+    SERVICE = "vault-sync"
+    PERSON = "person"
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    before: Content
+    after: Content
+
+
+@dataclass(frozen=True)
+class Change:
+    id: int
+    time: str
+    author: str
+    message: str
+    files: tuple[FileChange, ...]
+
+
+class ChangeLog(database.Database):
+    def __init__(self, vault_paths: VaultPaths) -> None:
+        super().__init__(vault_paths.changes, MIGRATIONS)
+        self.vault = vault_paths.vault
+
+    @contextmanager
+    def writing(self, author: str, message: str, to_commit: bool) -> Iterator["Writer"]:
+        """One change, of any number of files."""
+        with swap.WRITING:
+            writer = Writer(self, (records.now(), author, message, to_commit))
+            try:
+                yield writer
+            finally:
+                if writer.paths:
+                    self._prune()
+
+    def to_commit(self) -> list[Change]:
+        with swap.WRITING:  # so that none is seen half made
+            return self._where("to_commit")
+
+    def paths_to_commit(self) -> set[str]:
+        return {path for (path,) in self.run("SELECT path FROM files JOIN changes ON id = change WHERE to_commit")}
+
+    def mark_committed(self, change: Change) -> None:
+        self.run("UPDATE changes SET to_commit = 0 WHERE id = ?", change.id)
+
+    def last_by_claude(self, count: int = 1) -> list[Change]:
+        newest = "SELECT id FROM changes WHERE author = ? AND NOT undone AND id IN (SELECT change FROM files)"
+        return self._where(f"id IN ({newest} ORDER BY id DESC LIMIT ?)", Author.CLAUDE, count)
+
+    def mark_undone(self, change: Change) -> None:
+        self.run("UPDATE changes SET undone = 1 WHERE id = ?", change.id)
+
+    def of_note(self, path: str) -> list[Change]:
+        return self._where("path = ?", path)
+
+    def forget(self, path: str) -> None:
+        self.run("DELETE FROM files WHERE path = ?", path)
+        self.scrub()
+
+    def _where(self, condition: str, *parameters: object) -> list[Change]:
+        rows = self.run(
+            "SELECT id, time, author, message, path, before, after FROM changes JOIN files ON id = change "
+            f"WHERE {condition} ORDER BY id, files.rowid",
+            *parameters,
+        )
+        return [
+            Change(about[0], about[1], about[2], about[3], tuple(FileChange(*row[4:]) for row in files))
+            for about, files in groupby(rows, lambda row: row[:4])
+        ]
+
+    def _prune(self) -> None:
+        """Our own notes are not undone, so their bytes are needed only until they are committed."""
+        kept = "SELECT id FROM changes WHERE author != ? ORDER BY id DESC LIMIT ?"
+        self.run(f"DELETE FROM changes WHERE NOT to_commit AND id NOT IN ({kept})", Author.SERVICE, KEPT)
+
+
+@dataclass
+class Writer:
+    log: ChangeLog
+    about: tuple[str, str, str, bool]
+    paths: list[str] = field(default_factory=list)
+    _id: int = 0
+
+    def rewrite(self, file: Path, transform: Transform) -> Content:
+        """As `swap.rewrite`. The old bytes are logged before they go."""
+        path = file.relative_to(self.log.vault).as_posix()
+        logged: list[int] = []
+
+        def unlog() -> None:
+            if logged:
+                self.log.run("DELETE FROM files WHERE rowid = ?", logged.pop())
+
+        def attempt(before: Content) -> Content:
+            unlog()
+            return transform(before)
+
+        def log(before: Content, after: Content) -> None:
+            self._id = self._id or self._insert("changes (time, author, message, to_commit)", *self.about)
+            logged.append(self._insert("files", self._id, path, before, after))
+            require_vault(self.log.vault)  # At the last moment, or the note's folders would make it again.
+
+        try:
+            result = swap.rewrite(file, attempt, log)
+        except BaseException:
+            unlog()
+            raise
+        self.paths += [path] * len(logged)
+        return result
+
+    def _insert(self, table: str, *values: object) -> int:
+        return int(self.log.run(f"INSERT INTO {table} VALUES (?, ?, ?, ?) RETURNING rowid", *values)[0][0])

@@ -1,0 +1,71 @@
+"""Frontmatter as the lines of each key, so that one key can change while the others keep their form."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from vault_sync.errors import NoteError
+from vault_sync.notes.line_edits import ended_lines
+from vault_sync.vault.properties import read_properties
+
+Value = str | Sequence[str]
+_KEY = re.compile(r"""["']?([^\s#:"'-][^:\n]*?)["']?[ \t]*:(?:\s|$)""")
+_PLAIN = re.compile(r"(?!(?:true|false|yes|no|on|off|null|y|n)$)[A-Z][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\d", re.I)
+
+
+@dataclass(frozen=True)
+class Keyed:
+    opening: str
+    keys: dict[str, str]  # each with the comments under it
+    closing: str
+    body: str
+
+    @property
+    def text(self) -> str:
+        return self.opening + "".join(self.keys.values()) + self.closing + self.body
+
+
+def split_keys(text: str) -> Keyed:
+    lines, count = ended_lines(text), read_properties(text).lines
+    if not count:
+        return Keyed("", {}, "", text)
+    keys, name = {"": ""}, ""
+    for line in lines[: count - 1]:
+        if key := _KEY.match(line):
+            name = key[1].lower()
+            while name in keys:
+                name += "'"
+        keys[name] = keys.get(name, "") + line
+    return Keyed(keys.pop(""), keys, lines[count - 1], "".join(lines[count:]))
+
+
+def key_lines(key: str, value: Value) -> str:
+    if isinstance(value, str):
+        return f"{key}: {_scalar(value)}\n"
+    return f"{key}:\n" + "".join(f"  - {_scalar(item)}\n" for item in value)
+
+
+def with_properties(text: str, values: Mapping[str, Value]) -> str:
+    """An empty value removes its key. A key that already has its value keeps its lines."""
+    properties = read_properties(text)
+    if properties.problem:
+        raise NoteError(f"{properties.problem}; correct that first")
+    note = split_keys(text)
+    keys = dict(note.keys)
+    for key, value in values.items():
+        if not value:
+            keys.pop(key, None)
+        elif properties.all(key) != ([value] if isinstance(value, str) else list(value)):
+            comments = "".join(line for line in ended_lines(keys.get(key, "")) if line.startswith("#"))
+            keys[key] = key_lines(key, value) + comments
+    if not keys and note.opening in ("", "---\n"):
+        return note.body
+    return Keyed(note.opening or "---\n", keys, note.closing or "---\n", note.body).text
+
+
+def _scalar(value: str) -> str:
+    if _PLAIN.fullmatch(value):
+        return value
+    # JSON's strings are YAML's too, but for these characters.
+    return json.dumps(re.sub(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", " ", value), ensure_ascii=False)

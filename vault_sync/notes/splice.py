@@ -1,0 +1,112 @@
+"""Which lines an edit replaces, and the proof that the rest of the note still means what it did."""
+
+import re
+from dataclasses import dataclass, replace
+
+from vault_sync.errors import NoteError
+from vault_sync.notes.unclosed_blocks import swallowed_heading
+from vault_sync.vault.markdown import Document, parse_document
+from vault_sync.vault.note import Note
+from vault_sync.vault.sections import find_section, heading_key
+
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
+_ROW = re.compile(r"\s*\|")
+_UNDER_TABLE_HEAD = re.compile(r"[\s|:]*-[\s|:-]*")
+_BLOCKS = "code fence, %% comment or HTML block"
+
+
+@dataclass(frozen=True)
+class Splice:
+    """`new` takes the place of the lines from `start` up to `end`, counted from 0."""
+
+    start: int
+    end: int
+    new: tuple[str, ...]
+
+
+def lines_of(content: str) -> list[str]:
+    """Without the blank lines around it."""
+    lines = re.split(r"\r\n|\r|\n", content)
+    filled = [i for i, line in enumerate(lines) if line.strip()]
+    return lines[filled[0] : filled[-1] + 1] if filled else []
+
+
+def appending(note: Note, lines: list[str], new: list[str], section: str | None) -> Splice:
+    if not new:
+        raise NoteError("there is nothing to append; give some content")
+    at = _plugin_data_start(note, lines)
+    if section:
+        at = min(at, find_section(note.document, section).end)
+    if section or at < len(lines):
+        at = _end_of_text(lines, at)
+    previous = lines[at - 1] if at else ""
+    is_new_table = _UNDER_TABLE_HEAD.fullmatch("".join(new[1:2]))
+    continues = any(kind.match(previous) and kind.match(new[0]) for kind in (_ITEM, _ROW)) and not is_new_table
+    return _contained(note, lines, Splice(at, at, ("", *new) if previous.strip() and not continues else (*new,)))
+
+
+def replacing(note: Note, lines: list[str], new: list[str], section: str) -> Splice:
+    found = find_section(note.document, section)
+    opening = parse_document("\n".join(new[:2]), 0).sections[1:2]
+    if opening and opening[0].start == 0 and heading_key(opening[0].path[-1]) == heading_key(found.path[-1]):
+        new = lines_of("\n".join(new[opening[0].body :]))  # The heading stays; do not write it twice.
+    data = _plugin_data_start(note, lines)
+    brings_the_data = "\n".join(lines_of("\n".join(lines[data:]))) in "\n".join(new)
+    end = max(found.body, _end_of_text(lines, found.end if brings_the_data else min(found.end, data)))
+    start = next((i for i in range(found.body, end) if lines[i].strip()), found.body)
+    if (swallowed := swallowed_heading(note, lines, range(start, end), found.level)) is not None:
+        raise NoteError(
+            f"line {swallowed + 1} looks like the next heading, but is inside a {_BLOCKS} that may lack its end, "
+            "so its section would be lost too; ask the user to check that block, or append instead"
+        )
+    return _contained(note, lines, Splice(start, end, (*new,)))
+
+
+def _contained(note: Note, lines: list[str], splice: Splice) -> Splice:
+    """Refuse a splice that would reach beyond its own lines. A blank line after it is enough for some."""
+    head = note.properties.lines
+
+    def is_open_after(text: list[str], frontmatter_lines: int) -> bool:
+        last = parse_document("\n".join([*text, "", "# end"]), frontmatter_lines).sections[-1]
+        return last.start != len(text) + 1
+
+    if is_open_after([*splice.new], 0):
+        raise NoteError(f"the content opens a {_BLOCKS} and does not close it; close it")
+    if splice.new and is_open_after(lines[: splice.start], head):
+        raise NoteError(
+            f"a {_BLOCKS} is still open at line {splice.start}, and would swallow the content; "
+            "ask the user to close it, or write above it or to another note"
+        )
+    before = _outside(note.document, splice.start, splice.end, len(lines))
+    for attempt in (splice, replace(splice, new=(*splice.new, ""))):
+        result = [*lines[: attempt.start], *attempt.new, *lines[attempt.end :]]
+        document = parse_document("\n".join(result), head)
+        if _outside(document, attempt.start, attempt.start + len(attempt.new), len(result)) == before:
+            return attempt
+    raise NoteError("the edit would change which other lines are headings or comments; check its %% marks and fences")
+
+
+def _outside(document: Document, start: int, end: int, total: int) -> list[tuple[int, str]]:
+    """Each line beyond the range, as it is read: its heading level, and its text less comments."""
+    levels = {section.start: section.level for section in document.sections}
+    text = document.text.split("\n")
+    return [(levels.get(number, 0), text[number]) for number in (*range(start), *range(end, total))]
+
+
+def _plugin_data_start(note: Note, lines: list[str]) -> int:
+    """Kanban, Excalidraw and others keep their data in a comment block that ends the note. It is in no section."""
+    end = _end_of_text(lines, len(lines))
+    if not end or lines[end - 1].strip() != "%%":
+        return len(lines)
+    opening = next((i for i in reversed(range(end - 1)) if "%%" in lines[i]), None)
+    if opening is None or any(line.strip() for line in note.document.text.split("\n")[opening:]):
+        return len(lines)
+    return opening
+
+
+def _end_of_text(lines: list[str], end: int) -> int:
+    """`end`, moved back over blank lines: they belong to the gap before the next heading."""
+    end = min(end, len(lines))
+    while end and not lines[end - 1].strip():
+        end -= 1
+    return end
