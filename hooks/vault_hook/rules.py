@@ -1,0 +1,36 @@
+"""Hard rules: stopping a tool call that meets a trigger."""
+
+from vault_hook import Json
+from vault_hook.session import HookSession, is_plain_below
+from vault_hook.where import locate, project_of
+
+
+def stop_by_rule(hook: HookSession, tool: str, given: Json) -> Json:
+    """Returns the PreToolUse answer that stops the call, or {} if no rule is against it."""
+    if not (rule := _rule_against(hook, tool, given)):
+        return {}
+    hook.record("stopped", path=rule["path"], action=rule["action"])
+    return {"permissionDecision": rule["action"], "permissionDecisionReason": rule["reason"]}
+
+
+def _rule_against(hook: HookSession, tool: str, given: Json) -> Json | None:
+    """By the project that the call acts in, which need not be the session's."""
+    if not (rules := hook.core.get("rules")):
+        return None
+    from vault_hook.triggers import meets, subjects_of
+
+    places = []
+    for folder, subjects in subjects_of(tool, given, hook.cwd).items():
+        checkout = hook.checkout if folder == hook.cwd else locate(folder)
+        is_here = checkout.root == hook.checkout.root or is_plain_below(checkout, hook.checkout.root)
+        project = hook.project if is_here else project_of(checkout, hook.core["projects"])
+        places.append((project, hook.checkout.root if is_here else checkout.root, subjects))
+    for rule in rules:  # Those that deny come first.
+        if any(
+            rule["project"] in ("", name) and meets(rule["trigger"], tool, each, root) for name, root, each in places
+        ):
+            if not hook.state.is_as_it_was(rule):
+                hook.wake_service()  # The snapshot is behind: have it renewed.
+            if hook.state.is_still_shown(rule):
+                return dict(rule)
+    return None

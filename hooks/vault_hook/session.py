@@ -1,0 +1,60 @@
+"""What every hook event needs to know: the session, its project, and the snapshot."""
+
+import os
+import time
+
+from vault_hook import TYPE_CHECKING, Json
+from vault_hook.state import SNAPSHOT, WINDOWS, State, name_for
+from vault_hook.where import Checkout, is_excluded, locate, project_of
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class HookSession:
+    """One Claude Code session, at one event. `ask` sends a request to the service, as `link.ask` does."""
+
+    def __init__(self, state: State, event: Json, ask: "Callable[..., Json | None]") -> None:
+        self.state, self.event, self._ask = state, event, ask
+        self.session = str(event["session_id"])[:200]
+        self.cwd = str(event.get("cwd") or os.getcwd())
+        self.core = state.read(SNAPSHOT, "core.json")
+        self.faults: list[str] = []
+        self.checkout = locate(self.cwd)
+        self.memory = state.read(WINDOWS, name_for(self.session))  # what earlier events of this session left
+        self.project = project_of(self.checkout, self.core.get("projects", {}))
+        root = self.memory.get("root", "\0")
+        # The project that the service named at the start holds, also after a step down into a plain folder.
+        if self.checkout.root == root or is_plain_below(self.checkout, root):
+            self.project, self.checkout.root = self.memory["project"], root
+
+    def ask(self, arguments: Json) -> Json | None:
+        """Returns the service's answer, or None if there is none in time."""
+        return self._ask(self.state, arguments)
+
+    def wake_service(self) -> None:
+        """Has the service take in the spool and renew the snapshot, without waiting for it."""
+        self._ask(self.state, {"event": "save"}, wait=False)
+
+    def identity(self) -> Json:
+        return {"session": self.session, "transcript": str(self.event.get("transcript_path") or ""), "cwd": self.cwd}
+
+    def record(self, kind: str, durably: bool = False, **detail: str) -> None:
+        """Leaves an event in the spool for the service, unless the project is excluded."""
+        if is_excluded(self.checkout, self.project, self.core.get("excluded", [])):
+            return
+        try:
+            self.state.spool(
+                {"kind": kind, "time": time.time(), "main": self.checkout.main, **self.identity(), **detail}, durably
+            )
+        except OSError as error:
+            self.faults.append(f"This session cannot be recorded in {self.state.folder}: {error.strerror}.")
+
+    def own(self, entries: list[Json]) -> list[Json]:
+        """Returns the entries that hold everywhere or in this session's project."""
+        return [entry for entry in entries if entry["project"] in ("", self.project)]
+
+
+def is_plain_below(checkout: Checkout, root: str) -> bool:
+    """Whether `checkout` is a folder below `root` that is no repository of its own."""
+    return not checkout.is_repository and checkout.root.startswith(root + os.sep)
