@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, fields, replace
+from enum import StrEnum
 from pathlib import Path
 
 from vault_sync.database import Database
@@ -30,8 +31,38 @@ MIGRATIONS = (
 )
 
 
+class SessionState(StrEnum):
+    """Whether a session's transcript is still watched. In every state but CLOSED it is."""
+
+    OPEN = "open"
+    QUIET = "quiet"  # saved after a quiet spell, though its window may still be open
+    ENDED = "ended"  # its end hook has fired, but the transcript may lag behind
+    CLOSED = "closed"
+
+
+class SaveReason(StrEnum):
+    """Why a session's note is written."""
+
+    MESSAGES = "messages"
+    COMPACT = "compact"
+    END = "end"
+    QUIET = "quiet"
+    IMPORT = "import"
+    CLAUDE = "claude"
+
+
+class Memo(StrEnum):
+    """The kinds of thing that are remembered about a session, so that none is done twice."""
+
+    FILED = "filed"  # a pitfall that is in the notebook
+    RECALLED = "recalled"  # a note that a prompt was given
+    ANSWER = "answer"  # what the chat model said
+
+
 @dataclass(frozen=True)
 class Session:
+    """What this machine knows about one session."""
+
     id: str
     transcript: str
     cwd: str  # where it began
@@ -44,8 +75,8 @@ class Session:
     project: str
     root: str
     parent: str  # the session that it was forked from
-    state: str  # open, quiet or ended while its transcript is watched; then closed
-    due: str  # the save point that it has reached, until its note is written
+    state: SessionState
+    due: SaveReason | None  # set from reaching a save point until the note is written
     active_at: float
     wants_summary: int
     main: str  # the main checkout, if it began in a worktree
@@ -56,20 +87,52 @@ _COLUMNS = ", ".join(field.name for field in fields(Session))
 
 
 class SessionStore(Database):
+    """The file sessions.sqlite."""
+
     def __init__(self, file: Path) -> None:
         super().__init__(file, MIGRATIONS)
 
     def where(self, condition: str, *parameters: object) -> list[Session]:
-        return [Session(*row) for row in self.run(f"SELECT {_COLUMNS} FROM sessions WHERE {condition}", *parameters)]
+        stored = (Session(*row) for row in self.run(f"SELECT {_COLUMNS} FROM sessions WHERE {condition}", *parameters))
+        return [replace(s, state=SessionState(s.state), due=SaveReason(s.due) if s.due else None) for s in stored]
+
+    def watched(self) -> list[Session]:
+        """The sessions whose transcripts may still grow or are not yet saved, the least recently active first."""
+        return self.where("state != 'closed' OR due != '' ORDER BY active_at")
+
+    def unsaved(self) -> list[Session]:
+        return self.where("due != ''")
+
+    def closed_with_steps(self) -> list[Session]:
+        return self.where("state = 'closed' AND steps > 0 AND due = ''")
+
+    def latest_saved(self, count: int, project: str | None = None) -> list[Session]:
+        """The most recently active sessions that have a note."""
+        return self.where(
+            "path != '' AND (?1 IS NULL OR project = ?1) ORDER BY active_at DESC LIMIT ?2", project, count
+        )
+
+    def next_to_summarize(self) -> Session | None:
+        return next(iter(self.where("wants_summary ORDER BY active_at DESC LIMIT 1")), None)
+
+    def checkout_of(self, project: str) -> str:
+        """The folder in which the project was last worked on here, or "" if none of the latest still exists."""
+        sessions = self.where("project = ? AND root != '' ORDER BY active_at DESC LIMIT 5", project)
+        return next((session.root for session in sessions if os.path.isdir(session.root)), "")
+
+    def close_all(self) -> None:
+        """Stop watching every session, and have each saved once more."""
+        self.run("UPDATE sessions SET due = 'quiet', state = 'closed' WHERE state != 'closed' AND due = ''")
 
     def find(self, id_: str) -> Session | None:
         return next(iter(self.where("id = ?", id_)), None)
 
     def update(self, id_: str, **changes: object) -> Session:
+        """Set columns of a session's row, which is created if need be. A value of None clears its column."""
         with self.transaction() as db:
             db.execute("INSERT OR IGNORE INTO sessions (id) VALUES (?)", (id_,))
             for column, value in changes.items():
-                db.execute(f"UPDATE sessions SET {column} = ? WHERE id = ?", (value, id_))
+                db.execute(f"UPDATE sessions SET {column} = ? WHERE id = ?", ("" if value is None else value, id_))
         return self.where("id = ?", id_)[0]
 
     def read_on(self, session: Session, may_keep: Callable[[Step], bool]) -> Session:
