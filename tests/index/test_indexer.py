@@ -222,3 +222,21 @@ def test_an_index_kept_up_by_edits_equals_a_fresh_one(start, vault, vault_paths,
     vault_paths.index.unlink()
     assert len(kept) == 20
     assert scores(start()) == kept
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {".obsidian/templates.json": '{"folder": "Meta/Templates"}'},
+        {".obsidian/plugins/templater-obsidian/data.json": '{"templates_folder": "meta/templates/"}'},
+        {".config/app.json": "{}", ".config/templates.json": '{"folder": "Meta/Templates"}'},
+    ],
+)
+def test_obsidians_templates_can_be_read_but_do_not_answer_a_search(start, vault, settings):
+    template = "Meta/Templates/Meeting.md"
+    memory = start({template: "## Meeting\n## Decisions\n", "Kickoff.md": "The meeting's decisions: ship in May."})
+    assert template in memory.paths("meeting decisions", limit=5)
+    write(vault, settings)
+    memory.settle()
+    assert memory.paths("meeting decisions", limit=5) == ["Kickoff.md"]
+    assert "## Decisions" in memory.call("read_note", path=template).text

@@ -49,7 +49,7 @@ def test_a_javascript_group_name_is_understood(vault):
 
 @pytest.mark.parametrize(
     ("ignore", "excluded", "message"),
-    [("ok\n[z-a]", [], "ignore is unreadable .line 2"), ("", ["/\\p{L}/"], r"app.json is unreadable .*\\p\{L\}")],
+    [("ok\n[z-a]", [], "ignore is unreadable .line 2"), ("", ["/a(b/"], r"app.json is unreadable .*a\(b")],
 )
 def test_a_rule_that_cannot_be_used_is_named(vault, ignore, excluded, message):
     with pytest.raises(NoteError, match=message):
@@ -82,3 +82,22 @@ def test_exclusions_hold_while_obsidian_is_saving_its_settings(vault):
 def test_a_conflict_copy_is_hidden_with_its_original(tmp_path):
     (tmp_path / ".vault-sync-ignore").write_text("Diary.md")
     assert load_visibility(tmp_path).hides("Diary (conflict 0a1b2c).md")
+
+
+def test_a_filter_with_a_unicode_class_holds(vault):
+    paths = ["Дневник 2024/a.md", "2024/a.md"]
+    assert hidden(vault, excluded=["/^\\p{L}+ \\d{4}/"], paths=paths) == {"Дневник 2024/a.md"}
+
+
+def test_the_exclusions_of_every_config_folder_hold(vault):
+    os.utime(vault, (1e9, 1e9))
+    assert not load_visibility(vault).hides("a/x.md")
+    write(vault, {".obsidian-phone/app.json": '{"userIgnoreFilters": ["a/b/"]}', ".trash/app.json": b"\0\0\1\1\0"})
+    assert hidden(vault, excluded=["x.md"]) == {"x.md", "a/b/x.md", "a/b/y.md"}
+
+
+def test_packages_and_other_programs_copies_are_left_out_unless_asked_for(vault):
+    copies = {"app/node_modules/pad/README.md", "logseq/bak/pages/a/1.md", "g/logseq/version-files/a.md", "@eaDir/a.md"}
+    paths = [*copies, "node_modules.md", "bak/a.md", "logseq/tips.md", "Backup/How I do it.md"]
+    assert hidden(vault, paths=paths) == copies
+    assert hidden(vault, "!node_modules/", paths=paths) == copies - {"app/node_modules/pad/README.md"}

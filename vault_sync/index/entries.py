@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from vault_sync.index import sequence, terms
+from vault_sync.index.property_labels import property_labels
 from vault_sync.vault.chunks import Chunk, chunk_note
 from vault_sync.vault.inline import plain_text
 from vault_sync.vault.note import Note, name_of, parse_note
@@ -27,6 +28,7 @@ class Cut:
 
     root: str  # the folder that has the layers' folders
     chunk_tokens: int
+    templates: tuple[str, ...] = ()  # folders whose notes are searched only with the archive
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,9 @@ def content_of(path: str, data: bytes, cut: Cut) -> Content | None:
         title=note.title,
         layer=note.layer,
         project=note.project,
-        archived=note.archived,
+        archived=note.archived or fold_name(path).startswith(cut.templates),
         date=note.date,
-        labels=(*tags, *aliases, *note.labels),
+        labels=(*tags, *aliases, *note.labels, *property_labels(note.properties)),
         targets=frozenset(link.target for link in note.links if link.target),
         chunks=_chunk_entries(note, cut.chunk_tokens),
         warning=note.warning,

@@ -16,8 +16,9 @@ from vault_sync.journal import Entry as Event
 from vault_sync.journal import Journal
 from vault_sync.vault.folder import memory_folder
 from vault_sync.vault.note import digest, read_bytes
+from vault_sync.vault.obsidian import template_folders
 from vault_sync.vault.scan import scan, stamp
-from vault_sync.vault.visibility import RULE_FILES, Visibility, load_visibility
+from vault_sync.vault.visibility import Visibility, fold_name, is_rule_path, load_visibility
 
 _log = logging.getLogger(__name__)
 _BATCH_SECONDS = 0.08
@@ -39,6 +40,7 @@ class Indexer:
         self._vault, self._catalog, self._journal = vault, catalog, journal
         self._visibility: Visibility | None = None
         self._root = ""
+        self._templates: tuple[str, ...] = ()
         self._first_sight: set[str] = set()
         self._from_scratch: set[str] = set()
         self._readers: Readers | None = None
@@ -48,11 +50,12 @@ class Indexer:
         require_vault(self._vault)  # An unmounted disk is no reason to forget every note.
         named = set(paths)
         starts = named
-        if "" in named or not self._visibility or named & {*RULE_FILES, ".obsidian"} or len(named) > 500:
+        if "" in named or not self._visibility or len(named) > 500 or any(map(is_rule_path, named)):
             self._visibility = None  # It stays unknown if the rules are unreadable, and then nothing is indexed.
             self._root = memory_folder(self._vault)
+            self._templates = tuple(map(fold_name, template_folders(self._vault)))
             self._visibility, starts = load_visibility(self._vault), {""}
-            self._catalog.expire_unless_made_with(f"{self.chunk_tokens}{self._root}")
+            self._catalog.expire_unless_made_with(f"{self.chunk_tokens}{self._root}{self._templates}")
         on_disk: dict[str, os.stat_result] = {}
         known: dict[str, str] = {}
         for start in starts:
@@ -72,7 +75,7 @@ class Indexer:
 
     def step(self) -> None:
         deadline = time.monotonic() + _BATCH_SECONDS
-        cut = Cut(self._root, self.chunk_tokens)
+        cut = Cut(self._root, self.chunk_tokens, self._templates)
         if not self._readers and len(self.pending) >= READERS_FROM:
             self._readers = Readers(self._vault)
         # They work from the other end of the queue.

@@ -9,7 +9,7 @@ from pathlib import Path
 import watchfiles
 
 from vault_sync.errors import describe
-from vault_sync.vault.visibility import RULE_FILES, has_dot_part
+from vault_sync.vault.visibility import has_dot_part, is_rule_path
 
 _log = logging.getLogger(__name__)
 _QUIET_MS = 40  # long enough for the two halves of a rename, or of a save by delete and create, to arrive together
@@ -93,4 +93,4 @@ def _is_folder_link(full: str) -> bool:
 
 
 def _matters(path: str) -> bool:
-    return not has_dot_part(path) or path in RULE_FILES or path == ".obsidian"
+    return not has_dot_part(path) or is_rule_path(path)

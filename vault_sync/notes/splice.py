@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from vault_sync.errors import NoteError
+from vault_sync.notes.text_end import before_blank_lines, end_of_note, end_of_section
 from vault_sync.notes.unclosed_blocks import swallowed_heading
 from vault_sync.vault.markdown import Document, parse_document
 from vault_sync.vault.note import Note
@@ -25,20 +26,17 @@ class Splice:
 
 
 def lines_of(content: str) -> list[str]:
-    """Without the blank lines around it."""
+    """Return the lines of the content, without the blank ones around it."""
     lines = re.split(r"\r\n|\r|\n", content)
     filled = [i for i, line in enumerate(lines) if line.strip()]
     return lines[filled[0] : filled[-1] + 1] if filled else []
 
 
 def appending(note: Note, lines: list[str], new: list[str], section: str | None) -> Splice:
+    """Return the splice that adds `new` to the end of the section, or of the note. It continues a list or a table."""
     if not new:
         raise NoteError("there is nothing to append; give some content")
-    at = _plugin_data_start(note, lines)
-    if section:
-        at = min(at, find_section(note.document, section).end)
-    if section or at < len(lines):
-        at = _end_of_text(lines, at)
+    at = end_of_section(note, lines, find_section(note.document, section)) if section else end_of_note(note, lines)
     previous = lines[at - 1] if at else ""
     is_new_table = _UNDER_TABLE_HEAD.fullmatch("".join(new[1:2]))
     continues = any(kind.match(previous) and kind.match(new[0]) for kind in (_ITEM, _ROW)) and not is_new_table
@@ -46,13 +44,17 @@ def appending(note: Note, lines: list[str], new: list[str], section: str | None)
 
 
 def replacing(note: Note, lines: list[str], new: list[str], section: str) -> Splice:
+    """Return the splice that puts `new` in place of the text under a heading, subsections included."""
     found = find_section(note.document, section)
     opening = parse_document("\n".join(new[:2]), 0).sections[1:2]
     if opening and opening[0].start == 0 and heading_key(opening[0].path[-1]) == heading_key(found.path[-1]):
         new = lines_of("\n".join(new[opening[0].body :]))  # The heading stays; do not write it twice.
-    data = _plugin_data_start(note, lines)
-    brings_the_data = "\n".join(lines_of("\n".join(lines[data:]))) in "\n".join(new)
-    end = max(found.body, _end_of_text(lines, found.end if brings_the_data else min(found.end, data)))
+    end = end_of_section(note, lines, found)
+    # Content that was read with the rule or the plugin data after the section takes their place too.
+    tail = "\n".join(lines_of("\n".join(lines[end : found.end])))
+    is_rule = "\n" not in tail
+    if tail and (new[-1:] == [tail] if is_rule else tail in "\n".join(new)):
+        end = before_blank_lines(lines, found.end)
     start = next((i for i in range(found.body, end) if lines[i].strip()), found.body)
     if (swallowed := swallowed_heading(note, lines, range(start, end), found.level)) is not None:
         raise NoteError(
@@ -81,32 +83,15 @@ def _contained(note: Note, lines: list[str], splice: Splice) -> Splice:
     for attempt in (splice, replace(splice, new=(*splice.new, ""))):
         result = [*lines[: attempt.start], *attempt.new, *lines[attempt.end :]]
         document = parse_document("\n".join(result), head)
-        if _outside(document, attempt.start, attempt.start + len(attempt.new), len(result)) == before:
+        end = attempt.start + len(attempt.new)
+        is_underlined = any(section.start < end < section.body for section in document.sections)  # by a `---` rule
+        if not is_underlined and _outside(document, attempt.start, end, len(result)) == before:
             return attempt
     raise NoteError("the edit would change which other lines are headings or comments; check its %% marks and fences")
 
 
 def _outside(document: Document, start: int, end: int, total: int) -> list[tuple[int, str]]:
-    """Each line beyond the range, as it is read: its heading level, and its text less comments."""
+    """Return each line beyond the range, as it is read: its heading level, and its text less comments."""
     levels = {section.start: section.level for section in document.sections}
     text = document.text.split("\n")
     return [(levels.get(number, 0), text[number]) for number in (*range(start), *range(end, total))]
-
-
-def _plugin_data_start(note: Note, lines: list[str]) -> int:
-    """Kanban, Excalidraw and others keep their data in a comment block that ends the note. It is in no section."""
-    end = _end_of_text(lines, len(lines))
-    if not end or lines[end - 1].strip() != "%%":
-        return len(lines)
-    opening = next((i for i in reversed(range(end - 1)) if "%%" in lines[i]), None)
-    if opening is None or any(line.strip() for line in note.document.text.split("\n")[opening:]):
-        return len(lines)
-    return opening
-
-
-def _end_of_text(lines: list[str], end: int) -> int:
-    """`end`, moved back over blank lines: they belong to the gap before the next heading."""
-    end = min(end, len(lines))
-    while end and not lines[end - 1].strip():
-        end -= 1
-    return end

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
+import posixpath
 import re
 import stat
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import BinaryIO
@@ -17,6 +17,7 @@ from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.files import patiently
 from vault_sync.vault.conflicts import is_conflict_copy
+from vault_sync.vault.dates import own_date
 from vault_sync.vault.facts import without_history
 from vault_sync.vault.inline import WIKILINK, Link, links_and_tags, wikilink
 from vault_sync.vault.markdown import Document, parse_document
@@ -25,7 +26,6 @@ from vault_sync.vault.visibility import fold_name
 
 MAX_NOTE_BYTES = 10_000_000
 _LABEL_KEYS = ("session", "updated", "supersedes", "sources", "reviewed", "outdated")
-_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-/._](\d\d?)[-/._](\d\d?)(?!\d)|(\d\d)(\d\d))")
 
 
 class Layer(StrEnum):
@@ -78,7 +78,7 @@ def digest(data: bytes) -> str:
 
 
 def name_of(path: str) -> str:
-    return unicodedata.normalize("NFC", path.rpartition("/")[2][: -len(".md")])
+    return unicodedata.normalize("NFC", posixpath.basename(path).rpartition(".")[0])
 
 
 def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = False) -> Note:
@@ -105,7 +105,7 @@ def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = F
         layer=layer,
         project=_project(parts, properties),
         archived=parts[0] == "archive" or is_conflict_copy(path),
-        date=_first_date([*properties.all("date", "updated", "modified", "created"), name_of(path)]),
+        date=own_date(posixpath.splitext(path)[0], properties),
         properties=properties,
         document=document,
         warning=properties.problem or doubt,
@@ -147,13 +147,4 @@ def _project(parts: list[str], properties: Properties) -> str:
     match parts[1:] if parts[0] == "archive" else parts:
         case ["projects", project, _, *_]:
             return project
-    return ""
-
-
-def _first_date(candidates: list[str]) -> str:
-    for match in filter(None, map(_DATE.search, candidates)):
-        try:
-            return date(*(int(part) for part in match.groups() if part)).isoformat()
-        except ValueError:
-            continue
     return ""

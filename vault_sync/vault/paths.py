@@ -8,11 +8,12 @@ from vault_sync.errors import NoteError
 from vault_sync.vault.visibility import Visibility, fold_name, is_note_name
 
 RESERVED = re.compile(r"(con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(\.|$)", re.IGNORECASE)
+LINK_SYNTAX = re.compile(r"[#^\[\]|]|%%")
 _UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^ ')
 
 
 def resolve(vault: Path, visibility: Visibility, given: str) -> str:
-    """The vault-relative path as it is spelt on disk, links resolved. The note need not exist."""
+    """Return the path in the vault as it is spelt on disk, with symbolic links resolved. The note need not exist."""
     relative = inside(vault, given)
     if (
         visibility.hides("/".join(_parts(vault, given, ".md")))
@@ -24,7 +25,7 @@ def resolve(vault: Path, visibility: Visibility, given: str) -> str:
 
 
 def inside(vault: Path, given: str, extension: str = ".md") -> str:
-    """The same for any file, hidden or not."""
+    """Return what `resolve` does, for any file, hidden or not. `extension` is added to a name that lacks `.md`."""
     full = vault
     for part in _parts(vault, given, extension):
         full /= _spelling_on_disk(full, part)
@@ -47,7 +48,7 @@ def _parts(vault: Path, given: str, extension: str) -> list[str]:
 
 
 def check_portable(vault: Path, path: str) -> None:
-    """A vault travels, so the parts of a new path must be valid on every system."""
+    """Refuse a new path that is not valid on every system, since a vault travels, or that no link could reach."""
     full = vault
     for part in path.split("/"):
         full /= part
@@ -58,6 +59,11 @@ def check_portable(vault: Path, path: str) -> None:
                 f'{part!r} is not a valid name on every system. Avoid < > : " | ? *, a space or dot at the end, '
                 "and device names such as CON."
             )
+    if (mark := LINK_SYNTAX.search(full.name)) and not full.exists():
+        raise NoteError(
+            f"No [[wikilink]] could reach {full.name!r}, because {mark[0]} has its own meaning in a link. "
+            "Choose a name without # ^ [ ] or %%, and put the exact one in the note's `title` or `aliases`"
+        )
 
 
 def _spelling_on_disk(folder: Path, name: str) -> str:

@@ -8,34 +8,33 @@ from vault_sync.vault.inline import plain_text
 from vault_sync.vault.markdown import Document, Section
 from vault_sync.vault.visibility import fold_name
 
+_WITH_LINE = re.compile(r"(.*?)\s*\(line (\d{1,9})\)\s*", re.IGNORECASE | re.DOTALL)
+
 
 def find_section(document: Document, wanted: str) -> Section:
-    """The section, extended over its subsections. `wanted` is "Heading", "Parent > Heading" or "Parent#Heading"."""
+    """Return the section, extended over its subsections.
+
+    `wanted` is "Heading", "Parent > Heading" or "Parent#Heading". "Heading (line 12)" chooses among namesakes.
+    """
     headed = [section for section in document.sections if section.level]
-    marks = re.match(r"\s*(#+)\s+", wanted)
-    wanted = wanted[marks.end() :] if marks else wanted
-    matches: list[Section] = []
-    for parts in ([wanted], wanted.split(" > "), wanted.lstrip("#").split("#")):
-        keys = [heading_key(part) for part in parts]
-        if matches := [s for s in headed if [heading_key(title) for title in s.path[-len(keys) :]] == keys]:
-            # Among namesakes, the stated level decides; then the whole path, as a top heading has no parent to name.
-            matches = [s for s in matches if marks and s.level == len(marks[1])] or matches
-            matches = [s for s in matches if len(s.path) == len(keys)] or matches
-            break
+    matches = _sections_called(headed, wanted)
+    if not matches and (named := _WITH_LINE.fullmatch(wanted)):
+        matches = _sections_called([section for section in headed if section.start + 1 == int(named[2])], named[1])
+        if not matches and (namesakes := _sections_called(headed, named[1])):
+            raise NoteError(f"it has no section {named[1]!r} at line {named[2]}; give one of: {_choices(namesakes)}")
     if not matches:
         known = "; ".join(section.path[-1][:80] for section in headed[:40])
         hint = f"its headings are: {known}" if known else "it has no headings"
         raise NoteError(f"it has no section {wanted!r}; {hint}")
     if len(matches) > 1:
-        choices = "; ".join(f"{' > '.join(s.path)} (line {s.start + 1})" for s in matches[:10])
-        raise NoteError(f"it has several sections {wanted!r}; name one with its parent: {choices}")
+        raise NoteError(f"it has several sections {wanted!r}; give one of these, with its line: {_choices(matches)}")
     (found,) = matches
     later = (s.start for s in headed if s.start > found.start and s.level <= found.level)
     return replace(found, end=next(later, document.sections[-1].end))
 
 
 def find_block(document: Document, mark: str) -> tuple[int, int]:
-    """The first and last line, from 0, of the paragraph or item that ends in `^id`, or that stands above it."""
+    """Return the first and last line, from 0, of the paragraph or item that ends in `^id`, or that stands above it."""
     match = re.search(rf"(?<!\S){re.escape(mark)}[ \t]*$", document.text, re.MULTILINE | re.IGNORECASE)
     if not match:
         raise NoteError(f"it has no block {mark}")
@@ -47,3 +46,20 @@ def find_block(document: Document, mark: str) -> tuple[int, int]:
 
 def heading_key(title: str) -> str:
     return fold_name(plain_text(title))
+
+
+def _sections_called(sections: list[Section], wanted: str) -> list[Section]:
+    marks = re.match(r"\s*(#+)\s+", wanted)
+    wanted = wanted[marks.end() :] if marks else wanted
+    for parts in ([wanted], wanted.split(" > "), wanted.lstrip("#").split("#")):
+        keys = [heading_key(part) for part in parts]
+        if matches := [s for s in sections if [heading_key(title) for title in s.path[-len(keys) :]] == keys]:
+            # Among namesakes, the stated level decides; then the whole path, as a top heading has no parent to name.
+            matches = [s for s in matches if marks and s.level == len(marks[1])] or matches
+            return [s for s in matches if len(s.path) == len(keys)] or matches
+    return []
+
+
+def _choices(sections: list[Section]) -> str:
+    shown = sections if len(sections) <= 10 else [*sections[:5], *sections[-5:]]
+    return "; ".join(f"{' > '.join(section.path)} (line {section.start + 1})" for section in shown)
