@@ -1,0 +1,45 @@
+"""The lines that vault-sync derives for a project's page. Each ends with a block id that is a hash of its text.
+
+So a line tells by itself whether it is still as we wrote it, on any machine and with no other state.
+"""
+
+import re
+from dataclasses import dataclass
+
+from vault_sync.vault.records import short_id
+
+_ITEM = re.compile(r"\s*[-*+] +(?:\[(.)\] +)?")
+_ID = re.compile(r" \^([0-9a-f]{8})\b")
+SOURCE_LINK = re.compile(r" \(\[\[([^\[\]|\n]*)[^\[\]\n]*\]\]\)")
+
+
+@dataclass(frozen=True)
+class MarkedLine:
+    """A list item with a block id."""
+
+    id: str
+    text: str  # without its checkbox, its link to the source and its id
+    is_ticked: bool
+
+    @property
+    def is_unedited(self) -> bool:
+        return self.id == line_id(self.text)
+
+
+def line_id(text: str) -> str:
+    """Returns the id of a line with this text. It is blind to spacing, which editors change by themselves."""
+    return short_id("line", *text.split())
+
+
+def read_marked_line(line: str) -> MarkedLine | None:
+    item, marks = _ITEM.match(line), list(_ID.finditer(line))
+    if not (item and marks):
+        return None
+    text = line[item.end() : marks[-1].start()] + line[marks[-1].end() :]
+    return MarkedLine(marks[-1][1], SOURCE_LINK.sub("", text).strip(), (item[1] or " ") != " ")
+
+
+def without_derived_lines(text: str) -> str:
+    """Returns the text with each unedited derived line emptied. Search finds it in the note that it is from."""
+    lines = text.split("\n")
+    return "\n".join("" if (marked := read_marked_line(line)) and marked.is_unedited else line for line in lines)
