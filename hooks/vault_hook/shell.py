@@ -1,77 +1,118 @@
-"""The simple commands in a shell line. Enough of the grammar to tell a command from text that only names one."""
+"""What a command line would run: each command, in each of its spellings, with the folder in which it acts."""
 
-import re
-from itertools import pairwise
+from vault_hook.bash import read_bash
+from vault_hook.bash_words import is_assignment
+from vault_hook.command import Command
+from vault_hook.folders import WorkingFolder, resolved
+from vault_hook.options import without_global_options
+from vault_hook.wrappers import behind_runner, behind_wrapper, commands_among_arguments, program_name, script_of
 
-_TOKEN = re.compile(
-    r"""(?P<heredoc>(?<!<)<<-?[ \t]*["'\\]?(?P<mark>[^\W\d][\w.-]*)["']?)"""
-    r"""|(?P<redirect>(?:\d?>[>&|]?|&>>?|<+)[ \t]*[^\s;&|()<>]*)"""
-    r"""|(?P<end>\$\(|&&|\|\||[;&|()`\n])|(?P<comment>\#[^\n]*)"""
-    r"""|(?P<word>(?:'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|\$(?!\()|[^\s;&|()`<>'"\\$])++)""",
-    re.DOTALL,
-)
-_QUOTING = re.compile(r"""'([^']*+)'?|"((?:[^"\\]|\\.)*+)"?|\\(.)""", re.DOTALL)
-_LEADING = {"!", "{", "}", "if", "then", "elif", "else", "while", "until", "do"}
-_WRAPPERS = {"sudo", "doas", "env", "time", "timeout", "nice", "nohup", "command", "exec", "xargs", "stdbuf"}
-_SHELLS = {"sh", "bash", "zsh", "dash"}
-_DEEPEST = 4
-OPERATOR = "\x1f"  # No quoted text can pass for one.
+_MAX_SCRIPT_DEPTH = 4  # of scripts given to `bash -c`, `eval` and the like
+_MAX_WRAPPERS = 12
+
+
+class Invocation:
+    """One command that a line would run, seen through the wrappers and runners before it."""
+
+    def __init__(self, command: Command, folder: str, is_powershell: bool, caller: "Invocation | None") -> None:
+        self.command, self.folder, self.is_powershell = command, folder, is_powershell
+        self.caller = caller  # the `bash -c`, `find` or the like that starts it
+        self.previous: Invocation | None = None  # the one that a pipe, `&&` or `||` joins it to
+        self.spellings = [command.words]  # `sudo git -C app push`, then `git -C app push`, then `git push`
+        self.innermost = 0  # where the spellings of the program that finally runs begin
+        self._unwrap()
+
+    @property
+    def words(self) -> list[str]:
+        """The program that finally runs, and its arguments."""
+        return self.spellings[-1]
+
+    def _unwrap(self) -> None:
+        for _ in range(_MAX_WRAPPERS):
+            self.innermost = len(self.spellings) - 1
+            if not self.words:
+                return
+            if not is_assignment(self.words[0]):
+                name = program_name(self.words[0])
+                self._add([name.lower() if self.is_powershell else name, *self.words[1:]])
+                self._add(*without_global_options(self.words))
+            if not (inner := behind_wrapper(self.words) or behind_runner(self.words)):
+                break
+            self._add(*inner)
+        if self.is_powershell and self.words:
+            from vault_hook.powershell import other_spellings
+
+            if others := other_spellings(self.words):
+                self.innermost = len(self.spellings)  # In `rm -Force`, the letters are not an option each.
+                self.spellings += others
+
+    def _add(self, words: list[str], folder: str = "") -> None:
+        if words != self.words:
+            self.spellings.append(words)
+        self.folder = resolved(folder, self.folder)
+
+
+def invocations(line: str, cwd: str, is_powershell: bool = False) -> list[Invocation]:
+    """Return all that a line would run if it began in `cwd`, in every branch and in the scripts that it passes on."""
+    return _of_commands(read_script(line, is_powershell), WorkingFolder(cwd), is_powershell, None, 0)
+
+
+def read_script(script: str, is_powershell: bool) -> list[Command]:
+    if not is_powershell:
+        return read_bash(script)
+    from vault_hook.powershell import read_powershell
+
+    return read_powershell(script)
 
 
 def simple_commands(line: str) -> list[list[str]]:
-    """Each as its words, unquoted, without redirections and the keywords before it."""
-    commands = ([word for word in words if not word.startswith(OPERATOR)] for words in parse(line))
-    return [words for words in commands if words]
-
-
-def parse(line: str, depth: int = _DEEPEST) -> list[list[str]]:
-    """The same with redirections, and the operator that ends each, as words that start with `OPERATOR`."""
-    commands: list[list[str]] = [[]]
-    inner: list[str] = []
-    marks: list[str] = []
-    position = 0
-    while token := _TOKEN.search(line, position):
-        position = token.end()
-        if word := token["word"]:
-            inner += _substitutions(word)
-            if (commands[-1] or word not in _LEADING) and word != "\\\n":
-                commands[-1].append(_QUOTING.sub(_unquoted, word))
-        elif token["heredoc"]:
-            marks.append(token["mark"])
-        elif token["redirect"]:
-            commands[-1].append(OPERATOR + re.sub(r"[\s'\"]", "", token[0]))
-        elif token["end"]:
-            commands[-1] += [OPERATOR + token[0]] if token[0] in ("|", "&&", "||") else []
-            commands.append([])
-            while marks and token[0] == "\n":
-                closing = re.compile(rf"^[ \t]*{re.escape(marks.pop(0))}[ \t]*$", re.MULTILINE).search(line, position)
-                position = closing.end() if closing else len(line)
-    for words in filter(None, map(unwrapped, commands)):
-        if words[0] == "eval":
-            inner.append(" ".join(words[1:]))
-        elif words[0] in _SHELLS:
-            inner += [script for flag, script in pairwise(words) if re.fullmatch(r"-\w*c", flag)]
-    nested = [words for text in inner if depth for words in parse(text, depth - 1)]
-    return [words for words in commands if words] + nested
+    """Return the words of each command in a Bash line, without redirections. The line's own commands come first."""
+    found = sorted(invocations(line, "/"), key=lambda each: bool(each.caller) or each.command.is_substituted)
+    return [each.command.words for each in found if each.command.words]
 
 
 def unwrapped(words: list[str]) -> list[str]:
-    """Without `sudo`, `NAME=value` and the like before it, and with the program's name in place of its path."""
-    is_wrapped = False
-    for at, word in enumerate(words):
-        program = word.rpartition("/")[2]
-        if program in _WRAPPERS and words[at + 1 : at + 2] not in (["-v"], ["-V"]):
-            is_wrapped = True
-        elif not (re.match(r"\w+=", word) or (is_wrapped and (re.match(r"[-\d]", word) or words[at - 1] == "-u"))):
-            return [program, *words[at + 1 :]]
-    return []
+    """Return a command without `sudo`, `NAME=value` and the like, and with the program's name in place of its path."""
+    for _ in range(_MAX_WRAPPERS):
+        if not words or not (inner := behind_wrapper(words)):
+            break
+        words = inner[0]
+    return [program_name(words[0]), *words[1:]] if words else []
 
 
-def _unquoted(match: "re.Match[str]") -> str:
-    return match[1] or match[2] or match[3] or ""
+def _of_commands(
+    commands: list[Command], start: WorkingFolder, is_powershell: bool, caller: Invocation | None, depth: int
+) -> list[Invocation]:
+    found: list[Invocation] = []
+    folders: dict[tuple[int, ...], WorkingFolder] = {(): start}
+    by_command: dict[Command | None, Invocation] = {}
+    for command in commands:
+        folder = _folder_of(command.scope, folders)
+        invocation = by_command[command] = Invocation(command, folder.path, is_powershell, caller)
+        invocation.previous = by_command.get(command.previous)
+        found.append(invocation)
+        if invocation.words:
+            folder.follow(invocation.words, command)
+            if depth < _MAX_SCRIPT_DEPTH:
+                found += _started_by(invocation, folder, depth + 1)
+    return found
 
 
-def _substitutions(word: str) -> list[str]:
-    """Commands inside double quotes."""
-    quoted = (match[2] for match in _QUOTING.finditer(word) if match[2])
-    return [a or b for text in quoted for a, b in re.findall(r"(?<!\\)(?:\$\(([^()]*)|`([^`]*)`)", text)]
+def _folder_of(scope: tuple[int, ...], folders: dict[tuple[int, ...], WorkingFolder]) -> WorkingFolder:
+    """Return a subshell's folder, and add it to `folders` at its first command, as a copy of its parent's."""
+    if scope not in folders:
+        folders[scope] = _folder_of(scope[:-1], folders).copy()
+    return folders[scope]
+
+
+def _started_by(caller: Invocation, folder: WorkingFolder, depth: int) -> list[Invocation]:
+    """Return the commands in the script or the arguments of `caller`."""
+    script, is_powershell = script_of(caller.words, caller.command)
+    if script:
+        inner_folder = folder if caller.words[0] == "eval" else WorkingFolder(caller.folder)
+        return _of_commands(read_script(script, is_powershell), inner_folder, is_powershell, caller, depth)
+    commands = []
+    for words in commands_among_arguments(caller.words):
+        commands.append(Command())
+        commands[-1].words = words
+    return _of_commands(commands, WorkingFolder(caller.folder), caller.is_powershell, caller, depth)

@@ -1,60 +1,129 @@
-"""Whether a tool call meets a rule's trigger: a shell-style pattern on a command or a path."""
+"""A rule's trigger, such as `Bash(npm install*)`: how it is written, and whether a tool call meets it."""
 
 import os
 import re
-from fnmatch import fnmatchcase
 
 from vault_hook import Json
-from vault_hook.shell import OPERATOR, parse, unwrapped
+from vault_hook.bash import KEYWORDS
+from vault_hook.command import LINKS
+from vault_hook.patterns import matches_command, matches_path, read_pattern
+from vault_hook.shell import Invocation, invocations
 
 SHELL_TOOLS = ("Bash", "PowerShell")
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-_FAMILIES = {tool.lower(): family for family in (SHELL_TOOLS, EDIT_TOOLS, ("Read",)) for tool in family}
-_LINKS = [OPERATOR + link for link in ("|", "&&", "||")]
-_LONGEST_CHAIN = 3
 FORM = "Bash(npm install*), Edit(*.lock) or Read(.env)"
+_FAMILIES = {tool.lower(): family for family in (SHELL_TOOLS, EDIT_TOOLS, ("Read",)) for tool in family}
+_NEXT_TOOL = r"(?=(?:[A-Z]\w*|mcp__\w+|bash|powershell|edit|write|read) ?\()"
+
+Subject = Invocation | str  # what a pattern is tried on: a command, or a file's path
+
+
+def split_triggers(text: str) -> list[str]:
+    """Return each trigger in a text such as `Bash(npm i*), Bash(yarn*)`."""
+    return [part.strip() for part in re.split(rf"(?<=\))(?:\s*[,;|]\s*|\s+)(?:or\s+|and\s+)?{_NEXT_TOOL}", text)]
 
 
 def parse_trigger(trigger: str) -> tuple[tuple[str, ...], str] | None:
-    """The tools that it watches, and its pattern."""
-    match = re.fullmatch(r"(\w+) ?\((.*\S.*)\)", trigger.strip())
-    tools = _FAMILIES.get(match[1].lower()) if match else None
-    return (tools, match[2].strip()) if match and tools else None
+    """Return the tools that one trigger watches and its pattern, or None if it cannot fire."""
+    if trigger_problem(trigger):
+        return None
+    tool, pattern = _clauses(trigger)[0]
+    return _FAMILIES[tool], pattern
 
 
-def subjects_of(tool: str, given: Json, cwd: str) -> dict[str, list[str]]:
-    """What a pattern is tried on, by the folder in which it acts: a path, or each command in each of its forms."""
-    if tool not in SHELL_TOOLS:
+def trigger_problem(text: str) -> str:
+    """Return why a trigger, or the first such one of several, cannot fire; or "" if all can."""
+    for trigger in split_triggers(text):
+        if reason := _reason_against(_clauses(trigger)):
+            return f"the trigger {trigger!r} cannot fire: {reason}"
+    return ""
+
+
+def subjects_of(tool: str, given: Json, cwd: str) -> dict[str, list[Subject]]:
+    """Return the commands or the path of a tool call, by the folder in which each acts."""
+    subjects: dict[str, list[Subject]] = {}
+    if tool in SHELL_TOOLS:
+        for invocation in invocations(str(given.get("command", "")), cwd, is_powershell=tool == "PowerShell"):
+            subjects.setdefault(invocation.folder, []).append(invocation)
+    else:
         path = os.path.join(cwd, str(given.get("file_path") or given.get("notebook_path") or ""))
-        return {os.path.dirname(form): [form] for form in (os.path.normpath(path), os.path.realpath(path))}
-    subjects: dict[str, list[str]] = {}
-    chain: list[list[str]] = []
-    for words in parse(str(given.get("command", ""))):
-        ends_chain = words[-1] not in _LINKS
-        own = words if ends_chain else words[:-1]
-        plain = [word for word in own if not word.startswith(OPERATOR)]
-        joined = [[word for link in chain[start:] for word in link] + own for start in range(len(chain) + 1)]
-        forms = {" ".join(form) for each in (plain, *joined) for form in (each, unwrapped(each))}
-        subjects.setdefault(cwd, []).extend(forms)
-        chain = [] if ends_chain else [*chain, words][-_LONGEST_CHAIN:]
-        if plain[:1] == ["cd"] and os.path.isdir(moved := os.path.join(cwd, os.path.expanduser(plain[-1]))):
-            cwd = os.path.normpath(moved)
+        for form in (os.path.normpath(path), os.path.realpath(path)):
+            subjects.setdefault(os.path.dirname(form), []).append(form)
     return subjects
 
 
-def meets(trigger: str, tool: str, subjects: list[str], root: str) -> bool:
-    tools, pattern = parse_trigger(trigger) or ((), "")
-    if tool not in tools:
-        return False
-    if tools is SHELL_TOOLS:
-        # It is read as a command is, so that quotes and spacing do not matter. Claude Code's own rules may end in `:*`.
-        patterns = [" ".join(word for words in parse(re.sub(r":\*$", "*", pattern), depth=0) for word in words)]
-    else:
-        pattern = os.path.expanduser(pattern).replace("\\", "/").removeprefix("./") + "*" * pattern.endswith("/")
-        start = "" if os.path.isabs(pattern) else "*/"
-        patterns = [start + pattern.replace("**/", folders) for folders in ("", "*/")]
-        # A relative pattern is looked for inside the project, at any depth, and not in the folders above it.
-        above = root.replace("\\", "/").rstrip("/") if start else ""
-        subjects = [path.replace("\\", "/").removeprefix(above) for path in subjects]
-    patterns += [each.replace("[", "[[]") for each in patterns if "[" in each]  # as in app/[id]/page.tsx
-    return any(fnmatchcase(subject, each) for each in patterns for subject in subjects)
+def meets(trigger: str, tool: str, subjects: list[Subject], root: str) -> bool:
+    """Return whether any of a call's subjects meets one trigger. `root` is the top folder of their project."""
+    return first_met(trigger, tool, subjects, root) is not None
+
+
+def first_met(trigger: str, tool: str, subjects: list[Subject], root: str) -> Subject | None:
+    """Return the first subject that matches a trigger's pattern and none of its exceptions."""
+    clauses = _clauses(trigger)
+    if not clauses or tool not in _FAMILIES.get(clauses[0][0], ()):
+        return None
+    if tool not in SHELL_TOOLS:
+        for path in subjects:
+            is_met, *are_excepted = (matches_path(pattern, str(path), root) for _, pattern in clauses)
+            if is_met and not any(are_excepted):
+                return path
+        return None
+    wanted, *exceptions = (read_pattern(pattern, name == "powershell") for name, pattern in clauses)
+    for subject in subjects:
+        if wanted and isinstance(subject, Invocation) and matches_command(wanted, subject):
+            callers = _with_callers(subject)
+            if not any(matches_command(each, caller) for each in exceptions if each for caller in callers):
+                return subject
+    return None
+
+
+def _with_callers(invocation: Invocation | None) -> list[Invocation]:
+    return [invocation, *_with_callers(invocation.caller)] if invocation else []
+
+
+def _clauses(trigger: str) -> list[tuple[str, str]]:
+    """Return the tool, in lower case, and the pattern of a trigger and of each `except` after it; [] if malformed."""
+    clauses = []
+    for clause in re.split(r"(?<=\)),? except ", trigger.strip()) if " except " in trigger else [trigger]:
+        tool, _, rest = clause.strip().partition("(")
+        if not rest.endswith(")") or not rest[:-1].strip():
+            return []
+        clauses.append((tool.strip().lower(), rest[:-1].strip()))
+    return clauses
+
+
+def _reason_against(clauses: list[tuple[str, str]]) -> str:
+    if not clauses:
+        return f"it must be a tool and a shell-style pattern, such as {FORM}"
+    if clauses[0] in clauses[1:]:
+        return "its exception is the same as its pattern"
+    for tool, pattern in clauses:
+        if tool not in _FAMILIES:
+            return f"rules watch only commands and files, as in {FORM}"
+        if _FAMILIES[tool] is not _FAMILIES[clauses[0][0]]:
+            return "an exception must name the same tool as the trigger"
+        if re.search(r"^\^|\\[sdwS][+*]|^\\b|\w\\b$|[\w*)]\$$|\(\?|(?<!\$)\([\w -]+\|[\w |-]+\)", pattern):
+            return "it is a regular expression, but a pattern knows only * for any text and ? for one character"
+        if re.search(r"\*, |\{[\w.*-]+,[\w.*,-]+\}", pattern):
+            return "it lists alternatives. Write a trigger for each, as in Bash(npm *), Bash(yarn *)"
+        is_command = _FAMILIES[tool] is SHELL_TOOLS
+        if reason := _command_problem(pattern, tool == "powershell") if is_command else _path_problem(pattern):
+            return reason
+    return ""
+
+
+def _command_problem(pattern: str, is_powershell: bool) -> str:
+    commands = read_pattern(pattern, is_powershell)
+    if not commands or pattern.split()[0] in KEYWORDS:
+        return "it must start with a program's name or with *, not with a keyword or a comment"
+    if any(command.operator not in LINKS for command in commands[:-1]):
+        return "a pattern is one command, or commands joined by |, && or ||. Write a trigger for each"
+    if "".join(commands[0].words[:1]).startswith(("-", "command:")):
+        return "it must start with a program's name or with *, as in Bash(git push --force*)"
+    return ""
+
+
+def _path_problem(pattern: str) -> str:
+    if ".." in re.split(r"[/\\]", pattern) or pattern.startswith(("$", "!")):
+        return "a path must be relative to the project without .., or start with / or ~"
+    return ""

@@ -1,0 +1,16 @@
+"""A simple command, as the readers of Bash and PowerShell return it."""
+
+LINKS = ("|", "&&", "||")
+
+
+class Command:
+    """One program with its arguments. It is no dataclass, because importing `dataclasses` would slow the hook."""
+
+    def __init__(self, scope: tuple[int, ...] = (), previous: "Command | None" = None) -> None:
+        self.words: list[str] = []  # without their quotes; a substitution keeps its source text
+        self.redirections: list[str] = []  # operator and target, as in `>out.txt`
+        self.input = ""  # the text of a here-document or here-string
+        self.operator = ""  # what follows it: one of `LINKS`, `&`, or nothing
+        self.previous = previous  # the command before it, if one of `LINKS` joins them
+        self.scope = scope  # an id for each subshell around it, outermost first
+        self.is_substituted = False  # whether it stands inside another command's word or input
