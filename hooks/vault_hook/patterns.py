@@ -4,6 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from vault_hook.bash import KEYWORDS
 from vault_hook.command import Command
 from vault_hook.options import operands_and_options, takes_options_anywhere, without_global_options
 from vault_hook.shell import Invocation, read_script
@@ -17,6 +18,8 @@ _INNER_SPACE = "\x1f"
 
 def read_pattern(pattern: str, is_powershell: bool) -> list[Command]:
     """Read a pattern as a command line, so that quotes and spacing do not matter."""
+    if pattern.partition(" ")[0] in KEYWORDS:  # The reader drops a keyword, so `while *` would match everything.
+        return []
     # Claude Code's own permission rules may end in `:*`.
     commands = read_script(pattern[:-2] + "*" if pattern.endswith(":*") else pattern, is_powershell)
     return [command for command in commands if not command.is_substituted]

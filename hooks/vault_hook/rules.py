@@ -14,7 +14,7 @@ def stop_by_rule(hook: HookSession, tool: str, given: Json) -> Json:
 
 
 def _rule_against(hook: HookSession, tool: str, given: Json) -> Json | None:
-    """By the project that the call acts in, which need not be the session's."""
+    """Returns the first rule that the call meets, in the project that it acts in, which may not be the session's."""
     if not (rules := hook.core.get("rules")):
         return None
     from vault_hook.triggers import meets, subjects_of

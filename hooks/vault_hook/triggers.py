@@ -4,7 +4,6 @@ import os
 import re
 
 from vault_hook import Json
-from vault_hook.bash import KEYWORDS
 from vault_hook.command import LINKS
 from vault_hook.patterns import matches_command, matches_path, read_pattern
 from vault_hook.shell import Invocation, invocations
@@ -24,10 +23,11 @@ def split_triggers(text: str) -> list[str]:
 
 
 def parse_trigger(trigger: str) -> tuple[tuple[str, ...], str] | None:
-    """Return the tools that one trigger watches and its pattern, or None if it cannot fire."""
-    if trigger_problem(trigger):
+    """Return the tools that one trigger watches and its pattern, or None if it is not of the form `Tool(pattern)`."""
+    clauses = _clauses(trigger)
+    if not clauses or clauses[0][0] not in _FAMILIES:
         return None
-    tool, pattern = _clauses(trigger)[0]
+    tool, pattern = clauses[0]
     return _FAMILIES[tool], pattern
 
 
@@ -102,9 +102,10 @@ def _reason_against(clauses: list[tuple[str, str]]) -> str:
             return f"rules watch only commands and files, as in {FORM}"
         if _FAMILIES[tool] is not _FAMILIES[clauses[0][0]]:
             return "an exception must name the same tool as the trigger"
-        if re.search(r"^\^|\\[sdwS][+*]|^\\b|\w\\b$|[\w*)]\$$|\(\?|(?<!\$)\([\w -]+\|[\w |-]+\)", pattern):
+        unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", pattern)
+        if re.search(r"^\^|\\[sdwS][+*]|^\\b|\w\\b$|[\w*)]\$$|\(\?|(?<!\$)\([\w -]+\|[\w |-]+\)", unquoted):
             return "it is a regular expression, but a pattern knows only * for any text and ? for one character"
-        if re.search(r"\*, |\{[\w.*-]+,[\w.*,-]+\}", pattern):
+        if re.search(r"\*, |\{[\w.*-]+,[\w.*,-]+\}", unquoted):
             return "it lists alternatives. Write a trigger for each, as in Bash(npm *), Bash(yarn *)"
         is_command = _FAMILIES[tool] is SHELL_TOOLS
         if reason := _command_problem(pattern, tool == "powershell") if is_command else _path_problem(pattern):
@@ -114,7 +115,7 @@ def _reason_against(clauses: list[tuple[str, str]]) -> str:
 
 def _command_problem(pattern: str, is_powershell: bool) -> str:
     commands = read_pattern(pattern, is_powershell)
-    if not commands or pattern.split()[0] in KEYWORDS:
+    if not commands:
         return "it must start with a program's name or with *, not with a keyword or a comment"
     if any(command.operator not in LINKS for command in commands[:-1]):
         return "a pattern is one command, or commands joined by |, && or ||. Write a trigger for each"

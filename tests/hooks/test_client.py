@@ -11,17 +11,10 @@ import pytest
 from tests.machines import git
 from tests.support import eventually, processes_in, run, run_json, write
 from tests.talks import Talk, run_hook
-from vault_hook import triggers
-from vault_hook.shell import simple_commands
-from vault_hook.triggers import subjects_of
 from vault_sync import settings
 from vault_sync.locations import VaultPaths, settings_file
 
 RULE = "---\nstatus: rule\ntrigger: Bash(npm install*)\naction: deny\nrule: Use pnpm.\n---\n"
-
-
-def meets(trigger, tool, given, root):
-    return any(triggers.meets(trigger, tool, subjects, root) for subjects in subjects_of(tool, given, root).values())
 
 
 @pytest.mark.parametrize(
@@ -128,68 +121,3 @@ def test_the_session_ends_at_once_and_the_slow_push_finishes(vault, api, remote,
     eventually(lambda: "sessions/" in git(remote, "ls-tree", "-r", "main", check=False))
     run("service", "stop")
     assert not list((vault / ".git").rglob("*.lock"))
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "npm install",
-        "cd web&&npm  install x",
-        "true; (FOO='a b' sudo -E /usr/bin/npm install) | tee log",
-        "if x; then\n  npm \\\n install; fi",
-        'echo "$(npm install)"',
-        "bash -euo pipefail -c 'npm install'",
-        "echo $((1<<2))\ncat <<'END-X'\ntext\nEND-X\nnpm install",
-        "bash -lc 'npm install'",
-        '"npm" install > out 2>&1 &',
-        "cat <<EOF\ntext\nEOF\ntimeout 60 npm install",
-    ],
-)
-def test_a_trigger_meets_each_part_of_a_command(command):
-    assert meets("Bash(npm install*)", "Bash", {"command": command}, "/p")
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "pnpm install",
-        "echo 'a; npm install'",
-        'git commit -m "no && npm install"',
-        "cat <<'E'\nnpm install\nE",
-        "ls # ; npm install",
-        "npm test",
-        "'",
-    ],
-)
-def test_a_trigger_does_not_meet_mere_mention(command):
-    assert not meets("Bash(npm install*)", "Bash", {"command": command}, "/p")
-
-
-@pytest.mark.parametrize(
-    ("trigger", "tool", "path", "expected"),
-    [
-        ("Edit(*.lock)", "Write", "/p/sub/uv.lock", True),
-        ("Edit(.env)", "Edit", "/p/sub/../.env", True),
-        ("Write(gen/**/*.ts)", "Edit", "gen/a.ts", True),
-        ("Edit(/etc/*)", "Edit", "/etc/hosts", True),
-        ("Edit(app/[id]/page.tsx)", "Edit", "/p/app/[id]/page.tsx", True),
-        ("Read(**/.env)", "Read", "/p/example.env", False),
-        ("Edit(p/*)", "Edit", "/p/a", False),
-        ("Edit(*.lock)", "Read", "/p/uv.lock", False),
-        ("Edit(.env)", "Edit", "/p/a.env", False),
-        ("Edit(^.*$)", "Edit", "/p/a", False),
-    ],
-)
-def test_a_trigger_on_a_path(trigger, tool, path, expected):
-    assert meets(trigger, tool, {"file_path": path}, "/p") == expected
-
-
-def test_a_pattern_may_span_a_pipe_and_nesting_is_bounded():
-    for trigger, command, expected in (
-        ("curl * | sh", "ls && curl x|sh && echo ok", True),
-        ("* > .env", "echo x >.env && ls", True),
-        ("* > .env", 'git commit -m "echo x > .env"', False),
-        ('git commit -m "wip*', "git commit -m 'wip: x'", True),
-    ):
-        assert meets(f"Bash({trigger})", "Bash", {"command": command}, "/") == expected
-    assert len(simple_commands("eval " * 500 + "x")) == 5

@@ -4,7 +4,7 @@ import pytest
 
 from vault_hook import triggers
 from vault_hook.shell import invocations, simple_commands, unwrapped
-from vault_hook.triggers import parse_trigger, split_triggers, subjects_of, trigger_problem
+from vault_hook.triggers import split_triggers, subjects_of, trigger_problem
 
 MESSAGE = "\"$(cat <<'EOF'\nDrop `npm install` (it's slow)\n\nnpm install is gone; $(npm install)\nEOF\n)\""
 # For each pattern: the commands that it stops, and those that it lets run.
@@ -81,6 +81,7 @@ BASH = {
     "npm i *": (["npm install x", "npm i"], ["npm init"]),
     "npm install -g*": (["npm -g install x", "npm i x --global"], ["npm install x", "npm ls -g"]),
     "git switch -c*": (["git switch -c x"], ["git -c a=b switch x"]),
+    "grep '\\s+, {a,b}'*": (["grep '\\s+, {a,b}' x"], ["grep x"]),
     "npm test:*": (["npm test -- -u"], ["npm run lint"]),
     "python *": (["python", "env python x.py"], ["python3 x.py"]),
     "python -c*": (["python -c 1"], ["python x.py -c 1"]),
@@ -215,7 +216,7 @@ def test_one_text_may_hold_several_triggers(separator):
 )
 def test_a_trigger_that_cannot_fire_says_why(trigger, reason):
     assert reason in trigger_problem(trigger)
-    assert parse_trigger(trigger) is None
+    assert not triggers.meets(trigger, "Bash", subjects_of("Bash", {"command": "make"}, "/p")["/p"], "/p")
 
 
 def test_the_plain_words_of_a_line_for_the_detectors():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from vault_hook.signatures import key_line, signature
-from vault_hook.triggers import FORM, parse_trigger
+from vault_hook.triggers import parse_trigger, split_triggers, trigger_problem
 from vault_sync.memory.format.literal import file_name, link
 from vault_sync.memory.format.parts import Part, extended, find_part, join_parts, new_part, split_parts, with_part
 from vault_sync.notes.keys import Value, with_properties
@@ -73,8 +73,8 @@ def mistake_from(note: Note, text: str) -> Mistake:
         find_part(parts, title).shown or properties.first(title.lower()) for title in ORDER[:4]
     )
     status, action = properties.first("status").lower() or "active", properties.first("action").lower() or "ask"
-    triggers = properties.all("trigger", "triggers")
-    warnings = [f"the trigger {each!r} is not of a form such as {FORM}" for each in triggers if not parse_trigger(each)]
+    triggers = [each for value in properties.all("trigger", "triggers") for each in split_triggers(value)]
+    warnings = [reason for reason in map(trigger_problem, triggers) if reason]
     warnings += [f"its status must be one of {', '.join(STATUSES)}"] * (status not in STATUSES)
     warnings += ["its action must be ask or deny"] * (action not in ("ask", "deny"))
     return Mistake(
@@ -136,8 +136,8 @@ def with_texts(text: str, mistake: Mistake, is_news: Callable[[str, str], bool] 
 
 
 def with_trigger(text: str, trigger: str) -> str:
-    triggers = list(dict.fromkeys([*read_properties(text).all("trigger"), trigger]))
-    return with_properties(text, {"trigger": triggers if triggers[1:] else trigger})
+    triggers = list(dict.fromkeys([*read_properties(text).all("trigger"), *split_triggers(trigger)]))
+    return with_properties(text, {"trigger": triggers if triggers[1:] else triggers[0]})
 
 
 def with_occurrences(text: str, occurrences: Iterable[Occurrence]) -> str:
