@@ -15,7 +15,7 @@ KEY = SECRETS[0][1]
 
 
 def part(text, title):
-    return find_part(split_parts(text), title).text
+    return "\n".join(line.rstrip() for line in find_part(split_parts(text), title).shown.split("\n"))
 
 
 def test_a_sessions_note_has_all_its_parts(start, api):

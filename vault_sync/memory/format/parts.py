@@ -28,6 +28,11 @@ class Part:
         found = [match[2] for match in matches if (match[1] or " ") == " "] if matches else self.shown.split("\n\n")
         return [" ".join(item.split()) for item in found if item.strip()]
 
+    def item_lines(self) -> list[str]:
+        """Return its unindented list items as they stand, comments included. One that is commented out is left out."""
+        visible = {_item_text(line) for line in self.shown.split("\n")}
+        return [line for line in self.text.split("\n") if _ITEM.match(line) and line[0] not in " \t" and _item_text(line) in visible]
+
 
 def split_parts(text: str) -> list[Part]:
     document = parse_document(text, read_properties(text).lines)
@@ -73,14 +78,20 @@ def with_part(parts: Sequence[Part], new: Part, order: Sequence[str] = ()) -> li
 
 def extended(part: Part, lines: Sequence[str]) -> Part:
     """With those of the list's lines that it lacks. All that is there stays as it is."""
-    present = {_ITEM.sub(r"\2", line) for line in part.source.split("\n")}
-    new = [line for line in dict.fromkeys(lines) if _ITEM.sub(r"\2", line) not in present]
+    present = {_item_text(line) for line in part.source.split("\n")}
+    new = [line for line in dict.fromkeys(lines) if _item_text(line) not in present]
     if not new:
         return part
     start = (part.source or f"## {part.title}").rstrip("\n")
     gap = "\n" if _ITEM.fullmatch(start.rpartition("\n")[2]) else "\n\n"
     added = "\n".join(new)
     return Part(part.title, f"{start}{gap}{added}\n", f"{part.text}\n{added}", f"{part.shown}\n{added}", "", part.at)
+
+
+def _item_text(line: str) -> str:
+    """Return what a list item says, without its bullet, checkbox and comments."""
+    item = _ITEM.fullmatch(line)
+    return " ".join(re.sub(r"%%.*?%%", "", item[2] if item else line).split())
 
 
 def _check(text: str) -> str:

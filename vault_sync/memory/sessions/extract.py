@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from vault_hook.triggers import EDIT_TOOLS
 from vault_sync.memory.format.literal import one_line
-from vault_sync.memory.sessions.transcript import Step, StepKind
+from vault_sync.memory.sessions.commits import edited_files
+from vault_sync.memory.sessions.findings import Finding, Gist, Place, Speaker, source_of
+from vault_sync.memory.sessions.steps import Step, StepKind
 from vault_sync.redaction import PRIVATE
 from vault_sync.tokens import clipped
 from vault_sync.vault.chunks import SENTENCE_END
+
+__all__ = ["MOST_ITEMS", "decisions", "dialogue", "edited_files", "gist_of", "is_trivial", "title_of"]
 
 MOST_ITEMS, _MOST_DECISIONS = 12, 60
 _DECIDED = (
@@ -41,13 +44,6 @@ _LEFT_OPEN = re.compile(
 _GREETING = re.compile(r"(?:(?:hey|hi|hello|ok|okay|so|well|please|claude|(?:can|could|would) you)\b[\s,!.]*)+", re.I)
 
 
-@dataclass(frozen=True)
-class Gist:
-    summary: str
-    decisions: tuple[str, ...] = ()
-    open_threads: tuple[str, ...] = ()
-
-
 def dialogue(steps: Sequence[Step]) -> list[Step]:
     """Prompts and replies. A prompt typed while Claude was busy may stand in the queue alone, or there and again."""
     turns: list[Step] = []
@@ -56,17 +52,13 @@ def dialogue(steps: Sequence[Step]) -> list[Step]:
         to_come[step.text] -= step.kind == StepKind.PROMPT
         if step.kind in (StepKind.PROMPT, StepKind.REPLY):
             turns.append(step)
+        elif step.kind == StepKind.PLAN and not step.tool:
+            turns.append(replace(step, kind=StepKind.REPLY))
         elif step.text and (
             step.kind == StepKind.REJECTION or (step.kind == StepKind.QUEUED and not to_come[step.text])
         ):
             turns.append(replace(step, kind=StepKind.PROMPT, id=step.detail or step.id))
     return turns
-
-
-def edited_files(steps: Sequence[Step]) -> list[str]:
-    done = {step.id for step in steps if step.kind in (StepKind.SUCCESS, StepKind.DOUBT)}
-    edits = (step for step in steps if step.kind == StepKind.CALL and step.tool in EDIT_TOOLS and step.id in done)
-    return list(dict.fromkeys(step.text for step in edits if step.text))
 
 
 def is_trivial(steps: Sequence[Step]) -> bool:
@@ -107,9 +99,9 @@ def gist_of(steps: Sequence[Step]) -> Gist:
     return Gist("\n\n".join(lines), decisions(turns), _open_threads(steps, turns))
 
 
-def decisions(turns: Sequence[Step]) -> tuple[str, ...]:
+def decisions(turns: Sequence[Step]) -> tuple[Finding, ...]:
     found = [
-        one_line(sentence, 300)
+        Finding(one_line(sentence, 300), source_of(turn.id), *((Speaker.PERSON, Place.PROMPT) if turn.kind == StepKind.PROMPT else (Speaker.CLAUDE, Place.REPLY)))
         for turn in turns
         for sentence in _sentences(turn.text)
         if (_BY_PERSON if turn.kind == StepKind.PROMPT else _BY_CLAUDE).search(sentence)
@@ -118,7 +110,7 @@ def decisions(turns: Sequence[Step]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))[-_MOST_DECISIONS:]
 
 
-def _open_threads(steps: Sequence[Step], turns: Sequence[Step]) -> tuple[str, ...]:
+def _open_threads(steps: Sequence[Step], turns: Sequence[Step]) -> tuple[Finding, ...]:
     todos = [step.text for step in steps if step.kind == StepKind.TODOS]
     found = todos[-1].splitlines() if todos else []
     prompts = [turn for turn in turns if turn.kind == StepKind.PROMPT]
@@ -135,7 +127,7 @@ def _open_threads(steps: Sequence[Step], turns: Sequence[Step]) -> tuple[str, ..
                 ]
     if turns and turns[-1].kind == StepKind.PROMPT and not turns[-1].text.startswith("/") and len(turns[-1].text) > 20:
         found.append(f"Not answered: {turns[-1].text}")
-    return tuple(dict.fromkeys(one_line(thread, 240) for thread in found if thread))[:MOST_ITEMS]
+    return tuple(dict.fromkeys(Finding(one_line(thread, 240)) for thread in found if thread))[:MOST_ITEMS]
 
 
 def _has_private(steps: Sequence[Step]) -> bool:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 from vault_sync.memory.format.literal import as_line, as_span, as_text, file_name
 from vault_sync.memory.format.parts import Part, extended, find_part, join_parts, new_part, split_parts, with_part
-from vault_sync.memory.sessions.extract import Gist, dialogue, gist_of
-from vault_sync.memory.sessions.transcript import Step, StepKind
+from vault_sync.memory.sessions.extract import dialogue, gist_of
+from vault_sync.memory.sessions.commands import commands_of
+from vault_sync.memory.sessions.commits import commits_of
+from vault_sync.memory.sessions.findings import Finding, Gist, command_line, commit_line, finding_line
+from vault_sync.memory.sessions.steps import Step, StepKind, is_scripted, live_steps, remotes_of
 from vault_sync.notes.keys import Value, with_properties
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.records import TIME, short_id
@@ -15,7 +18,8 @@ from vault_sync.vault.records import TIME, short_id
 EXTRACTION, MODEL, CLAUDE = WRITERS = ("extraction", "model", "claude")  # each better than the one before
 SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS = "Summary", "Hand-off", "Decisions", "Also decided", "Open threads"
 FILES, LINKS, CHECKPOINTS, DIALOGUE = "Files changed", "Links", "Checkpoints", "Dialogue"
-ORDER = (SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS, FILES, LINKS, CHECKPOINTS, DIALOGUE)
+COMMITS, COMMANDS = "Commits", "Commands"
+ORDER = (SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS, COMMITS, COMMANDS, FILES, LINKS, CHECKPOINTS, DIALOGUE)
 MAX_DIALOGUE_CHARACTERS = 1_000_000
 _ITEM_BYTES, _NAME_BYTES = 4000, 60
 
@@ -51,6 +55,7 @@ def with_heading(text: str, heading: Heading) -> str:
     first: dict[str, Value] = {
         "title": heading.title,
         "date": heading.started[:10],
+        "started": heading.started,
         "session": heading.session,
         "project": heading.project,
         "layer": "L4",
@@ -65,23 +70,32 @@ def with_heading(text: str, heading: Heading) -> str:
 
 
 def with_extraction(
-    text: str, steps: Sequence[Step], saved: int, files: Sequence[str], links: Sequence[str], checkpoint: str
+    text: str, steps: Sequence[Step], saved: int, files: Sequence[str], links: Sequence[str], checkpoint: str, root: str = ""
 ) -> str:
     """The first `saved` steps are in the note already. A part that is someone else's gets only what came after them."""
     parts = split_parts(text)
     last_saved = max(TIME.findall(find_part(parts, CHECKPOINTS).text), default="")
     # With the state lost, the note itself says how far it goes.
     earlier = steps[:saved] if saved or not last_saved else [step for step in steps if step.time <= last_saved]
+    steps, earlier = live_steps(steps), live_steps(earlier)
+    root = root or next((step.cwd for step in steps if step.cwd), "")
     gist, before = gist_of(steps), gist_of(earlier)
     parts = _with_gist(parts, gist, EXTRACTION)
     if find_part(parts, DECISIONS).writer != EXTRACTION:
         parts = _with_items(parts, ALSO, _decisions([d for d in gist.decisions if d not in before.decisions]))
     if find_part(parts, THREADS).writer != EXTRACTION:
         parts = _with_items(parts, THREADS, _threads([t for t in gist.open_threads if t not in before.open_threads]))
+    for title, lines in (
+        (COMMITS, [commit_line(commit) for commit in commits_of(steps, root)]),
+        (COMMANDS, [command_line(command) for command in commands_of(steps, root)]),
+    ):
+        if lines or find_part(parts, title).source:
+            parts = _written(parts, title, lines, EXTRACTION)
     parts = _written(parts, FILES, [f"- {as_span(file)}" for file in files], EXTRACTION)
     parts = _written(parts, LINKS, [f"- {link}" for link in links], EXTRACTION)
     parts = _with_items(parts, CHECKPOINTS, [checkpoint] * bool(checkpoint))
-    return _counted(_with_dialogue(parts, dialogue(steps), dialogue(earlier)))
+    text = _counted(_with_dialogue(parts, dialogue(steps), dialogue(earlier)))
+    return with_properties(text, {"scripted": "true" if is_scripted(steps) else "", "remotes": remotes_of(steps)})
 
 
 def with_model_gist(text: str, gist: Gist) -> str:
@@ -98,8 +112,8 @@ def with_claudes_gist(
     written = {
         SUMMARY: [as_text(summary)],
         HANDOFF: [as_text(handoff)] if handoff.strip() else None,
-        DECISIONS: list(dict.fromkeys([*known, *_decisions(decided)])) if decided else None,
-        THREADS: None if threads is None else _threads(threads),
+        DECISIONS: list(dict.fromkeys([*known, *_decisions([Finding(each) for each in decided])])) if decided else None,
+        THREADS: None if threads is None else _threads([Finding(each) for each in threads]),
     }
     for title, lines in written.items():
         if lines is not None:
@@ -174,9 +188,9 @@ def _counted(parts: Sequence[Part]) -> str:
     return with_properties(join_parts(parts), {"open_threads": [as_line(thread, 100) for thread in threads[:5]]})
 
 
-def _decisions(items: Sequence[str]) -> list[str]:
-    return [f"- {as_line(item, _ITEM_BYTES)}" for item in items]
+def _decisions(items: Sequence[Finding]) -> list[str]:
+    return [finding_line(item) for item in items]
 
 
-def _threads(items: Sequence[str]) -> list[str]:
-    return [f"- [ ] {as_line(item, _ITEM_BYTES)}" for item in items]
+def _threads(items: Sequence[Finding]) -> list[str]:
+    return [finding_line(item, is_task=True) for item in items]

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from vault_sync.errors import ModelError
 from vault_sync.memory.format.literal import one_line
-from vault_sync.memory.sessions.extract import MOST_ITEMS, Gist
+from vault_sync.memory.sessions.extract import MOST_ITEMS
+from vault_sync.memory.sessions.findings import Finding, Gist
 from vault_sync.memory.sessions.transcript import Step
 from vault_sync.redaction import storable
 from vault_sync.tokens import abridged
@@ -60,11 +60,12 @@ def parse_gist(answer: str, source: str) -> Gist:
     summary = one_line(storable(summary), 1200)
     if len(summary) < 10 or _EXCUSE.match(summary) or _pieces(summary).isdisjoint(_pieces(source)):
         raise ModelError("The chat model's answer is not a summary of the session.")
-    return Gist(summary, decided, threads)
+    return Gist(summary, tuple(map(Finding, decided)), tuple(map(Finding, threads)))
 
 
 def as_answer(gist: Gist) -> str:
-    return json.dumps(asdict(gist))
+    decided, threads = ([each.text for each in items] for items in (gist.decisions, gist.open_threads))
+    return json.dumps({"summary": gist.summary, "decisions": decided, "open_threads": threads})
 
 
 def _parts(texts: list[str]) -> list[str]:

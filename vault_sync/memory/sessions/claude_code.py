@@ -1,0 +1,136 @@
+"""Turns the lines of a Claude Code transcript into steps. All text is redacted here, before anything stores it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.sessions.claude_code_tools import call_steps, result_steps
+from vault_sync.memory.sessions.entries import blocks_in, string_at, text_in, without_injected
+from vault_sync.memory.sessions.steps import (
+    PLAN_CHARACTERS, PROMPT_CHARACTERS, REPLY_CHARACTERS, START, Step, StepKind, kept, utc_time
+)
+from vault_sync.redaction import redact
+
+_BY_THE_CLIENT = re.compile(
+    r"<(?:local-command-|bash-)|Caveat: The messages below|Base directory for this skill|Tool loaded\.$"
+)
+_BY_AN_AGENT = re.compile(
+    r"<(?:task-notification|[a-z-]*(?:teammate|agent|session)-message)|Another Claude session sent a message"
+)
+_COMPACTED = "This session is being continued from a previous conversation"
+_PLAN_OPENING = "Implement the following plan:"
+_PLAN_CLOSING = "If you need specific details from before exiting plan mode"
+_PULL_REQUEST = re.compile(r"https://([\w./-]{1,200}?)/(?:-/)?(?:pull|merge_requests)/\d+")
+# These operate the client, and ask nothing of Claude.
+_CLIENT_COMMANDS = re.compile(
+    r"/(?:add-dir|agents|clear|compact|config|context|copy|cost|doctor|effort|exit|export|fast|help|hooks|ide|login"
+    r"|logout|mcp|memory|model|permissions|plan|plugins?|quit|reload-plugins|remote-control|rename|resume|rewind"
+    r"|sandbox|skills|stats|status|tasks|terminal-setup|theme|usage|vim)"
+)
+
+
+def steps_of(entry: dict[str, Any]) -> list[Step]:
+    """Return the steps in one line. A subagent's lines have none."""
+    if entry.get("isSidechain"):
+        return []
+    match entry.get("type"):
+        case "user" if entry.get("isCompactSummary") or not entry.get("isMeta"):
+            return list(_of_user(entry, _line(entry)))
+        case "assistant" if not entry.get("isApiErrorMessage"):
+            return list(_of_assistant(entry, _line(entry)))
+        case "queue-operation" if entry.get("operation") == "enqueue":
+            said = _in_users_role(text_in(entry.get("content")), _line(entry))
+            is_prompt = said.kind == StepKind.PROMPT and said.text and not said.text.startswith("/")
+            return [replace(said, kind=StepKind.QUEUED)] if is_prompt else []
+        case "system" if entry.get("subtype") == "away_summary":
+            recap = string_at(entry, "content").partition(" (disable")[0]
+            return [replace(_line(entry), kind=StepKind.RECAP, text=kept(recap, 1000))]
+        case "custom-title" | "ai-title":
+            title = kept(string_at(entry, "customTitle", "aiTitle"), 200)
+            detail = "custom" if entry["type"] == "custom-title" else ""
+            return [replace(_line(entry), kind=StepKind.TITLE, text=title, detail=detail)]
+        case "pr-link" if address := _PULL_REQUEST.match(string_at(entry, "prUrl")):
+            return [replace(_line(entry), kind=StepKind.REMOTE, text=address[1])]
+    return []
+
+
+def blocks_of(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the content blocks of a line's message."""
+    message = entry.get("message")
+    return blocks_in(message.get("content") if isinstance(message, dict) else None)
+
+
+def plan_in(prompt: str) -> str:
+    """Return the approved plan with which the client opened a session, or "" if the prompt is something else."""
+    if not prompt.startswith(_PLAN_OPENING):
+        return ""
+    return prompt.removeprefix(_PLAN_OPENING).partition(_PLAN_CLOSING)[0].strip()
+
+
+def _line(entry: dict[str, Any]) -> Step:
+    """Return a step with the fields that all steps of this line share."""
+    return Step(
+        StepKind.PROMPT,
+        one_line(string_at(entry, "uuid"), 100),
+        utc_time(entry.get("timestamp")),
+        cwd=one_line(string_at(entry, "cwd"), 1000),
+        branch=redact(one_line(string_at(entry, "gitBranch"), 1000)),
+        parent=START if entry.get("parentUuid", "") is None else one_line(string_at(entry, "parentUuid"), 100),
+        is_headless=string_at(entry, "entrypoint").startswith("sdk") and "origin" not in entry,
+    )
+
+
+def _of_user(entry: dict[str, Any], line: Step) -> Iterator[Step]:
+    blocks = blocks_of(entry)
+    for block in blocks:
+        if block.get("type") == "tool_result":
+            yield from result_steps(block, entry.get("toolUseResult"), line)
+    text, origin = without_injected(text_in(blocks)).strip(), entry.get("origin")
+    if text.startswith("[Request interrupted by user"):
+        yield replace(line, kind=StepKind.INTERRUPT)
+        text = text.partition("]")[2]
+    if entry.get("isCompactSummary"):
+        said = replace(line, kind=StepKind.COMPACTION, text=kept(text, PLAN_CHARACTERS))
+    else:
+        said = _in_users_role(text, line)
+    if said.kind == StepKind.PROMPT and isinstance(origin, dict) and origin.get("kind", "human") != "human":
+        said = replace(said, kind=StepKind.RELAYED)
+    if said.text:
+        yield said
+
+
+def _in_users_role(text: str, line: Step) -> Step:
+    """Return the step for text that came as the user's, by who really wrote it. It has no text if the client did."""
+    text = without_injected(text).strip()
+    if _BY_THE_CLIENT.match(text):
+        return line
+    if _BY_AN_AGENT.match(text):
+        return replace(line, kind=StepKind.RELAYED, text=kept(text, PROMPT_CHARACTERS))
+    if text.startswith(_COMPACTED):
+        return replace(line, kind=StepKind.COMPACTION, text=kept(text, PLAN_CHARACTERS))
+    if plan := plan_in(text):
+        return replace(line, kind=StepKind.PLAN, text=kept(plan, PLAN_CHARACTERS))
+    if text.startswith("<command-"):
+        name, words = (
+            text.partition(f"<command-{tag}>")[2].partition("</command-")[0].strip() for tag in ("name", "args")
+        )
+        command = f"/{name.lstrip('/')}"
+        if not name or (not words and _CLIENT_COMMANDS.fullmatch(command)):
+            return line
+        kind = StepKind.PROMPT if words else StepKind.COMMAND
+        return replace(line, kind=kind, text=kept(f"{command} {words}", PROMPT_CHARACTERS))
+    return replace(line, text=kept(text, PROMPT_CHARACTERS))
+
+
+def _of_assistant(entry: dict[str, Any], line: Step) -> Iterator[Step]:
+    message = entry.get("message")
+    if isinstance(message, dict) and message.get("model") == "<synthetic>":
+        return
+    for block in blocks_of(entry):
+        if block.get("type") == "text" and (text := kept(without_injected(string_at(block, "text")), REPLY_CHARACTERS)):
+            yield replace(line, kind=StepKind.REPLY, text=text)
+        elif block.get("type") == "tool_use" and isinstance(given := block.get("input"), dict):
+            tool, id_ = one_line(string_at(block, "name"), 100), one_line(string_at(block, "id"), 100)
+            yield from call_steps(replace(line, kind=StepKind.CALL, id=id_, tool=tool), given)

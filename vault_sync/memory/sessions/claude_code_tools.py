@@ -1,0 +1,113 @@
+"""Turns Claude Code's tool calls and their results into steps."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from vault_hook.signatures import key_line, lines_of
+from vault_hook.triggers import EDIT_TOOLS, SHELL_TOOLS
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.sessions.entries import blocks_in, string_at, text_in, without_injected
+from vault_sync.memory.sessions.git_calls import git_steps, pushed_to, what_was_made
+from vault_sync.memory.sessions.steps import PLAN_CHARACTERS, PROMPT_CHARACTERS, Step, StepKind, kept
+
+_COMMAND_CHARACTERS, _CHANGED_LINES = 1000, 5
+_REJECTED = re.compile(r"The user doesn't want to|Permission to use .* was rejected")
+_REASON = re.compile(r"(?:reason for the rejection|the user said):\s*(.*?)(?:\n\nNote: .*)?$", re.DOTALL)
+_NEVER_RAN = re.compile(
+    r"requires approval|requested permissions|was blocked|has been denied|PreToolUse:|hard rule|^\[Request interrupted"
+    r"|^<tool_use_error>(?:Sibling|Cancelled|InputValidation|Blocked)"
+)
+_FAILED_ANYWAY = re.compile(
+    r"\b[1-9]\d* (?:failed|failures?|errors?)\b|^(?:error|fatal|FAILED|Traceback)", re.MULTILINE
+)
+_SECRET_FILE = re.compile(r"(?i)(?:^|[/\\])\.env|secret|credential|\.pem$|\.key$")
+_ANSWERED = re.compile(r"User has answered your questions?|Your questions have been answered")
+_ANSWER = re.compile(r'"([^\n]{1,1000}?)"="(.{0,3000}?)"(?=, "|\. You can| user notes|\.?\Z)', re.DOTALL)
+
+
+def call_steps(call: Step, given: dict[str, Any]) -> Iterator[Step]:
+    """Yield the step for a call, and then a step for each plan, question, task or commit in its arguments."""
+    if call.tool == "TodoWrite":
+        todos = (string_at(todo, "content") for todo in blocks_in(given.get("todos")) if todo.get("status") != "completed")
+        yield replace(call, kind=StepKind.TODOS, text=kept("\n".join(one_line(todo, 2000) for todo in todos), 2000))
+    elif call.tool in SHELL_TOOLS:
+        command = string_at(given, "command")
+        yield replace(call, text=kept(command, _COMMAND_CHARACTERS))
+        yield from git_steps(call, command)
+    else:
+        path = kept(string_at(given, "file_path", "notebook_path", "url"), 1000)
+        may_quote = not _SECRET_FILE.search(path)
+        yield replace(call, text=path, detail=_change(given) if call.tool in EDIT_TOOLS and may_quote else "")
+        if may_quote:
+            yield from (step for step in _stated_in(call, given, path) if step.text)
+
+
+def result_steps(block: dict[str, Any], structured: object, line: Step) -> Iterator[Step]:
+    """Yield how a call ended, and then the answers or the remote that its result tells."""
+    output, step = text_in(block.get("content")), replace(line, id=one_line(string_at(block, "tool_use_id"), 100))
+    if block.get("is_error"):
+        yield _failure(step, output, line.id)
+        return
+    yield _success(step, output)
+    if remote := pushed_to(output):
+        yield replace(step, kind=StepKind.REMOTE, text=kept(remote, 300))
+    for question, answer in _answers(output, structured):
+        yield replace(step, kind=StepKind.ANSWER, text=kept(answer, PROMPT_CHARACTERS), detail=kept(question, 1000))
+
+
+def _stated_in(call: Step, given: dict[str, Any], path: str) -> Iterator[Step]:
+    match call.tool:
+        case "ExitPlanMode":
+            yield replace(call, kind=StepKind.PLAN, text=kept(string_at(given, "plan"), PLAN_CHARACTERS))
+        case "AskUserQuestion":
+            for question in blocks_in(given.get("questions")):
+                options = "\n".join(
+                    "\t".join(one_line(kept(string_at(option, key), 400), 1600) for key in ("label", "description"))
+                    for option in blocks_in(question.get("options"))[:10]
+                )
+                yield replace(call, kind=StepKind.QUESTION, text=kept(string_at(question, "question"), 1000), detail=options)
+        case "TaskCreate":
+            yield replace(call, kind=StepKind.TASK, text=kept(string_at(given, "subject"), 400))
+        case "TaskUpdate":
+            number = one_line(str(given.get("taskId", "")), 20)
+            yield replace(call, kind=StepKind.TASK_STATUS, text=kept(string_at(given, "status"), 20), detail=number)
+        case "Write" if path.lower().endswith(".md"):
+            prose = "".join(kept(string_at(given, "content"), 100_000).split("```")[::2])
+            yield replace(call, kind=StepKind.DOCUMENT, text=kept(prose, PLAN_CHARACTERS), detail=path)
+
+
+def _success(step: Step, output: str) -> Step:
+    """Return the outcome of a call that exited with 0, as a failed command does when it is piped through `tail`."""
+    kind = StepKind.DOUBT if _FAILED_ANYWAY.search(output[-600:]) else StepKind.SUCCESS
+    return replace(step, kind=kind, detail=what_was_made(output) if kind == StepKind.SUCCESS else "")
+
+
+def _failure(step: Step, output: str, line_id: str) -> Step:
+    if _REJECTED.match(output):
+        reason = _REASON.search(output[:20_000])
+        return replace(step, kind=StepKind.REJECTION, text=kept(reason[1], PROMPT_CHARACTERS) if reason else "", detail=line_id)
+    if _NEVER_RAN.search(output[:400]):
+        return replace(step, kind=StepKind.REFUSAL)
+    error = kept(without_injected(output), 40_000)
+    lines, key = [each for each in lines_of(error) if not re.fullmatch(r"Exit code \d+", each)], key_line(error)
+    at = lines.index(key) if key in lines else max(len(lines) - 3, 0)
+    return replace(step, kind=StepKind.FAILURE, text="\n".join(lines[at : at + 3]), detail=key)
+
+
+def _answers(output: str, structured: object) -> list[tuple[str, str]]:
+    """Return each question with its answer. The text of the result is ambiguous where an answer has quotes."""
+    if isinstance(structured, dict) and isinstance(answers := structured.get("answers"), dict):
+        return [(question, answer) for question, answer in answers.items() if isinstance(answer, str)]
+    return _ANSWER.findall(output[:20_000]) if _ANSWERED.match(output) else []
+
+
+def _change(given: dict[str, Any]) -> str:
+    old, new = (kept(string_at(given, key), 20_000) for key in ("old_string", "new_string"))
+    return "\n".join([*_only_in(old, new, "-"), *_only_in(new, old, "+")])
+
+
+def _only_in(text: str, other: str, sign: str) -> list[str]:
+    shared = {"", *map(str.strip, other.split("\n"))}
+    return [f"{sign} {line[:160]}" for line in map(str.strip, text.split("\n")) if line not in shared][:_CHANGED_LINES]

@@ -1,0 +1,73 @@
+"""The files that a session changed, and the commits and pull requests that it made."""
+
+import re
+from collections.abc import Sequence
+
+from vault_hook.triggers import EDIT_TOOLS
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.sessions.findings import Commit, source_of
+from vault_sync.memory.sessions.prose import statements_in
+from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
+
+_REASON_BYTES, _MOST_COMMITS = 280, 60
+_TRAILER = re.compile(r"^(?:[A-Z]\w*(?:-\w+)+: .*|\W*Generated with .*|(?:Closes|Fixes|Refs):? #\d+\.?)$", re.MULTILINE)
+
+
+def edited_files(steps: Sequence[Step]) -> list[str]:
+    """Return the path of each file that was edited or written, in the order of their first edits."""
+    done = succeeded(steps)
+    return list(dict.fromkeys(step.text for step in steps if _is_edit(step) and step.id in done))
+
+
+def in_repository(path: str, root: str) -> str:
+    """Return a path relative to the repository's root, or "" if it lies outside."""
+    path, prefix = path.replace("\\", "/"), root.replace("\\", "/").rstrip("/") + "/"
+    if root and path.startswith(prefix):
+        # Claude Code keeps its worktrees inside the main checkout.
+        return re.sub(r"^\.claude/worktrees/[^/]+/", "", path.removeprefix(prefix))
+    return "" if re.match(r"/|[A-Za-z]:/|~|\.\./", path) else path
+
+
+def without_trailers(message: str) -> str:
+    """Return a commit message without lines such as `Signed-off-by:`."""
+    return _TRAILER.sub("", message).strip()
+
+
+def commits_of(steps: Sequence[Step], root: str) -> list[Commit]:
+    """Return the commits and pull requests that were made, each with the files edited since the one before."""
+    done = succeeded(steps)
+    commits: dict[tuple[bool, str], Commit] = {}  # by subject, as one that is amended or tried again is still one
+    uncommitted: dict[str, None] = {}
+    for step in steps:
+        if step.id not in done:
+            continue
+        if _is_edit(step) and (path := in_repository(step.text, root)):
+            uncommitted[path] = None
+        elif step.kind in (StepKind.COMMIT, StepKind.PULL_REQUEST):
+            is_request = step.kind == StepKind.PULL_REQUEST
+            subject, _, body = without_trailers(step.text).partition("\n")
+            made = [each for each in done[step.id].detail.split() if each.startswith("https://") == is_request]
+            earlier = commits.get((is_request, subject))
+            files = () if is_request else tuple(dict.fromkeys([*(earlier.files if earlier else ()), *uncommitted]))
+            reference = made[0] if len(made) == 1 else ""
+            commits[is_request, subject] = Commit(
+                one_line(subject, 160), _reason(body), reference, source_of(step.id), files, is_request
+            )
+            if not is_request:
+                uncommitted = {}
+    return [commit for commit in commits.values() if commit.subject][-_MOST_COMMITS:]
+
+
+def _reason(body: str) -> str:
+    """Return as many of the body's first sentences as fit, but at least one."""
+    reason = ""
+    for statement in statements_in(body, is_wrapped=True):
+        sentence = statement.text if statement.text.endswith((".", ":", "。")) else f"{statement.text}."
+        if reason and len(f"{reason} {sentence}".encode()) > _REASON_BYTES:
+            break
+        reason = f"{reason} {sentence}".strip()
+    return one_line(reason, _REASON_BYTES)
+
+
+def _is_edit(step: Step) -> bool:
+    return step.kind == StepKind.CALL and step.tool in EDIT_TOOLS and bool(step.text)

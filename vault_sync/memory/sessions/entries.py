@@ -1,0 +1,32 @@
+"""Reads values out of a transcript's JSON, in which anything may be missing or of another type."""
+
+import re
+from typing import Any
+
+_INJECTED = re.compile(r"<(system-reminder|vault-memory|ide_[a-z_]+|user-prompt-submit-hook)>")
+
+
+def string_at(entry: dict[str, Any], *keys: str) -> str:
+    """Return the first of these keys' values that is a string, or ""."""
+    return next((value for key in keys if isinstance(value := entry.get(key), str)), "")
+
+
+def blocks_in(content: object) -> list[dict[str, Any]]:
+    """Return the objects in a list. A plain string counts as one block of text."""
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def text_in(content: object) -> str:
+    """Return the text blocks of a message's content, joined."""
+    return "\n".join(string_at(block, "text") for block in blocks_in(content) if block.get("type") == "text")
+
+
+def without_injected(text: str) -> str:
+    """Return the text without what the client and its hooks added to it."""
+    pieces, position = [], 0
+    while (tag := _INJECTED.search(text, position)) and (end := text.find(f"</{tag[1]}>", tag.end())) >= 0:
+        pieces.append(text[position : tag.start()])
+        position = end + len(tag[0]) + 1
+    return "".join(pieces) + text[position:]

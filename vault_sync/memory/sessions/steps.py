@@ -1,0 +1,129 @@
+"""Steps: what was said and done in a session, in a form that does not depend on the client that recorded it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from vault_sync.memory.format.literal import clean
+from vault_sync.redaction import redact, without_private
+
+PROMPT_CHARACTERS, REPLY_CHARACTERS, PLAN_CHARACTERS = 3000, 8000, 20_000
+START = "start"  # the parent of a conversation's first line
+
+
+class StepKind(StrEnum):
+    """What a step is. The values are stored in sessions.sqlite."""
+
+    PROMPT = "prompt"
+    QUEUED = "queued"  # a prompt that was typed while Claude was busy
+    COMMAND = "command"  # a slash command without arguments
+    RELAYED = "relayed"  # a message from another agent or a scheduler, which arrives in the person's role
+    REPLY = "reply"
+    CALL = "call"  # detail: what an edit changed
+    SUCCESS = "success"  # detail: what the call made, as a commit's hash, a pull request's address or a task's number
+    DOUBT = "doubt"  # the call exited with 0, but its output reads like a failure
+    FAILURE = "failure"  # detail: the error's key line
+    REFUSAL = "refusal"  # the client did not run the call
+    REJECTION = "rejection"  # the person stopped the call; detail: the id of the line that says so
+    INTERRUPT = "interrupt"
+    PLAN = "plan"  # with a tool it is a proposal, approved if that call succeeded; without, it was approved before
+    QUESTION = "question"  # detail: the options, a line each, as label, tab, description
+    ANSWER = "answer"  # detail: the question
+    DOCUMENT = "document"  # the prose of a markdown file that Claude wrote; detail: its path
+    COMMIT = "commit"  # the message given to `git commit`
+    PULL_REQUEST = "pull request"  # its title, a blank line, and its body
+    REMOTE = "remote"  # the address of a repository that the session pushed to
+    TODOS = "todos"  # the unfinished items of a list that is always written whole
+    TASK = "task"  # a new task's subject
+    TASK_STATUS = "task status"  # detail: the task's number
+    TITLE = "title"  # detail: "custom" if the person chose it
+    RECAP = "recap"
+    COMPACTION = "compaction"  # the client's summary of everything before it
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that was said or done in a session. It is stored as a list, so a new field goes last, with a default."""
+
+    kind: StepKind
+    id: str  # the line's uuid; for a call and what came of it, the call's id
+    time: str = ""
+    text: str = ""
+    tool: str = ""
+    detail: str = ""  # see StepKind
+    cwd: str = ""
+    branch: str = ""
+    parent: str = ""  # the id of the line before it in the conversation, where the client records that
+    is_headless: bool = False  # the client was started by a program, not at a terminal
+
+
+_OPENS_A_TURN = (StepKind.PROMPT, StepKind.COMMAND, StepKind.PLAN)
+
+
+def live_steps(steps: Sequence[Step]) -> list[Step]:
+    """Return the steps without those that the person took back by rewinding.
+
+    After a rewind, the new prompt follows the same line as an earlier prompt did. Parallel calls also share a parent,
+    and are all live.
+    """
+    live: list[Step] = []
+    turn_after: dict[str, int] = {}  # for a line, the position in `live` of the turn that follows it
+    added: list[str] = []  # the keys of `turn_after`, oldest first
+    last_reply, is_chained = "", False
+    for step in steps:
+        if step.kind in _OPENS_A_TURN and step.parent and not step.tool:
+            start = turn_after.get(step.parent)
+            if start is not None and (is_chained or step.parent != START):
+                live[start:] = [each for each in live[start:] if each.kind == StepKind.TITLE and each.detail]
+                while added and turn_after[added[-1]] >= start:
+                    del turn_after[added.pop()]
+                last_reply = ""
+            # Bookkeeping lines may stand between a reply and the next prompt, so either can be the new parent.
+            for line in dict.fromkeys((step.parent, last_reply)):
+                if line and line not in turn_after:
+                    turn_after[line] = len(live)
+                    added.append(line)
+        if step.kind in (StepKind.REPLY, StepKind.CALL, *_OPENS_A_TURN):
+            last_reply = step.id if step.kind == StepKind.REPLY else ""
+        is_chained = is_chained or step.parent not in ("", START)
+        live.append(step)
+    return live
+
+
+def is_scripted(steps: Sequence[Step]) -> bool:
+    """Whether a program ran the session. Some editors start the client as a script does, so prompts are counted too."""
+    said = [step for step in steps if step.kind in (StepKind.PROMPT, StepKind.COMMAND, StepKind.ANSWER)]
+    return len(said) == 1 and said[0].is_headless
+
+
+def remotes_of(steps: Sequence[Step]) -> list[str]:
+    """Return the remotes that the session pushed to or made pull requests in. A file that names one does not count."""
+    pushes = {step.id for step in steps if step.kind == StepKind.CALL and "push" in step.text}
+    return sorted({step.text for step in steps if step.kind == StepKind.REMOTE and (not step.id or step.id in pushes)})
+
+
+def succeeded(steps: Sequence[Step]) -> dict[str, Step]:
+    """Return the outcome of each call that exited with 0, by the call's id."""
+    return {step.id: step for step in steps if step.kind in (StepKind.SUCCESS, StepKind.DOUBT)}
+
+
+def kept(text: str, size: int) -> str:
+    """Return the text redacted, and without its middle if it is too long. Cutting comes last, so it splits no secret."""
+    text = without_private(clean(text)).strip()
+    margin = size + 10_000
+    whole = redact(text if len(text) <= 2 * margin else f"{text[:margin]}\n{text[-margin:]}")
+    if len(whole) <= size:
+        return whole
+    head, tail = whole[: size // 2], whole[-size // 2 :]
+    return f"{head}\n[… {max(len(text) - size, 1):,} characters left out …]\n{tail}"
+
+
+def utc_time(timestamp: object) -> str:
+    """Return an ISO timestamp in the form that steps use, or "" if it is not one."""
+    try:
+        moment = datetime.fromisoformat(str(timestamp))
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+        return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment.year >= 2000 else ""
+    except (ValueError, OverflowError):
+        return ""
