@@ -31,7 +31,11 @@ class Part:
     def item_lines(self) -> list[str]:
         """Return its unindented list items as they stand, comments included. One that is commented out is left out."""
         visible = {_item_text(line) for line in self.shown.split("\n")}
-        return [line for line in self.text.split("\n") if _ITEM.match(line) and line[0] not in " \t" and _item_text(line) in visible]
+        return [
+            line
+            for line in self.text.split("\n")
+            if _ITEM.match(line) and line[0] not in " \t" and _item_text(line) in visible
+        ]
 
 
 def split_parts(text: str) -> list[Part]:

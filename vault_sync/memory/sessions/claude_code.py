@@ -9,7 +9,14 @@ from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions.claude_code_tools import call_steps, result_steps
 from vault_sync.memory.sessions.entries import blocks_in, string_at, text_in, without_injected
 from vault_sync.memory.sessions.steps import (
-    PLAN_CHARACTERS, PROMPT_CHARACTERS, REPLY_CHARACTERS, START, Step, StepKind, kept, utc_time
+    PLAN_CHARACTERS,
+    PROMPT_CHARACTERS,
+    REPLY_CHARACTERS,
+    START,
+    Step,
+    StepKind,
+    kept,
+    utc_time,
 )
 from vault_sync.redaction import redact
 

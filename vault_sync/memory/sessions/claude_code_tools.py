@@ -9,7 +9,7 @@ from vault_hook.signatures import key_line, lines_of
 from vault_hook.triggers import EDIT_TOOLS, SHELL_TOOLS
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions.entries import blocks_in, string_at, text_in, without_injected
-from vault_sync.memory.sessions.git_calls import git_steps, pushed_to, what_was_made
+from vault_sync.memory.sessions.git_calls import git_steps, remote_in, what_was_made
 from vault_sync.memory.sessions.steps import PLAN_CHARACTERS, PROMPT_CHARACTERS, Step, StepKind, kept
 
 _COMMAND_CHARACTERS, _CHANGED_LINES = 1000, 5
@@ -30,7 +30,9 @@ _ANSWER = re.compile(r'"([^\n]{1,1000}?)"="(.{0,3000}?)"(?=, "|\. You can| user 
 def call_steps(call: Step, given: dict[str, Any]) -> Iterator[Step]:
     """Yield the step for a call, and then a step for each plan, question, task or commit in its arguments."""
     if call.tool == "TodoWrite":
-        todos = (string_at(todo, "content") for todo in blocks_in(given.get("todos")) if todo.get("status") != "completed")
+        todos = (
+            string_at(todo, "content") for todo in blocks_in(given.get("todos")) if todo.get("status") != "completed"
+        )
         yield replace(call, kind=StepKind.TODOS, text=kept("\n".join(one_line(todo, 2000) for todo in todos), 2000))
     elif call.tool in SHELL_TOOLS:
         command = string_at(given, "command")
@@ -51,7 +53,7 @@ def result_steps(block: dict[str, Any], structured: object, line: Step) -> Itera
         yield _failure(step, output, line.id)
         return
     yield _success(step, output)
-    if remote := pushed_to(output):
+    if remote := remote_in(output):
         yield replace(step, kind=StepKind.REMOTE, text=kept(remote, 300))
     for question, answer in _answers(output, structured):
         yield replace(step, kind=StepKind.ANSWER, text=kept(answer, PROMPT_CHARACTERS), detail=kept(question, 1000))
@@ -67,7 +69,9 @@ def _stated_in(call: Step, given: dict[str, Any], path: str) -> Iterator[Step]:
                     "\t".join(one_line(kept(string_at(option, key), 400), 1600) for key in ("label", "description"))
                     for option in blocks_in(question.get("options"))[:10]
                 )
-                yield replace(call, kind=StepKind.QUESTION, text=kept(string_at(question, "question"), 1000), detail=options)
+                yield replace(
+                    call, kind=StepKind.QUESTION, text=kept(string_at(question, "question"), 1000), detail=options
+                )
         case "TaskCreate":
             yield replace(call, kind=StepKind.TASK, text=kept(string_at(given, "subject"), 400))
         case "TaskUpdate":
@@ -87,7 +91,9 @@ def _success(step: Step, output: str) -> Step:
 def _failure(step: Step, output: str, line_id: str) -> Step:
     if _REJECTED.match(output):
         reason = _REASON.search(output[:20_000])
-        return replace(step, kind=StepKind.REJECTION, text=kept(reason[1], PROMPT_CHARACTERS) if reason else "", detail=line_id)
+        return replace(
+            step, kind=StepKind.REJECTION, text=kept(reason[1], PROMPT_CHARACTERS) if reason else "", detail=line_id
+        )
     if _NEVER_RAN.search(output[:400]):
         return replace(step, kind=StepKind.REFUSAL)
     error = kept(without_injected(output), 40_000)

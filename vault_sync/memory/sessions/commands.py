@@ -93,5 +93,7 @@ def _purpose(words: list[str], program: str) -> Purpose | None:
                 return purpose
     if words[0] == "make" and not rest:
         return Purpose.BUILD
-    is_named_task = runner and re.fullmatch(r"(?:npm|pnpm|yarn|bun|mise) run|deno task|g?make|just|task|rake", runner[0])
+    is_named_task = runner and re.fullmatch(
+        r"(?:npm|pnpm|yarn|bun|mise) run|deno task|g?make|just|task|rake", runner[0]
+    )
     return Purpose.RUN if is_script or (is_named_task and rest) else None

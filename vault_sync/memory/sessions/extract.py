@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import zip_longest
 
 from vault_sync.memory.format.literal import one_line
@@ -101,7 +101,11 @@ def gist_of(steps: Sequence[Step]) -> Gist:
 
 def decisions(turns: Sequence[Step]) -> tuple[Finding, ...]:
     found = [
-        Finding(one_line(sentence, 300), source_of(turn.id), *((Speaker.PERSON, Place.PROMPT) if turn.kind == StepKind.PROMPT else (Speaker.CLAUDE, Place.REPLY)))
+        Finding(
+            one_line(sentence, 300),
+            source_of(turn.id),
+            *((Speaker.PERSON, Place.PROMPT) if turn.kind == StepKind.PROMPT else (Speaker.CLAUDE, Place.REPLY)),
+        )
         for turn in turns
         for sentence in _sentences(turn.text)
         if (_BY_PERSON if turn.kind == StepKind.PROMPT else _BY_CLAUDE).search(sentence)

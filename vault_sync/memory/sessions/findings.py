@@ -133,7 +133,9 @@ def read_finding(line: str, default: Speaker = Speaker.CLAUDE) -> Finding | None
         return None
     if not origin:
         return Finding(text, speaker=default, is_ticked=is_ticked)
-    return Finding(text, origin[3] or "", Speaker(origin[1]), Place(origin[2]), tuple(origin[4].split(" | ")[1:]), is_ticked)
+    return Finding(
+        text, origin[3] or "", Speaker(origin[1]), Place(origin[2]), tuple(origin[4].split(" | ")[1:]), is_ticked
+    )
 
 
 def read_commit(line: str) -> Commit | None:

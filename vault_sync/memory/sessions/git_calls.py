@@ -12,10 +12,15 @@ _MESSAGE_CHARACTERS, _LONGEST_COMMAND, _MOST_TEXTS = 4000, 100_000, 20
 _HEREDOC = re.compile(r"""(\$\(cat\s*)?<<-?[ \t]*["']?(\w+)["']?([^\n]*)\n""")
 _PLACEHOLDER = re.compile(r"\x01(\d+)\x01")
 _MADE = re.compile(
-    r"^\[[^\]\n]{1,200} ([0-9a-f]{7,12})\] |^(https://[\w.:/-]{1,200}/(?:pull|merge_requests)/\d+)$|\ATask #(\d+) created",
+    r"^\[[^\]\n]{1,200} ([0-9a-f]{7,12})\] |^(https://[\w.:/-]{1,200}/(?:pull|merge_requests)/\d+)$"
+    r"|\ATask #(\d+) created",
     re.MULTILINE,
 )
-_PUSHED_TO = re.compile(r"^To (?:\w+://)?(?:[^@\s/]+@)?([\w-]+(?:\.[\w-]+)+)(?::\d+)?[:/]([\w./~-]{1,200})$", re.MULTILINE)
+_REMOTE = re.compile(
+    r"^(?:To |origin\t|(?=https://\S{1,200}/pull/\d+$))(?:\w+://)?(?:[^@\s/]+@)?([\w-]+(?:\.[\w-]+)+)(?::\d+)?"
+    r"[:/]([\w./~-]{1,200}?)(?:\.git|/pull/\d+)?(?: \(fetch\))?$",
+    re.MULTILINE,
+)
 
 
 def git_steps(call: Step, command: str) -> Iterator[Step]:
@@ -42,10 +47,10 @@ def what_was_made(output: str) -> str:
     return " ".join(match[1] or match[2] or match[3] for match in _MADE.finditer(_ends(output)))[:1000]
 
 
-def pushed_to(output: str) -> str:
-    """Return the remote that `git push` names in its output, as `host/owner/name`, or ""."""
-    match = _PUSHED_TO.search(_ends(output))
-    return f"{match[1]}/{match[2].removesuffix('.git')}" if match else ""
+def remote_in(output: str) -> str:
+    """Return the remote that `git push`, `git remote -v` or `gh pr create` printed, as `host/owner/name`, or ""."""
+    match = _REMOTE.search(_ends(output))
+    return f"{match[1]}/{match[2]}" if match else ""
 
 
 def _ends(output: str) -> str:

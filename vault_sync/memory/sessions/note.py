@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from vault_sync.memory.format.literal import as_line, as_span, as_text, file_name
 from vault_sync.memory.format.parts import Part, extended, find_part, join_parts, new_part, split_parts, with_part
-from vault_sync.memory.sessions.extract import dialogue, gist_of
 from vault_sync.memory.sessions.commands import commands_of
 from vault_sync.memory.sessions.commits import commits_of
+from vault_sync.memory.sessions.extract import dialogue, gist_of
 from vault_sync.memory.sessions.findings import Finding, Gist, command_line, commit_line, finding_line
 from vault_sync.memory.sessions.steps import Step, StepKind, is_scripted, live_steps, remotes_of
 from vault_sync.notes.keys import Value, with_properties
@@ -70,7 +70,13 @@ def with_heading(text: str, heading: Heading) -> str:
 
 
 def with_extraction(
-    text: str, steps: Sequence[Step], saved: int, files: Sequence[str], links: Sequence[str], checkpoint: str, root: str = ""
+    text: str,
+    steps: Sequence[Step],
+    saved: int,
+    files: Sequence[str],
+    links: Sequence[str],
+    checkpoint: str,
+    root: str = "",
 ) -> str:
     """The first `saved` steps are in the note already. A part that is someone else's gets only what came after them."""
     parts = split_parts(text)

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from vault_sync.memory.format.parts import Part, find_part, split_parts
 from vault_sync.memory.sessions import note
 from vault_sync.memory.sessions.findings import (
-    Command, Commit, Finding, Speaker, read_command, read_commit, read_finding
+    Command,
+    Commit,
+    Finding,
+    Speaker,
+    read_command,
+    read_commit,
+    read_finding,
 )
 from vault_sync.vault.properties import read_properties
 

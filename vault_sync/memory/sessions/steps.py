@@ -1,5 +1,6 @@
 """Steps: what was said and done in a session, in a form that does not depend on the client that recorded it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -44,7 +45,7 @@ class StepKind(StrEnum):
 
 @dataclass(frozen=True)
 class Step:
-    """One thing that was said or done in a session. It is stored as a list, so a new field goes last, with a default."""
+    """One thing that was said or done in a session. It is stored as a list, so a new field goes last."""
 
     kind: StepKind
     id: str  # the line's uuid; for a call and what came of it, the call's id
@@ -58,6 +59,7 @@ class Step:
     is_headless: bool = False  # the client was started by a program, not at a terminal
 
 
+_NAMES_OWN_REMOTE = re.compile(r"\b(?:push|git remote|pr create)\b")
 _OPENS_A_TURN = (StepKind.PROMPT, StepKind.COMMAND, StepKind.PLAN)
 
 
@@ -99,7 +101,7 @@ def is_scripted(steps: Sequence[Step]) -> bool:
 
 def remotes_of(steps: Sequence[Step]) -> list[str]:
     """Return the remotes that the session pushed to or made pull requests in. A file that names one does not count."""
-    pushes = {step.id for step in steps if step.kind == StepKind.CALL and "push" in step.text}
+    pushes = {step.id for step in steps if step.kind == StepKind.CALL and _NAMES_OWN_REMOTE.search(step.text)}
     return sorted({step.text for step in steps if step.kind == StepKind.REMOTE and (not step.id or step.id in pushes)})
 
 
@@ -109,7 +111,7 @@ def succeeded(steps: Sequence[Step]) -> dict[str, Step]:
 
 
 def kept(text: str, size: int) -> str:
-    """Return the text redacted, and without its middle if it is too long. Cutting comes last, so it splits no secret."""
+    """Return the text redacted, and without its middle if it is too long. The cut is last, to split no secret."""
     text = without_private(clean(text)).strip()
     margin = size + 10_000
     whole = redact(text if len(text) <= 2 * margin else f"{text[:margin]}\n{text[-margin:]}")
