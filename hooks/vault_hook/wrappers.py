@@ -36,6 +36,7 @@ _RUNNERS = {
     **dict.fromkeys(("conda run", "mamba run", "micromamba run"), "-n -p --name --prefix --cwd"),
     **dict.fromkeys(("poetry run", "pdm run", "pipenv run", "hatch run", "rye run", "bundle exec"), ""),
     **dict.fromkeys(("direnv exec", "rustup run", "asdf exec", "pyenv exec", "corepack", "cross-env"), ""),
+    **dict.fromkeys(("rtk", "rtk proxy", "rtk test", "rtk err"), ""),  # It shortens a command's output for an agent.
     "pipx run": "--spec --python",
     "pixi run": "-e --environment",
     "dotenv": "-e -f -v",

@@ -38,7 +38,7 @@ BASH = {
     "git push --force*": (
         [
             *("git -C app push --force", "git -c a.b=c --no-pager push --force", "git push origin main --force"),
-            *("git push -f", "git push -uf origin x", "git push 2>&1 --force", "git push --force-with-lease"),
+            *("rtk git push -f", "git push -uf origin x", "git push 2>&1 --force", "git push --force-with-lease"),
         ],
         ["git push", "git push origin force", "git -C push status --force", "git fetch --force", "git push -o -f"],
     ),
