@@ -143,7 +143,9 @@ def test_an_edit_never_guesses_its_note(start):
     for given in ("[[Redis#Port]]", "Redis#Port"):
         with pytest.raises(InputError, match="heading as section"):
             memory.call("write_note", path=given, content="x", mode="append")
-    for given, path in (("Redis.md", "Redis.md"), ("C# tips", "C# tips.md"), ("[[New]]", "New.md")):
+    with pytest.raises(NoteError, match=r"Cannot write C# tips\.md: no \[\[wikilink"):
+        memory.call("write_note", path="C# tips", content="x", mode="append")
+    for given, path in (("Redis.md", "Redis.md"), ("[[New]]", "New.md")):
         assert memory.call("write_note", path=given, content="x", mode="append").data["path"] == path
 
 

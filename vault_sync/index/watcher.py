@@ -1,29 +1,35 @@
-"""File events, as paths to look at again. What kind of event it was is not trusted."""
+"""Noticing changes in a folder, as paths to look at again: by the system's file events, or else by polling."""
 
 import logging
 import os
+import platform
+import sys
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import watchfiles
 
 from vault_sync.errors import describe
-from vault_sync.vault.visibility import has_dot_part, is_rule_path
+from vault_sync.index.polling import Poller, Skips, matters
 
 _log = logging.getLogger(__name__)
 _QUIET_MS = 40  # long enough for the two halves of a rename, or of a save by delete and create, to arrive together
 _LONGEST_WAIT_MS = 200
 _TICK_MS = 200
-_RETRY_SECONDS = 2.0
+_POLL_SECONDS = 1.0
+_POLLING_SHARE = 0.1  # of one core, at most
+# Each try takes watches from the user's other programs for a moment, so tries are far apart.
+RETRY_SECONDS = 60.0
 
 
 class Watcher:
-    """Whenever watching starts or cannot start, it reports "" (the whole vault), so that no change goes unseen."""
+    """Reports paths relative to the folder. Whenever it starts anew, it reports "", so that no change goes unseen."""
 
-    def __init__(self, vault: Path, report: Callable[[Iterable[str]], None]) -> None:
+    def __init__(self, folder: Path, report: Callable[[Iterable[str]], None], skips: Skips | None = None) -> None:
         self.fault = ""
-        self._vault, self._report = vault, report
+        self._folder, self._report, self._skips = folder, report, skips
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
         self._thread.start()
@@ -34,63 +40,95 @@ class Watcher:
 
     def _run(self) -> None:
         while not self._stop.is_set():
+            if _must_poll():
+                self._poll(RETRY_SECONDS)
+                continue
             try:
                 self._watch()
             except Exception as error:
                 if not self.fault:
                     _log.warning("watcher: %s", describe(error))
-                self.fault = f"File events are not available ({describe(error)}), so the vault is scanned every 2 s."
-                self._report([""])
-                self._stop.wait(_RETRY_SECONDS)
+                self.fault = _fault(error)
+                self._poll(RETRY_SECONDS if self._folder.is_dir() else _POLL_SECONDS)
+
+    def _poll(self, seconds: float) -> None:
+        poller, end = Poller(self._folder, self._skips), time.monotonic() + seconds
+        self._report([""])
+        pause = _POLL_SECONDS
+        while time.monotonic() < end and not self._stop.wait(pause):
+            started = time.monotonic()
+            if paths := poller.poll():
+                self._report(paths)
+            pause = max(_POLL_SECONDS, (time.monotonic() - started) / _POLLING_SHARE)
 
     def _watch(self) -> None:
-        folder, links = self._identity(), self._folder_links()
-        batches = watchfiles.watch(
-            self._vault,
-            watch_filter=None,
-            debounce=_LONGEST_WAIT_MS,
-            step=_QUIET_MS,
-            stop_event=self._stop,
-            rust_timeout=_TICK_MS,
-            yield_on_timeout=True,
-            ignore_permission_denied=True,
-        )
-        for number, changes in enumerate(batches):
-            paths = {path for _, full in changes if _matters(path := self._relative(full))}
+        identity, links = self._identity(), self._folder_links()
+        for number, changed in enumerate(self._events(self._folder, _TICK_MS)):
+            paths = set(filter(matters, map(self._relative, changed)))
             if number == 0:
                 self.fault = ""
                 paths.add("")
             if paths:
                 self._report(paths)
-            if self._identity() != folder:
+            if self._identity() != identity:
                 return  # The watch is on a folder that was replaced.
             # Linux has one watch for a folder and the links to it, so a link that goes takes the folder's with it.
-            links.update(full for _, full in changes if _is_folder_link(full))
-            if changes and not all(map(os.path.islink, links)):
+            links.update(filter(_is_folder_link, changed))
+            if changed and not all(map(os.path.islink, links)):
                 return
+            if sys.platform == "linux" and any(map(os.path.isdir, changed)):
+                self._require_a_spare_watch()
+
+    def _events(self, folder: Path, tick_ms: int, recursive: bool = True) -> Iterator[set[str]]:
+        # Errors must not be ignored: on Linux the first one ends the adding of watches, and leaves the rest unseen.
+        batches = watchfiles.watch(
+            folder,
+            watch_filter=None,
+            debounce=_LONGEST_WAIT_MS,
+            step=_QUIET_MS,
+            stop_event=self._stop,
+            rust_timeout=tick_ms,
+            yield_on_timeout=True,
+            force_polling=False,
+            recursive=recursive,
+            ignore_permission_denied=False,
+        )
+        return ({full for _, full in changes} for changes in batches)
+
+    def _require_a_spare_watch(self) -> None:
+        """Raise if Linux has no watch left. A new folder needs one, and the library says nothing when it gets none."""
+        next(self._events(self._folder, 1, recursive=False), None)
 
     def _folder_links(self) -> set[str]:
         links: set[str] = set()
-        for parent, folders, _ in os.walk(self._vault):
+        for parent, folders, _ in os.walk(self._folder):
             folders[:] = [name for name in folders if name != ".git"]
             links.update(filter(_is_folder_link, (os.path.join(parent, name) for name in folders)))
         return links
 
     def _identity(self) -> tuple[int, int]:
-        status = self._vault.stat()
+        status = self._folder.stat()
         return status.st_dev, status.st_ino
 
     def _relative(self, full: str) -> str:
-        """A change in a folder may be reported under a link to it. One that is outside the vault keeps that name."""
+        """Return the event's path within the folder. A change may be reported under a link to its real folder."""
         parent, name = os.path.split(full)
         real = Path(os.path.realpath(parent), name)
-        path = os.path.relpath(real if real.is_relative_to(self._vault) else full, self._vault).replace(os.sep, "/")
+        path = os.path.relpath(real if real.is_relative_to(self._folder) else full, self._folder).replace(os.sep, "/")
         return "" if path == "." or path.startswith("../") else path
+
+
+def _must_poll() -> bool:
+    """Whether watchfiles would poll here: when told to, and on WSL. Its polling can miss a save; ours cannot."""
+    if asked := os.environ.get("WATCHFILES_FORCE_POLLING"):
+        return asked.lower() not in ("false", "disable", "disabled")
+    return sys.platform == "linux" and "microsoft-standard" in platform.release().lower()
+
+
+def _fault(error: Exception) -> str:
+    advice = " To get events back, raise fs.inotify.max_user_watches." if "watch limit" in str(error) else ""
+    return f"File events are not available ({describe(error)}), so changes are found by polling.{advice}"
 
 
 def _is_folder_link(full: str) -> bool:
     return os.path.islink(full) and os.path.isdir(full)
-
-
-def _matters(path: str) -> bool:
-    return not has_dot_part(path) or is_rule_path(path)

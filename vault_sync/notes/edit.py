@@ -1,13 +1,15 @@
 """Writing to a note: atomically, touching only the lines that must change, and never over a newer save."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError, NoteExistsError, PrivateNoteError
 from vault_sync.notes.line_edits import LINE, line_end_of, with_text
+from vault_sync.notes.property_edits import PropertyValue, property_replacements
+from vault_sync.notes.replacements import exact_replacement, replaced
 from vault_sync.notes.splice import Splice, appending, lines_of, replacing
 from vault_sync.notes.swap import Content, Rewrite, rewrite
 from vault_sync.vault.note import MAX_NOTE_BYTES, Note, digest, parse_note, read_bytes
@@ -20,13 +22,13 @@ Plan = Callable[[Note, list[str], list[str]], Splice]
 
 
 def open_note(file: Path) -> tuple[Note, bytes]:
-    """A note that tools may see, as it is on disk now: the index may be a moment behind."""
+    """Return a note and its bytes as they are on disk now, or raise if it is private."""
     data = read_bytes(file)
     return _parsed(file, data), data
 
 
 def create(file: Path, content: str, write: Rewrite = rewrite) -> str:
-    """Returns the new version, as do the edits."""
+    """Create the note, and return its version. The edits below return the new version too."""
     data = _within_limit((content if content.endswith("\n") or not content else content + "\n").encode())
     decode(data)  # What we write, we must be able to read.
 
@@ -47,8 +49,31 @@ def replace_section(file: Path, content: str, section: str, version: str = "", w
     return _edit(file, content, version, partial(replacing, section=section), write)
 
 
+def replace_text(file: Path, old: str, new: str, version: str = "", write: Rewrite = rewrite) -> str:
+    """Replace the one place where `old` stands, and return the new version."""
+
+    def change(note: Note, data: bytes) -> bytes:
+        result = replaced(data, [exact_replacement(decode(data).text, old, new)])
+        if (problem := read_properties(decode(result).text).problem) and not note.properties.problem:
+            raise NoteError(f"after this edit, {problem}; quote the value, or use `properties`")
+        return result
+
+    return _change(file, version, change, write)
+
+
+def set_properties(file: Path, values: Mapping[str, PropertyValue], version: str = "", write: Rewrite = rewrite) -> str:
+    """Set these properties, remove those whose value is None, and return the new version."""
+
+    def change(note: Note, data: bytes) -> bytes:
+        for key, value in values.items():
+            data = replaced(data, property_replacements(decode(data).text, key, value))
+        return data
+
+    return _change(file, version, change, write)
+
+
 def revise(file: Path, change: Callable[[str], str], write: Rewrite = rewrite) -> None:
-    """For notes whose structure we know. `change` maps text to text, and is given "" if there is no note yet."""
+    """Rewrite one of our own notes. `change` maps text to text, and is given "" if there is no note yet."""
 
     def revised(before: Content) -> Content:
         text = decode(before or b"").text
@@ -73,17 +98,26 @@ def _edit(file: Path, content: str, version: str, plan: Plan, write: Rewrite) ->
     # An entry between two rules can be valid YAML too, but it opens with a gap or a heading.
     brings_frontmatter = opening.lines and opening.values and new[1].strip()[:1] not in ("", "#")
 
+    def change(note: Note, data: bytes) -> bytes:
+        if data.strip() and brings_frontmatter:
+            raise NoteError("the content opens with frontmatter, which cannot go inside a note; leave it out")
+        return _spliced(note, data, new, plan)
+
+    return _change(file, version, change, write)
+
+
+def _change(file: Path, version: str, change: Callable[[Note, bytes], bytes], write: Rewrite) -> str:
+    """Change an existing note that is neither private nor read-only, and return its new version."""
+
     def edited(before: Content) -> bytes:
         if before is None:
             raise FileNotFoundError(file)
         note = _parsed(file, before)
         if version and version != digest(before):
             raise NoteError("it has changed since you read it; read it again")
-        if before.strip() and brings_frontmatter:
-            raise NoteError("the content opens with frontmatter, which cannot go inside a note; leave it out")
         if not os.access(file, os.W_OK):
             raise NoteError("it is read-only")
-        return _within_limit(_spliced(note, before, new, plan))
+        return _within_limit(change(note, before))
 
     return digest(write(file, edited) or b"")
 

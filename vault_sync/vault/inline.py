@@ -34,6 +34,16 @@ class Link:
     embed: bool = False
 
 
+@dataclass(frozen=True)
+class PlacedLink:
+    """A link, and where its target stands in the text: the part before any `#` or `|`."""
+
+    link: Link
+    start: int
+    end: int
+    is_wikilink: bool
+
+
 def wikilink(match: re.Match[str]) -> Link:
     destination, _, label = match[2].replace("\\|", "|").partition("|")
     target, _, heading = destination.partition("#")
@@ -42,11 +52,27 @@ def wikilink(match: re.Match[str]) -> Link:
 
 def links_and_tags(prose: Iterable[str]) -> tuple[list[Link], list[str]]:
     found = [item for source in prose if "#" in source or "]" in source for item in _scan(source)]
-    return [item for item in found if isinstance(item, Link)], [item for item in found if isinstance(item, str)]
+    links = [item.link for item in found if isinstance(item, PlacedLink)]
+    return links, [item for item in found if isinstance(item, str)]
+
+
+def placed_links(source: str) -> list[PlacedLink]:
+    """Return the links of one paragraph, or of another block's text."""
+    return [item for item in _scan(source) if isinstance(item, PlacedLink)]
+
+
+def address_link(source: str, start: int, end: int, embed: bool = False) -> PlacedLink | None:
+    """Return the markdown link whose address stands there, or None if it leads out of the vault."""
+    address = unescapeAll(source[start:end])
+    if not address or _EXTERNAL.match(address):
+        return None
+    target, _, heading = address.partition("#")
+    target_end = start + len(source[start:end].partition("#")[0])
+    return PlacedLink(Link(unquote(target), unquote(heading), embed=embed), start, target_end, is_wikilink=False)
 
 
 def plain_text(markdown: str) -> str:
-    """The words that a reader sees, for the model: addresses and markup would only use up its tokens."""
+    """Return the words that a reader sees. Addresses and markup would only use up the model's tokens."""
     text = WIKILINK.sub(_shown, markdown)
     text = re.sub(r"!?\[([^\[\]\n]{0,300})\]\([^()\s]{0,2000}\)", r"\1", text)
     text = re.sub(r"(?m)^[ \t>]+(?:\[![\w-]+\][+-]?)?|[*`|]+|[-=]{3,}", " ", text)
@@ -58,8 +84,8 @@ def _shown(match: re.Match[str]) -> str:
     return link.label or f"{link.target} {link.heading}"
 
 
-def _scan(source: str) -> Iterator[Link | str]:
-    """A tag comes as a string."""
+def _scan(source: str) -> Iterator[PlacedLink | str]:
+    """Yield each link, and each tag as a string."""
     if not _WORTH_PARSING.search(source):
         return
     backticks: dict[str, list[int]] = {}
@@ -80,16 +106,17 @@ def _scan(source: str) -> Iterator[Link | str]:
             yield tag
         elif mark in ("[", "![") and (match := WIKILINK.match(source, at)):
             position = match.end()
-            yield wikilink(match)
+            link = wikilink(match)
+            start = source.index(link.target, match.start(2))
+            yield PlacedLink(link, start, start + len(link.target), is_wikilink=True)
         elif mark in ("[", "!["):
             brackets.append(mark)
         elif mark == "]" and brackets:
             is_embed = brackets.pop() == "!["
             if destination := _DESTINATION.match(source, position):
-                position, address = destination.end(), unescapeAll(destination[1] or destination[2] or "")
-                if address and not _EXTERNAL.match(address):
-                    target, _, heading = address.partition("#")
-                    yield Link(unquote(target), unquote(heading), embed=is_embed)
+                position = destination.end()
+                if placed := address_link(source, *destination.span(1 if destination[1] else 2), is_embed):
+                    yield placed
 
 
 def _tag_at(source: str, at: int) -> str:

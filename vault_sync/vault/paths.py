@@ -57,12 +57,12 @@ def check_portable(vault: Path, path: str) -> None:
         if (RESERVED.match(part) or _UNPORTABLE.search(part)) and not full.exists():
             raise NoteError(
                 f'{part!r} is not a valid name on every system. Avoid < > : " | ? *, a space or dot at the end, '
-                "and device names such as CON."
+                "and device names such as CON"
             )
     if (mark := LINK_SYNTAX.search(full.name)) and not full.exists():
         raise NoteError(
-            f"No [[wikilink]] could reach {full.name!r}, because {mark[0]} has its own meaning in a link. "
-            "Choose a name without # ^ [ ] or %%, and put the exact one in the note's `title` or `aliases`"
+            f"no [[wikilink]] could reach {full.name!r}, because {mark[0]} has its own meaning in a link; "
+            "choose a name without # ^ [ ] or %%, and put the exact one in the note's `title` or `aliases`"
         )
 
 

@@ -1,10 +1,12 @@
-"""A note's frontmatter. It is only ever read: writing YAML back would reformat the person's text."""
+"""Reading a note's properties, and whether they mark it as private."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import yaml
 from frontmatter.default_handlers import YAMLHandler
+
+from vault_sync.vault.page_properties import has_private_line, page_properties
 
 MAX_YAML_CHARACTERS = 100_000
 MAX_VALUES = 1000
@@ -25,7 +27,7 @@ class Properties:
     """Every value is a list of strings, so that `2024`, `no` and a date stay as they were typed."""
 
     values: dict[str, list[str]] = field(default_factory=dict)
-    lines: int = 0  # how many lines the block takes, with its fences
+    lines: int = 0  # how many lines the frontmatter takes, with its fences
     private: bool = False
     problem: str = ""
 
@@ -37,6 +39,15 @@ class Properties:
 
 
 def read_properties(text: str) -> Properties:
+    """Return what the frontmatter and Logseq's `key:: value` lines say. Where both have a key, the frontmatter wins."""
+    properties = _read_frontmatter(text)
+    if "::" not in text:
+        return properties
+    values = page_properties(text, properties.lines) | properties.values
+    return replace(properties, values=values, private=properties.private or has_private_line(text))
+
+
+def _read_frontmatter(text: str) -> Properties:
     opening = _OPENING.match(text)
     if not opening:
         return Properties()
@@ -84,7 +95,7 @@ def _load(source: str) -> object:
 
 
 def _strings(value: object) -> list[str]:
-    """One level only, so that YAML aliases cannot multiply."""
+    """Return a value as a list of strings. It goes one level deep, so that YAML aliases cannot multiply."""
     strings = []
     for item in value[:MAX_VALUES] if isinstance(value, list) else [value]:
         # An unquoted [[link]] is a list in a list.

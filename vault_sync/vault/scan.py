@@ -16,7 +16,7 @@ class Found:
 
 
 def stamp(status: os.stat_result) -> str:
-    """Changes whenever the file does; ctime catches tools that put the old mtime back."""
+    """Return a text that changes whenever the file does. ctime catches tools that put the old mtime back."""
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
 
 

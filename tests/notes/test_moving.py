@@ -1,0 +1,142 @@
+import json
+import os
+import posixpath
+import random
+
+import pytest
+
+from tests.support import snapshot, write
+from vault_sync.errors import NoteError
+from vault_sync.notes import swap
+from vault_sync.notes.moving import move_file
+from vault_sync.vault.links import link_name, resolve_link
+from vault_sync.vault.note import parse_note
+from vault_sync.vault.visibility import load_visibility
+
+
+def move(vault, old, new, write=swap.rewrite):
+    return move_file(vault, load_visibility(vault), old, new, write)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "[[Heron]] [[heron#Nests|it]] ![[Heron#^b1]]",
+            "[[Grey's bird]] [[Grey's bird#Nests|it]] ![[Grey's bird#^b1]]",
+        ),
+        ("[[wiki/Heron]] [[ Heron.md ]]", "[[birds/Grey's bird]] [[ Grey's bird.md ]]"),
+        ("| a |\n|---|\n| [[Heron\\|it]] |", "| a |\n|---|\n| [[Grey's bird\\|it]] |"),
+        ('[it](../wiki/Heron.md#A%20b "Heron")', '[it](../birds/Grey\'s%20bird.md#A%20b "Heron")'),
+        ("[a](<wiki/Heron.md>) [b](Heron.md)", "[a](<birds/Grey's bird.md>) [b](Grey's%20bird.md)"),
+        ("[it]: /wiki/Heron.md", "[it]: /birds/Grey's%20bird.md"),
+        (
+            "> [!note]\n> - see\n>   [[Heron]] %%[[Heron]]%%",
+            "> [!note]\n> - see\n>   [[Grey's bird]] %%[[Grey's bird]]%%",
+        ),
+        ("---\na: '[[Heron]]'\nb: [\"[[Heron]]\"]\n---", "---\na: '[[Grey''s bird]]'\nb: [\"[[Grey's bird]]\"]\n---"),
+        ("a\r\n[[Heron]]\nb", "a\r\n[[Grey's bird]]\nb"),
+        ("`[[Heron]]` \\[[Heron]] <code>[[Heron]]</code>\n\n    [[Heron]]\n\n- ```\n  [[Heron]]\n  ```", None),
+        ("Heron [[Herons]] [[other/Heron]] [it](https://example.org/Heron.md) [[#Heron]]", None),
+    ],
+)
+def test_each_kind_of_link_is_mended_and_code_is_not(vault, before, after):
+    write(vault, {"wiki/Heron.md": "Tall.", "daily/Today.md": before})
+    mending = move(vault, "wiki/Heron.md", "birds/Grey's bird.md")
+    assert (vault / "daily/Today.md").read_bytes() == (after or before).encode()
+    assert mending.mended == (["daily/Today.md"] if after else [])
+    move(vault, "birds/Grey's bird.md", "wiki/Heron.md")
+    assert (vault / "daily/Today.md").read_bytes() == before.replace("[[heron#", "[[Heron#").encode()
+
+
+def test_the_notes_own_links_its_time_and_its_mode_go_with_it(vault):
+    text = "![](img/a.png) [b](./B.md) [[../Top]] [[B]] [[A#Self]] [[Nowhere]]"
+    write(vault, {"x/A.md": text, "x/img/a.png": b"\0", "x/B.md": "", "y/z/B.md": "", "Top.md": ""})
+    (vault / "x/A.md").chmod(0o600)
+    os.utime(vault / "x/A.md", (1e9, 1e9))
+    mode = (vault / "x/A.md").stat().st_mode
+    move(vault, "x/A.md", "y/z/C.md")
+    moved = vault / "y/z/C.md"
+    assert moved.read_text() == "![](../../x/img/a.png) [b](../../x/B.md) [[../../Top]] [[x/B]] [[C#Self]] [[Nowhere]]"
+    assert (moved.stat().st_mtime, moved.stat().st_mode) == (1e9, mode)
+
+
+def test_a_new_name_does_not_capture_the_links_of_its_namesake(vault):
+    write(vault, {"a/Plan.md": "", "b/Draft.md": "", "b/Log.md": "[[Plan]] [[Draft]]"})
+    move(vault, "b/Draft.md", "b/Plan.md")
+    assert (vault / "b/Log.md").read_text() == "[[a/Plan]] [[b/Plan]]"
+
+
+def test_a_canvas_keeps_its_layout(vault):
+    def canvas(path, name):
+        nodes = [{"file": path, "subpath": "#H"}, {"text": f'é\n[[{name}]] `[[A]]` "file":"A.md"'}, {"file": "x/A.md"}]
+        return json.dumps({"nodes": nodes}, indent="\t", separators=(",", ":"), ensure_ascii=False)
+
+    write(vault, {"A.md": "![[Map.canvas]]", "Map.canvas": canvas("A.md", "A")})
+    move(vault, "A.md", "b/Ü.md")
+    move(vault, "Map.canvas", "Chart.canvas")
+    assert (vault / "Chart.canvas").read_text() == canvas("b/Ü.md", "Ü")
+    assert (vault / "b/Ü.md").read_text() == "![[Chart.canvas]]"
+
+
+def test_hidden_notes_are_mended_but_never_named(vault):
+    private = "---\nprivate: true\n---\n"
+    untouched = {"Log.md": "[[Therapy]]", "logseq/bak/Old.md": "[[A]]", ".trash/Old.md": "[[A]]"}
+    write(vault, {"A.md": "", "health/Therapy.md": private + "[[A]]", "Diary/1.md": "[[A]]", **untouched})
+    write(vault, {".vault-sync-ignore": "Diary"})
+    mending = move(vault, "A.md", "Therapy.md")
+    assert (mending.mended, mending.failed) == ([], {})
+    assert (vault / "health/Therapy.md").read_text() == private + "[[/Therapy]]"
+    assert (vault / "Diary/1.md").read_text() == "[[Therapy]]"
+    assert {path: (vault / path).read_text() for path in untouched} == untouched
+    with pytest.raises(NoteError, match="private"):
+        move(vault, "health/Therapy.md", "Open.md")
+
+
+def test_a_taken_path_is_refused_and_a_change_of_case_is_not(vault):
+    write(vault, {"a.md": "same", "b.md": "same", "c.md": "[[a]]"})
+    before = snapshot(vault)
+    with pytest.raises(NoteError, match="exists already"):
+        move(vault, "a.md", "b.md")
+    assert snapshot(vault) == before
+    move(vault, "a.md", "A.md")
+    assert (sorted(os.listdir(vault)), (vault / "c.md").read_text()) == (["A.md", "b.md", "c.md"], "[[A]]")
+
+
+def test_a_save_during_the_move_arrives_in_the_new_file(vault):
+    write(vault, {"a.md": "One\n", "c.md": "[[a]]"})
+
+    def save_meanwhile(file, transform):
+        if file.name == "c.md":
+            write(vault, {"a.md": "One\nTwo [[a]]\n"})
+        return swap.rewrite(file, transform)
+
+    move(vault, "a.md", "b.md", save_meanwhile)
+    assert (sorted(os.listdir(vault)), (vault / "b.md").read_text()) == (["b.md", "c.md"], "One\nTwo [[b]]\n")
+
+
+def destinations(vault):
+    """For each note by its first line, the first line of the note that each link leads to."""
+    texts = {path.as_posix(): data for path, data in snapshot(vault).items()}
+    found = {}
+    for path, data in texts.items():
+        links = [link for line in data.split(b"\n") for link in parse_note(path, line).links]
+        paths = [resolve_link(path, k.target, [p for p in texts if link_name(p) == link_name(k.target)]) for k in links]
+        found[data.split()[0]] = [texts[path].split()[0] for path in paths]
+    return found
+
+
+def test_after_any_moves_among_namesakes_every_link_leads_where_it_did(vault):
+    choose = random.Random(3)
+    every_path = [f"{folder}{name}.md" for folder in ("", "a/", "b/", "a/b/", "b/a/") for name in ("X", "Y", "Z (1)")]
+    paths = choose.sample(every_path, 7)
+    for number, path in enumerate(paths):
+        relatives = [posixpath.relpath(other, posixpath.dirname(path) or ".") for other in paths]
+        links = [f"[[{other[:-3]}]]\n[[{posixpath.basename(other)[:-3]}]]" for other in paths]
+        write(vault, {path: "\n".join([f"n{number}", *links, *(f"[x](<{other}>)" for other in relatives)])})
+    expected = destinations(vault)
+    for _ in range(30):
+        old, new = paths.pop(choose.randrange(7)), choose.choice([p for p in every_path if not (vault / p).exists()])
+        move(vault, old, new)
+        paths.append(new)
+        assert destinations(vault) == expected, (old, new)

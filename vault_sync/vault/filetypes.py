@@ -1,0 +1,82 @@
+"""The kinds of file that can be searched and read. To add one, write its reader and name it in `FILE_TYPES`.
+
+A reader turns a file's bytes into a `Note`. Chunking, indexing, search and `read_note` then treat all kinds alike.
+"""
+
+import posixpath
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_sync.encoding import decode
+from vault_sync.errors import PrivateNoteError
+from vault_sync.vault import canvas, pdf
+from vault_sync.vault.extracted import Part, extracted_note
+from vault_sync.vault.note import MAX_NOTE_BYTES, Note, open_regular, parse_note
+from vault_sync.vault.properties import read_properties
+
+
+@dataclass(frozen=True)
+class FileType:
+    read: Callable[[str, bytes, str], Note]  # given the path, the bytes, and the folder that has the layers' folders
+    is_private: Callable[[bytes], bool] = lambda data: False  # It must be quick: it is asked before a reply.
+    max_bytes: int = MAX_NOTE_BYTES
+    is_text: bool = True  # Its line numbers are those of the file itself, and not of text taken from it.
+    in_vault: bool = True  # False for a kind that Obsidian does not show, which is read in sources only.
+    is_isolated: bool = False  # Its reader can crash or hang, so it runs only in a child process.
+
+
+def _is_marked_private(data: bytes) -> bool:
+    return read_properties(decode(data).text).private
+
+
+def _read_plain_text(path: str, data: bytes, root: str) -> Note:
+    return extracted_note(path, root, [Part("", decode(data).text)])
+
+
+_OTHER_MARKDOWN = FileType(parse_note, _is_marked_private, in_vault=False)
+_PLAIN_TEXT = FileType(_read_plain_text, _is_marked_private, in_vault=False)
+FILE_TYPES = {
+    ".md": FileType(parse_note, _is_marked_private),
+    ".canvas": FileType(canvas.read_canvas, canvas.has_private_card, is_text=False),
+    ".pdf": FileType(pdf.read_pdf, max_bytes=pdf.MAX_BYTES, is_text=False, is_isolated=True),
+    ".markdown": _OTHER_MARKDOWN,
+    ".mdx": _OTHER_MARKDOWN,
+    ".rst": _PLAIN_TEXT,
+    ".adoc": _PLAIN_TEXT,
+}
+
+
+def file_type(path: str) -> FileType:
+    """Return the type of a path that `is_document` accepts."""
+    return FILE_TYPES[_extension(path)]
+
+
+def is_document(path: str, *, in_vault: bool = True) -> bool:
+    """Whether a file of this name is read, in the vault or else in a source."""
+    kind = FILE_TYPES.get(_extension(path))
+    return kind is not None and (kind.in_vault or not in_vault)
+
+
+def read_document(file: Path) -> bytes:
+    """Return a document's bytes, or raise if it is over its type's limit."""
+    with open_regular(file, file_type(file.name).max_bytes) as stream:
+        return stream.read()
+
+
+def is_private(path: str, data: bytes) -> bool:
+    return file_type(path).is_private(data)
+
+
+def refuse_private(path: str, data: bytes) -> None:
+    if is_private(path, data):
+        raise PrivateNoteError("it is marked private, so only its owner can open it")
+
+
+def place_link(path: str, headings: tuple[str, ...]) -> str:
+    """Return a link that opens a PDF at the page of a chunk with these headings, or "" for any other file."""
+    return pdf.page_link(path, headings[-1]) if headings and _extension(path) == ".pdf" else ""
+
+
+def _extension(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
