@@ -1,0 +1,41 @@
+"""Rules from notes, as the PreToolUse hook applies them."""
+
+import pytest
+
+from tests.talks import Talk, checkout
+
+RULE = "---\nstatus: rule\nproject: {}\ntrigger: {}\n---\n"
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return checkout(tmp_path / "code" / "shop")
+
+
+def is_stopped(talk, command, tool="Bash"):
+    return "permissionDecision" in talk.hook("PreToolUse", tool_name=tool, tool_input={"command": command})
+
+
+def test_each_trigger_in_one_property_fires_and_one_that_cannot_is_reported(start, shop):
+    memory = start({"mistakes/a.md": RULE.format("", "Bash(npm i*), Bash(^pip), Bash(yarn*)")})
+    talk = Talk(shop, memory)
+    assert [is_stopped(talk, line) for line in ("npm i", "yarn add x", "pnpm i")] == [True, True, False]
+    assert is_stopped(talk, "cd .\\; YARN.cmd add x", "PowerShell")
+    (warning,) = memory.settle()["warnings"]
+    assert "mistakes/a.md" in str(warning) and "'Bash(^pip)' cannot fire: it is a regular expression" in str(warning)
+
+
+def test_triggers_are_checked_and_split_when_they_are_saved(start, vault):
+    memory = start({"mistakes/a.md": "Use pnpm."})
+    memory.call("curate", action="promote", paths=["mistakes/a.md"], trigger="Bash(npm *), Bash(yarn *)")
+    assert list(memory.call("mistakes").data["mistakes"][0]["triggers"]) == ["Bash(npm *)", "Bash(yarn *)"]
+
+
+def test_a_projects_rule_follows_a_command_into_the_project_and_out_of_it(start, shop, monkeypatch):
+    memory = start({"mistakes/a.md": RULE.format("shop", "Bash(git push*)")})
+    monkeypatch.setenv("CODE", str(shop.parent))
+    inside, outside = Talk(shop, memory), Talk(checkout(shop.parent / "blog"), memory)
+    for line in ("cd $CODE/shop && git push", "pushd ../shop; git push", "git -C ../shop push"):
+        assert is_stopped(outside, line), line
+    assert not is_stopped(outside, "(cd ../shop && git status); git push")
+    assert not is_stopped(inside, "git -C ../blog push")
