@@ -53,8 +53,13 @@ def _before_tool(hook: HookSession) -> Json:
 
         if stopped := stop_by_rule(hook, tool, given):
             return stopped
+    told = []
     if hook.memory.get("project", hook.project) != hook.project and "agent_id" not in hook.event:
         from vault_hook.context import project_news
 
-        return {"additionalContext": project_news(hook, is_final=True)}
-    return {}
+        told.append(project_news(hook, is_final=True))
+    if file := given.get("file_path") or given.get("notebook_path"):
+        from vault_hook.file_recall import recall_for_file
+
+        told.append(recall_for_file(hook, str(file)))
+    return {"additionalContext": "\n".join(filter(None, told))}

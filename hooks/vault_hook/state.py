@@ -10,13 +10,18 @@ from vault_hook import Json
 
 VERSION = 1
 SPOOL, CALLS, WINDOWS, SNAPSHOT = "spool", "calls", "windows", "snapshot"
+# In the snapshot: the lines of every briefing, and folders with a file for each project, session and source file.
+ALWAYS, OF_PROJECTS, OF_SESSIONS, OF_FILES = "always.json", "projects", "sessions", "files"
 
 
 class State:
+    """A vault's state folder, as the hooks use it."""
+
     def __init__(self, vault: str, folder: str) -> None:
         self.vault, self.folder = vault, folder
 
     def read(self, *parts: str) -> Json:
+        """Returns a file's content, or {} if it is missing, damaged or of another version."""
         try:
             with open(os.path.join(self.folder, *parts), "rb") as file:
                 stored = json.load(file)
@@ -25,6 +30,7 @@ class State:
         return stored if isinstance(stored, dict) and stored.get("version", VERSION) == VERSION else {}
 
     def write(self, folder: str, name: str, content: Json, durably: bool = False) -> None:
+        """Replaces a file in one step. With `durably`, it is on the disk before this returns."""
         folder = os.path.join(self.folder, folder)
         os.makedirs(self.folder, 0o700, exist_ok=True)
         os.makedirs(folder, 0o700, exist_ok=True)
@@ -37,24 +43,35 @@ class State:
         os.replace(temporary, os.path.join(folder, name))
 
     def keep(self, folder: str, name: str, content: Json) -> bool:
-        """For what a hook can do without: rules and the briefing must hold on a full disk too."""
+        """Writes a file if it can, and returns whether it could. Rules and the briefing hold on a full disk too."""
         try:
             self.write(folder, name, content)
         except OSError:
             return False
         return True
 
+    def claim(self, name: str) -> bool:
+        """Leaves a mark, and returns whether it is new. Of hooks that run at the same time, only one gets True."""
+        try:
+            os.makedirs(os.path.join(self.folder, WINDOWS), 0o700, exist_ok=True)
+            os.close(os.open(os.path.join(self.folder, WINDOWS, name), os.O_CREAT | os.O_EXCL, 0o600))
+        except OSError:
+            return False
+        return True
+
     def spool(self, content: Json, durably: bool = False) -> None:
+        """Leaves an event for the service to take in."""
         self.write(SPOOL, f"{time.time_ns()}-{os.getpid()}.json", content, durably)
 
     def is_as_it_was(self, source: Json) -> bool:
+        """Whether the note that a snapshot entry comes from has not been saved since, or the vault's disk is away."""
         try:
             return bool(os.stat(os.path.join(self.vault, source["path"])).st_mtime_ns == source["modified"])
         except OSError:
             return not os.path.isdir(self.vault)
 
     def is_still_shown(self, source: Json) -> bool:
-        """The snapshot may be older than a note's deletion, or than its being made private."""
+        """Whether a snapshot entry may be told: its note may since have been deleted or made private."""
         if "path" not in source or self.is_as_it_was(source):
             return True
         try:
@@ -66,12 +83,13 @@ class State:
 
 
 def name_for(*parts: object) -> str:
-    """A file name for any id, or for a tool call's arguments."""
+    """Returns a file name for any id, or for a tool call's arguments."""
     data = json.dumps(parts, sort_keys=True).encode()
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
 
 def find_state(arguments: list[str]) -> State:
+    """Returns the state folder that the hook's arguments, the environment or the settings name."""
     options: dict[str, str] = {}
     for flag, value in zip(arguments[::2], arguments[1::2], strict=False):
         options[flag] = value

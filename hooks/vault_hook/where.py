@@ -16,19 +16,28 @@ class Checkout:
 
 
 def locate(cwd: str) -> Checkout:
+    """Returns the checkout that a folder lies in, or the folder itself if it lies in none."""
     start = os.path.realpath(cwd) if os.path.isdir(cwd) else cwd.replace("\\", "/").rstrip("/") or "/"
     folder, home = start, os.path.realpath(os.path.expanduser("~"))
     # A repository of dotfiles in the home folder is not the project of all that lies below it.
     while os.path.isabs(folder) and (folder != home or folder == start):
         if os.path.exists(os.path.join(folder, ".git")):
             return _checkout(folder)
-        if folder == (folder := os.path.dirname(folder)):
+        parent = os.path.dirname(folder)
+        if parent == folder:
             break
+        folder = parent
     return Checkout(start, start.partition("/.claude/worktrees/")[0])
 
 
+def branch_of(root: str) -> str:
+    """Returns the branch that is checked out at `root`, or "" if there is none."""
+    head = _text(os.path.join(_git_folder(root), "HEAD")).strip()
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
+
+
 def remote_key(url: str) -> str:
-    """The same by ssh and by https, and without any password."""
+    """Returns a remote as `host/path`: the same by ssh and by https, and without any password."""
     url = url.strip().strip('"').replace("\\", "/")
     if match := re.fullmatch(
         r"(?!file:)[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?/(.*)|(?:[^/]*@)?([^/:]{2,}):(?!//)(.*)", url
@@ -39,13 +48,16 @@ def remote_key(url: str) -> str:
 
 
 def project_of(checkout: Checkout, known: Json) -> str:
-    """`known` maps the entries of each project's `repositories` to its name. One with no page yet goes by its own."""
+    """Returns the name of the checkout's project. `known` maps each entry of a page's `repositories` to that name.
+
+    A checkout with no page yet goes by its own name, or by "" if another project has that name.
+    """
     own = checkout.name.casefold()
     return str(known.get(checkout.remote) or known.get(checkout.folder) or ("" if own in known.values() else own))
 
 
 def is_excluded(checkout: Checkout, name: str, patterns: list[str]) -> bool:
-    """A pattern names a project, a remote, or a folder with all below it."""
+    """Whether the user keeps the checkout out of memory. A pattern names a project, a remote or a folder."""
     if not patterns:
         return False
     from fnmatch import fnmatchcase
@@ -64,13 +76,17 @@ def is_excluded(checkout: Checkout, name: str, patterns: list[str]) -> bool:
     return False
 
 
+def _git_folder(root: str) -> str:
+    """In a worktree or a submodule, `.git` is a file that names the folder."""
+    entry = os.path.join(root, ".git")
+    return os.path.join(root, _text(entry).removeprefix("gitdir:").strip()) if os.path.isfile(entry) else entry
+
+
 def _checkout(root: str) -> Checkout:
-    git_dir, main = os.path.join(root, ".git"), root
-    if os.path.isfile(git_dir):
-        git_dir = os.path.join(root, _text(git_dir).removeprefix("gitdir:").strip())
-        if common := _text(os.path.join(git_dir, "commondir")).strip():
-            git_dir = os.path.realpath(os.path.join(git_dir, common))
-            main = os.path.dirname(git_dir) if os.path.basename(git_dir).startswith(".") else git_dir
+    git_dir, main = _git_folder(root), root
+    if common := _text(os.path.join(git_dir, "commondir")).strip():
+        git_dir = os.path.realpath(os.path.join(git_dir, common))
+        main = os.path.dirname(git_dir) if os.path.basename(git_dir).startswith(".") else git_dir
     urls, remote = {}, ""
     for line in map(str.strip, _text(os.path.join(git_dir, "config")).splitlines()):
         if line.startswith("["):
@@ -82,6 +98,7 @@ def _checkout(root: str) -> Checkout:
 
 
 def _portable(folder: str) -> str:
+    """Returns the folder with `/` between its parts and `~` for the home folder, as another machine would name it."""
     home = os.path.realpath(os.path.expanduser("~")).replace("\\", "/").rstrip("/")
     folder = folder.replace("\\", "/")
     return "~" + folder[len(home) :] if home and (folder + "/").startswith(home + "/") else folder

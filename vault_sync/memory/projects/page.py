@@ -6,7 +6,7 @@ change is a record line, so that two machines' pages merge without a conflict.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -148,10 +148,16 @@ def reword_line(text: str, key: str, words: str) -> str:
     return _with_line_changed(text, key, reworded)
 
 
-def persons_text(text: str) -> str:
-    """Returns the page without our marks, our record and the lines that are still as we derived them."""
-    lines, _ = _without_record(text)
-    return "\n".join(line for line in lines if line.strip() not in _MARKS and not _is_ours(line)) + "\n"
+def persons_text(text: str, without_keys: Container[str] = ()) -> str:
+    """Returns the page without our marks, our record, the lines that are still ours, and those with these keys."""
+    lines, record = _without_record(text)
+    kept = []
+    for line in lines:
+        marked = read_marked_line(line)
+        is_left_out = marked and (marked.is_unedited or record.key_of(marked) in without_keys)
+        if not (is_left_out or line.strip() in _MARKS):
+            kept.append(line)
+    return "\n".join(kept) + "\n"
 
 
 def _with_line_changed(text: str, key: str, change: Callable[[str, MarkedLine], str]) -> str:

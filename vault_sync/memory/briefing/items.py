@@ -1,0 +1,96 @@
+"""The pieces that a project's page and its briefing are made of."""
+
+import re
+from dataclasses import dataclass
+
+from vault_sync.memory.format.literal import as_line, one_line
+from vault_sync.memory.projects.page import PageLine, Section
+from vault_sync.memory.sessions.reading import SessionNote
+from vault_sync.vault.inline import WIKILINK, wikilink
+from vault_sync.vault.records import short_id
+
+_TRUNKS = ("", "HEAD", "main", "master", "trunk", "develop", "dev")
+_PROMPTS_OF_A_DISCUSSION = 4
+
+
+@dataclass(frozen=True)
+class PastSession:
+    """A session's note, and where it is."""
+
+    path: str
+    note: SessionNote
+
+    @property
+    def date(self) -> str:
+        return (self.note.updated or self.note.started)[:10]
+
+    @property
+    def topic_branch(self) -> str:
+        """Its branch, or "" if that is one on which unrelated work follows on, such as `main`."""
+        return "" if self.note.branch in _TRUNKS else self.note.branch
+
+    @property
+    def is_substantial(self) -> bool:
+        """Whether it is real work, and neither a small question nor a script's run."""
+        note = self.note
+        if note.handoff:
+            return True
+        has_result = note.files or note.commits or note.decisions or note.prompts >= _PROMPTS_OF_A_DISCUSSION
+        return bool(has_result) and not note.is_scripted
+
+
+@dataclass(frozen=True)
+class Item:
+    """One thing that is known about a project."""
+
+    section: Section
+    key: str  # the same on every machine
+    text: str  # one line of markdown
+    source: str  # the path of its note
+    reason: str  # why it is worth telling, in words for the person
+    date: str = ""
+    session: str = ""
+    branch: str = ""  # the topic branch that it belongs to
+    score: float = 0.0  # against the other items of its section
+
+    @property
+    def page_line(self) -> PageLine:
+        return PageLine(self.section, self.key, self.text, self.source, self.date or "note")
+
+
+def key_of(section: Section, text: str) -> str:
+    """Returns an item's key. It ignores case and punctuation, so that a line said again stays struck."""
+    return short_id(section, *re.findall(r"\w+", text.casefold()))
+
+
+def item_from(session: PastSession, section: Section, text: str, reason: str, score: float, key: str = "") -> Item:
+    """Returns an item whose source is the session."""
+    return Item(
+        section,
+        key or key_of(section, text),
+        shortened(text, 400),
+        session.path,
+        reason,
+        session.date,
+        session.note.session,
+        session.topic_branch,
+        score,
+    )
+
+
+def shortened(markdown: str, size: int) -> str:
+    """Returns a note's text as one inert line of about `size` bytes at most, without links, bold or escapes of ours."""
+    text = WIKILINK.sub(lambda found: wikilink(found).label or wikilink(found).target, markdown)
+    line = one_line(as_plain(text), size)
+    if line.count("`") % 2:  # It was cut inside code.
+        line += "`"
+    return as_line(line, size + 1)
+
+
+def as_plain(markdown: str) -> str:
+    """Returns a note's text as Claude should read it: without bold marks or the escapes that keep it inert."""
+
+    def unescaped(found: re.Match[str]) -> str:
+        return found[1] or found[2] or ""
+
+    return re.sub(r"(`[^`]*`)|\\([%\[<#$^])|\*\*", unescaped, markdown).replace("\u200b", "")
