@@ -17,7 +17,7 @@ from vault_sync.index.postings_file import read_postings, write_postings
 from vault_sync.vault.links import link_name
 
 # How notes become chunks and terms. When it changes, every note is read again; unchanged chunks keep their vectors.
-RECIPE = 3
+RECIPE = 4
 MIGRATIONS = (
     """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);

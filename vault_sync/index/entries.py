@@ -1,13 +1,15 @@
 """What the index keeps of a note, worked out before any lock is taken."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vault_sync.index import sequence, terms
 from vault_sync.index.property_labels import property_labels
 from vault_sync.vault.chunks import Chunk, chunk_note
+from vault_sync.vault.filetypes import file_type
 from vault_sync.vault.inline import plain_text
-from vault_sync.vault.note import Note, name_of, parse_note
+from vault_sync.vault.note import Layer, Note, name_of
+from vault_sync.vault.sources import Source, source_of
 from vault_sync.vault.visibility import fold_name
 
 _MAX_CONTEXT = 160
@@ -29,6 +31,7 @@ class Cut:
     root: str  # the folder that has the layers' folders
     chunk_tokens: int
     templates: tuple[str, ...] = ()  # folders whose notes are searched only with the archive
+    sources: tuple[Source, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,9 @@ class Entry:
 
 
 def content_of(path: str, data: bytes, cut: Cut) -> Content | None:
-    """None for a private note."""
-    note = parse_note(path, data, cut.root)
+    """Return what the index keeps of a file, or None for a private one."""
+    source = source_of(path, cut.sources)
+    note = _source_note(source, path, data) if source else file_type(path).read(path, data, cut.root)
     if note.properties.private:
         return None
     tags, aliases = (("tag", tag) for tag in note.tags), (("alias", fold_name(alias)) for alias in note.aliases)
@@ -73,6 +77,13 @@ def content_of(path: str, data: bytes, cut: Cut) -> Content | None:
         chunks=_chunk_entries(note, cut.chunk_tokens),
         warning=note.warning,
     )
+
+
+def _source_note(source: Source, path: str, data: bytes) -> Note:
+    """Return a source's document as a plain topic page: nothing in it can pose as one of the vault's own notes."""
+    # The folders above the source are no part of what the document is about.
+    note = file_type(path).read(f"{source.folder.name}/{path.removeprefix(source.prefix)}", data, "")
+    return replace(note, layer=Layer.TOPIC, project="", archived=False, labels=(), links=())
 
 
 def _chunk_entries(note: Note, max_tokens: int) -> tuple[ChunkEntry, ...]:

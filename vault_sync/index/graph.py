@@ -2,19 +2,22 @@
 
 from vault_sync.index.catalog import Catalog
 from vault_sync.vault.links import link_name, resolve_link
+from vault_sync.vault.sources import is_in_source
 from vault_sync.vault.visibility import fold_name
 
 
 def namesakes(catalog: Catalog, target: str) -> list[str]:
-    return [path for (path,) in catalog.rows("SELECT path FROM notes WHERE name = ? ORDER BY path", link_name(target))]
+    """Return the files of the vault that have this link's name. No link leads into a source."""
+    rows = catalog.rows("SELECT path FROM notes WHERE name = ? ORDER BY path", link_name(target))
+    return [path for (path,) in rows if not is_in_source(path)]
 
 
 def notes_called(catalog: Catalog, name: str) -> list[str]:
-    """The notes whose path ends in `name`, or else that have it as an alias."""
-    ending = "/" + fold_name(name).removesuffix(".md") + ".md"
-    by_path = [path for path in namesakes(catalog, name) if ("/" + fold_name(path)).endswith(ending)]
+    """Return the notes whose path ends in `name`, or else that have it as an alias."""
+    ending = "/" + fold_name(name).removesuffix(".md")
+    by_path = [p for p in namesakes(catalog, name) if ("/" + fold_name(p)).removesuffix(".md").endswith(ending)]
     sql = "SELECT path FROM labels JOIN notes ON id = note WHERE kind = 'alias' AND value = ? ORDER BY path"
-    return by_path or [path for (path,) in catalog.rows(sql, fold_name(name))]
+    return by_path or [path for (path,) in catalog.rows(sql, fold_name(name)) if not is_in_source(path)]
 
 
 def target_of(catalog: Catalog, source: str, target: str) -> str | None:

@@ -17,12 +17,13 @@ from queue import SimpleQueue
 
 from vault_sync.children import NO_WINDOW
 from vault_sync.index.entries import Content, Cut, content_of
+from vault_sync.index.slow_files import LARGE_BYTES
+from vault_sync.vault.filetypes import file_type
 from vault_sync.vault.note import digest, open_regular
 
 _MOST_CHILDREN = 3  # More would outrun the one thread that stores their work.
 _BATCH = 16
 _BATCHES_AHEAD = 8  # for each child: more than it gets through in a step of the indexer
-_LARGEST_NOTE = 200_000  # A child sees that its parent is gone only between batches, so these must be short.
 
 Parsed = dict[tuple[str, str, Cut], Content | None]  # by path, digest and cut
 
@@ -72,10 +73,13 @@ def spare_cores() -> int:
 
 
 def _parse(vault: Path, paths: list[str], cut: Cut) -> Parsed:
+    """Parse the quick files among these. A child sees that its parent is gone only between batches."""
     parsed: Parsed = {}
     for path in paths:
+        if file_type(path).is_isolated:
+            continue
         # The indexer meets the same fault, and reports it.
-        with suppress(Exception), open_regular(vault / path, _LARGEST_NOTE) as stream:
+        with suppress(Exception), open_regular(vault / path, LARGE_BYTES) as stream:
             data = stream.read()
             parsed[path, digest(data), cut] = content_of(path, data, cut)
     return parsed

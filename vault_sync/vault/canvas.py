@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from vault_sync.encoding import decode
@@ -10,7 +11,7 @@ from vault_sync.vault.extracted import Part, extracted_note
 from vault_sync.vault.inline import Link, links_and_tags, plain_text
 from vault_sync.vault.markdown import parse_document
 from vault_sync.vault.note import Note
-from vault_sync.vault.properties import read_properties
+from vault_sync.vault.properties import Properties, read_properties
 
 Item = dict[str, Any]  # a node or an edge
 _NAME_CHARACTERS = 60
@@ -39,7 +40,8 @@ def read_canvas(path: str, data: bytes, root: str) -> Note:
     parts = [Part(heading, "\n\n".join(texts)) for heading, texts in cards.items() if heading or texts]
     if arrows := [_arrow(edge, names) for edge in edges if _text(edge, "label")]:
         parts.append(Part("Arrows", "\n".join(arrows)))
-    return extracted_note(path, root, parts, links, tags)
+    note = extracted_note(path, root, parts, links, tags)
+    return replace(note, properties=Properties(private=has_private_card(data)))
 
 
 def has_private_card(data: bytes) -> bool:

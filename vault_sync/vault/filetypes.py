@@ -5,7 +5,7 @@ A reader turns a file's bytes into a `Note`. Chunking, indexing, search and `rea
 
 import posixpath
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vault_sync.encoding import decode
@@ -13,7 +13,7 @@ from vault_sync.errors import PrivateNoteError
 from vault_sync.vault import canvas, pdf
 from vault_sync.vault.extracted import Part, extracted_note
 from vault_sync.vault.note import MAX_NOTE_BYTES, Note, open_regular, parse_note
-from vault_sync.vault.properties import read_properties
+from vault_sync.vault.properties import Properties, read_properties
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ def _is_marked_private(data: bytes) -> bool:
 
 
 def _read_plain_text(path: str, data: bytes, root: str) -> Note:
-    return extracted_note(path, root, [Part("", decode(data).text)])
+    note = extracted_note(path, root, [Part("", decode(data).text)])
+    return replace(note, properties=Properties(private=_is_marked_private(data)))
 
 
 _OTHER_MARKDOWN = FileType(parse_note, _is_marked_private, in_vault=False)

@@ -1,12 +1,17 @@
-"""Finding the visible notes under a path, without reading them."""
+"""Finding the visible notes and other documents under a path, without reading them."""
 
 import os
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from vault_sync.errors import describe
-from vault_sync.vault.visibility import Visibility, is_note_name
+from vault_sync.vault.filetypes import is_document
+
+
+class Rules(Protocol):
+    def hides(self, path: str) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,11 @@ def stamp(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
 
 
-def scan(vault: Path, visibility: Visibility, start: str = "") -> Found:
-    """Look at a note, a folder or (with "") the vault. Links are not followed, so loops cannot occur."""
+def scan(vault: Path, rules: Rules, start: str = "", *, in_vault: bool = True) -> Found:
+    """Return the documents at `start`: a file, a folder or (with "") all. Links are not followed, so none can loop.
+
+    Without `in_vault`, the first argument is a source's folder.
+    """
     found = Found()
     pending = [start] if _is_real(vault, start) else []
     while pending:
@@ -31,13 +39,14 @@ def scan(vault: Path, visibility: Visibility, start: str = "") -> Found:
             status = os.lstat(full)
             is_folder = stat.S_ISDIR(status.st_mode)
             is_link = stat.S_ISLNK(status.st_mode) or (is_folder and path != "" and _is_junction(status))
-            if not (is_folder or is_link or is_note_name(path)) or (path and visibility.hides(path + "/" * is_folder)):
+            is_wanted = is_folder or is_link or is_document(path, in_vault=in_vault)
+            if not is_wanted or (path and rules.hides(path + "/" if is_folder else path)):
                 continue
             if (printable := path.encode("utf-8", "replace").decode()) != path or not _is_one_line(path):
                 found.warnings[ascii(printable)[1:-1]] = "its name is not valid text; rename it"
             elif is_link:
                 leaves = not Path(os.path.realpath(full)).is_relative_to(vault)
-                if leaves and (is_note_name(path) or os.path.isdir(full)):
+                if leaves and in_vault and (is_document(path) or os.path.isdir(full)):
                     found.warnings[path] = "it is a link that leads out of the vault; move its target in"
             elif is_folder:
                 pending.extend(f"{path}/{name}" if path else name for name in os.listdir(full))

@@ -1,0 +1,139 @@
+"""Sources: folders outside the vault whose documents are searched where they lie, and are never written.
+
+Everywhere, a source's document goes by its absolute path, with forward slashes. A note's path is never absolute.
+"""
+
+import os
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from vault_hook.where import is_excluded, locate
+from vault_sync.encoding import decode
+from vault_sync.errors import InputError, NoteError, describe
+from vault_sync.vault.gitignore import Pattern, entries_along, parse_patterns, verdict
+from vault_sync.vault.visibility import IGNORE_FILE, Visibility, fold_name, load_visibility
+
+
+@dataclass(frozen=True)
+class Source:
+    folder: Path  # absolute, with links resolved
+    vault: Path  # A repository may hold the vault, whose notes must not be indexed twice.
+    excluded_projects: tuple[str, ...] = ()
+
+    @property
+    def prefix(self) -> str:
+        """What the paths of its documents start with."""
+        return self.folder.as_posix() + "/"
+
+
+def is_in_source(path: str) -> bool:
+    """Whether a path from the index is a source's document, as opposed to a file in the vault."""
+    return os.path.isabs(path)
+
+
+def source_of(path: str, sources: Iterable[Source]) -> Source | None:
+    return next((source for source in sources if (path + "/").startswith(source.prefix)), None)
+
+
+def check_new_source(source: Source, others: Iterable[Source]) -> None:
+    """Refuse a folder that cannot be a source, and say why."""
+    folder = source.folder
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give the folder that holds the documents.")
+    if folder.is_relative_to(source.vault):
+        raise InputError(f"{folder} is in the vault, which is searched already.")
+    if Path.home().resolve().is_relative_to(folder) or folder == folder.parent:
+        raise InputError(f"{folder} holds far more than documents. Give one below it, such as a repository's docs.")
+    if not str(folder).isprintable():
+        raise InputError(f"The name {str(folder)!a} is not valid text. Rename the folder.")
+    for other in others:
+        if folder.is_relative_to(other.folder):
+            raise InputError(f"{folder} is searched already, as part of the source {other.folder}.")
+        if other.folder.is_relative_to(folder):
+            raise InputError(f"{folder} holds the source {other.folder}. Remove that one first.")
+    if SourceRules(source).is_in_excluded_project(""):
+        raise InputError(f"{folder} is in a project that the setting exclude_projects names. Change that first.")
+
+
+class SourceRules:
+    """Which paths of a source are hidden. Each rule file is read once, so make new rules for each scan or reply.
+
+    All that would be hidden in a vault is hidden here too. So is what git ignores, and any excluded project.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._patterns_in = cache(_patterns_in)
+        self._is_hidden_folder: dict[str, bool] = {}
+
+    def hides(self, path: str) -> bool:
+        """Whether no tool may see this path. It is relative to the source; a folder's ends with a slash.
+
+        Raises NoteError if a rule cannot be read.
+        """
+        if self._visibility.hides(path) or self._is_folder_hidden(""):
+            return True
+        return any(
+            self._is_folder_hidden(entry) if is_folder else self._is_ignored(entry, is_folder=False)
+            for entry, is_folder in entries_along(path)
+        )
+
+    def is_in_excluded_project(self, folder: str) -> bool:
+        patterns = list(self._source.excluded_projects)
+        return bool(patterns) and is_excluded(locate(str(self._source.folder / folder)), "", patterns)
+
+    @cached_property
+    def _visibility(self) -> Visibility:
+        return load_visibility(self._source.folder)
+
+    @cached_property
+    def _top(self) -> Path:
+        """The root of the checkout that the source lies in, or else the source itself."""
+        root = Path(locate(str(self._source.folder)).root)
+        return root if self._source.folder.is_relative_to(root) else self._source.folder
+
+    def _is_folder_hidden(self, folder: str) -> bool:
+        if folder not in self._is_hidden_folder:
+            # The source itself was chosen by name, so it counts even where git ignores it.
+            is_ignored = bool(folder) and self._is_ignored(folder, is_folder=True)
+            is_vault = self._source.folder / folder == self._source.vault
+            self._is_hidden_folder[folder] = is_ignored or is_vault or self.is_in_excluded_project(folder)
+        return self._is_hidden_folder[folder]
+
+    def _is_ignored(self, entry: str, is_folder: bool) -> bool:
+        """As in git, the nearest ignore file that names the entry decides."""
+        within_top = posixpath.join(*self._source.folder.relative_to(self._top).parts, entry)
+        parts = within_top.split("/")
+        for depth in reversed(range(len(parts))):
+            patterns = self._patterns_in(os.path.join(self._top, *parts[:depth]))
+            if (ignored := verdict(patterns, fold_name("/".join(parts[depth:])), is_folder)) is not None:
+                return ignored
+        return False
+
+
+def _patterns_in(folder: str) -> tuple[Pattern, ...]:
+    """Return the patterns of the ignore files in a folder, the weakest first."""
+    patterns: list[Pattern] = []
+    for name in (".git/info/exclude", ".gitignore", IGNORE_FILE):
+        file = Path(folder, name)
+        try:
+            if os.path.isfile(file):
+                patterns += parse_patterns(fold_name(decode(file.read_bytes()).text), skip_invalid=name != IGNORE_FILE)
+        except (OSError, ValueError, NoteError) as error:
+            cause = f"{file} is unreadable ({describe(error)})"
+            raise NoteError(f"Cannot tell which files are hidden, because {cause}. Correct that file.") from None
+    return tuple(patterns)
+
+
+def is_source_path_hidden(path: str, sources: Iterable[Source]) -> bool:
+    """Whether no tool may see this absolute path: it is in no source, behind a link, or hidden by the rules."""
+    source = source_of(path, sources)
+    if source is None or Path(os.path.realpath(path)) != Path(path):
+        return True
+    try:
+        return SourceRules(source).hides(path.removeprefix(source.prefix))
+    except NoteError:
+        return True  # The indexer reports the rule that cannot be read.
