@@ -19,6 +19,7 @@ from vault_sync.index.store import VectorStore, open_store
 from vault_sync.index.vector_cache import VectorCache
 from vault_sync.locations import VaultPaths, slug
 from vault_sync.models.backend import Vectors
+from vault_sync.models.calibration import Scale
 from vault_sync.models.embedder import Embedder
 from vault_sync.models.supervisor import Supervisor
 from vault_sync.settings import Settings
@@ -38,20 +39,21 @@ class Meaning:
     """A query's vector, and the means to compare chunks with it. Scores are about 0 for unrelated text, 1 at most."""
 
     vector: Vectors
-    unrelated: float
+    scale: Scale
     trust: float
     store: VectorStore
     cache: VectorCache
 
     def nearest(self, limit: int, among: Sequence[int] | None) -> dict[int, float]:
-        return {key: self._scaled(cosine) for key, cosine in self.store.nearest(self.vector, limit, among).items()}
+        cosines = self.store.nearest(self.vector, limit, among)
+        return self._scaled(list(cosines), list(cosines.values()))
 
     def scores(self, keys: Sequence[int]) -> dict[int, float]:
         found, vectors = self.cache.matrix(keys)
-        return dict(zip(found, map(self._scaled, (vectors @ self.vector).tolist()), strict=True)) if found else {}
+        return self._scaled(found, vectors @ self.vector) if found else {}
 
-    def _scaled(self, cosine: float) -> float:
-        return self.trust * (cosine - self.unrelated) / (1 - self.unrelated)
+    def _scaled(self, keys: list[int], cosines: Vectors | list[float]) -> dict[int, float]:
+        return {key: self.trust * value for key, value in zip(keys, self.scale.closeness(cosines), strict=True)}
 
 
 def cache_file(vault_paths: VaultPaths, model: str) -> Path:
@@ -147,7 +149,7 @@ class VectorIndex:
             if store is None or (store is self._distrusted and self.fault):
                 raise StoreError(self.fault or "The vectors are not ready yet.")
             trust = 1.0 if embedder.is_multilingual else _trust_of_english_model(query)
-            yield Meaning(vector, embedder.unrelated, trust, store, self._cache)
+            yield Meaning(vector, embedder.calibration.of_queries, trust, store, self._cache)
         except StoreError as error:
             if store and store is not self._distrusted:
                 self._distrusted, self.fault = store, str(error)

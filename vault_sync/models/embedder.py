@@ -1,9 +1,12 @@
 """A loaded model, made safe to use: no input is cut short, and no bad vector gets through."""
 
+from functools import partial
+
 import numpy as np
 
 from vault_sync.errors import ModelError
 from vault_sync.models.backend import Backend, Vectors
+from vault_sync.models.calibration import built_in_calibration, calibrate
 
 DOCUMENT_SECONDS = 120.0
 QUERY_SECONDS = 2.0
@@ -16,6 +19,8 @@ _PROBES = (
     "Quarterly revenue fell short of the forecast.",
 )
 _FIRST_PROBE_IN_RUSSIAN = "Паром выходит из гавани на рассвете."
+# The cosines between the probes for all-MiniLM-L6-v2, by which it is recognised under any name and on any back end.
+_BUILT_IN_COSINES = (0.038, 0.064, 0.073, 0.055, -0.017, 0.056)
 
 
 class Embedder:
@@ -24,11 +29,24 @@ class Embedder:
         self._dimensions: int | None = None
         self.probes = self._embed(list(_PROBES), "", DOCUMENT_SECONDS)
         self._dimensions = self.probes.shape[1]
-        self.unrelated = float((self.probes @ self.probes.T)[np.triu_indices(len(_PROBES), 1)].mean())
+        cosines = (self.probes @ self.probes.T)[np.triu_indices(len(_PROBES), 1)]
+        self.unrelated = float(cosines.mean())
         if self.unrelated > 0.995:
             raise ModelError("The model gives every text the same vector. Choose one that is made for embedding.")
         translation = float(self._embed([_FIRST_PROBE_IN_RUSSIAN], "", DOCUMENT_SECONDS)[0] @ self.probes[0])
         self.is_multilingual = translation - self.unrelated > 0.4 * (1 - self.unrelated)
+        if np.allclose(cosines, _BUILT_IN_COSINES, rtol=0, atol=0.03):
+            self.calibration = built_in_calibration(self.unrelated)
+        else:
+            embed_queries = partial(self._embed, prefix=backend.usage.query_prefix, timeout=DOCUMENT_SECONDS)
+            self.calibration = calibrate(self.embed_documents, embed_queries)
+
+    def closeness(self, one: Vectors, other: Vectors) -> float:
+        """Returns how alike two vectors from `embed_documents` are: about 0 for unrelated texts, and 1 at most.
+
+        The scale is the same for every model, so compare this with a threshold, never the cosine.
+        """
+        return self.calibration.of_texts.closeness([float(one @ other)])[0]
 
     def embed_documents(self, texts: list[str]) -> Vectors:
         return self._embed(texts, self.backend.usage.document_prefix, DOCUMENT_SECONDS)
@@ -42,7 +60,7 @@ class Embedder:
             raise ModelError("The model no longer gives the vectors that it gave at its start.")
 
     def _embed(self, texts: list[str], prefix: str, timeout: float) -> Vectors:
-        """A text over the model's limit is embedded in parts, and gets their mean."""
+        """Returns a unit vector for each text. One over the model's limit gets the mean of its parts."""
         parts = [self._fit(text, prefix, timeout) for text in texts]
         flat = [prefix + part for pieces in parts for part in pieces]
         vectors = self.backend.embed(flat, timeout)
@@ -65,7 +83,7 @@ class Embedder:
 
 
 def same_model(probes: Vectors, others: Vectors) -> bool:
-    """Another processor or build moves a vector a little; another model moves it far."""
+    """Whether one model made both sets of probes. Another processor or build moves a vector only a little."""
     return probes.shape == others.shape and bool((probes * others).sum(axis=1).min() > 0.98)
 
 
