@@ -32,6 +32,10 @@ def _answer(hook: HookSession) -> Json:
             from vault_hook.cures import after_failure
 
             return after_failure(hook)
+        case "PostToolUse":
+            from vault_hook.cures import after_success
+
+            return after_success(hook)
         case "PreCompact":
             hook.record("compact", durably=True)
             hook.wake_service()

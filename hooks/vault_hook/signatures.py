@@ -1,14 +1,28 @@
-"""Telling that two errors are the same, paths, numbers and hashes aside."""
+"""Finding the line that states an error's cause, and telling that two such lines are the same error.
+
+A signature is the words of that line without what differs from run to run: paths, ids, times, ports and versions.
+"""
 
 import re
 
-_LINES = 300
+_MOST_LINES, _LINE_CHARACTERS, _SHORT_OUTPUT = 400, 500, 4
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# What npm, Docker, Compose, Maven and loggers put before each line of a message.
+_PREFIX = re.compile(
+    r"^(?:npm (?:ERR!|error)(?: |$)|#\d+ [\d.]+ |\d+\.\d{3} |(?:\[[^\]]+\]|[\w.-]+[-_]\d+) +\|(?: |$)"
+    r"|(?:\w{3},? )?\w{3} +\d\d? [\d:]{8} |\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+Z?\]? |= note: )"
+)
 _WORD = re.compile(r"[^\s:;,()\[\]{}<>=|]+")
 _INCIDENTAL = re.compile(
-    r".*[/\\].*|[#v]?\d.*|0x[0-9a-f]+|(?=.*\d)[0-9a-f-]{7,}|line|column|(?:ba|z|da)?sh|eval|\W+"
-    r"|[\w.-]+\.(?:py|[cm]?[jt]sx?|json|ya?ml|toml|txt|md|rb|go|rs|exs?|[ch]|cpp|java|sh|html|css|log|lock|csv|sql|tmp)"
+    r".*[/\\].*|[#v]?\d.*|(?:.*-)?(?=[a-f]*\d)[0-9a-f]{7,}(?:-.*)?|(?=(?:\D*\d){4})[a-z0-9]{12,}"
+    r"|line|column|(?:ba|z|da)?sh|eval|localhost|\W+"
+    r"|[\w.-]+\.(?:py|[cm]?[jt]sx?|json|ya?ml|toml|txt|md|rb|go|rs|exs?|[ch]|cc|[ch]pp|java|kt|cs|php|swift|vue|svelte"
+    r"|sh|html|s?css|log|lock|csv|sql|tmp|sock)"
 )
+# After these words, something that looks like a path is a name: `no required module provides package a.dev/b`.
+_NAMING = {"module", "package", "import", "resolve", "image", "reference"}
+_MISSING = re.compile(r"no such file|enoent|not found|not exist|(?:not|n't) find")
+_NEEDED_FILE = re.compile(r"\.env[\w.]*|[\w.-]+\.(?:toml|ya?ml|json|lock|ini|cfg|mod|h|hpp|so[\d.]*|dylib)")
 # A line of nothing but these could come from any failure.
 _COMMON_WORDS = """
     a abort aborted access all an and argument assert assertion assertionerror at bad be build call can cannot check
@@ -18,63 +32,128 @@ _COMMON_WORDS = """
     problem problems process ran recent returned run running script see segmentation fault session short signal skipped
     something starts status stderr stdout such summary terminated test tests the timed timeout to tool traceback true
     unexpected unknown usage warning warnings was went with wrong after occurs output log complete this it
-    filenotfounderror errno enoent elifecycle
+    filenotfounderror errno enoent elifecycle panicked issue issues compilation collection during
     tool_use_error syntax syntaxerror open read stat cat cd cp grep head ls mv rm sed tail find rg
 """
 _GENERIC = frozenset(_COMMON_WORDS.split())
-# Where it happened, the code that is quoted, what went well, and a summary of the real cause.
-_CONTEXT = re.compile(r"^(?:File \"|at |\^|> |\d* *\|)|\bPASSED\b|failed to push some refs")
-_CUES = (
-    re.compile(r"^(?:E\s+)?[\w.]*(?:Error|Exception)\b.*:|command not found|not recognized as", re.ASCII),
+# Where it happened, quoted code, advice, warnings and progress.
+_CONTEXT = re.compile(
+    r"^(?:File \"|at |\^|[>$+] |[\d ]*[|│]|-->|[-=_!]{3}|(?:raise|throw) |code:? '?[A-Z_]+'?,?$)|\bPASSED\b|✅"
+    r"|(?i:^\W*(?:warn|hint|help|note|tip|usage|info|debug|compiling|downloading|checking|for more|run \S+ .*help))"
+)
+# What a tool prints at the end of every failure, whatever the cause.
+_CLOSING = re.compile(
+    r"(?i)exit(?:ed)?(?: with)?(?: non-zero)?(?: exit| error)? (?:code|status)|failed to push some refs"
+    r"|to rerun pass|could not compile|aborting due to|linking with \S+ failed|failed to run custom build"
+    r"|did not complete successfully|^make\S*: \*\*\* \[|complete log of this run|\bcommand failed\b"
+    r"|script (?:\S+ )?failed|task failed|job \S+ failed|some \w+ were emitted|^test result:|test suite failed"
+    r"|^failed to execute goal.*(?:test failures|compilation failure)|execution failed for task|while importing test"
+    r"|subprocess-exited-with-error|^error: usage:|^(?:fail|\(fail\)|not ok|test \S+ \.\.\.)\s"
+    r"|^(?:failed:? (?:\w+ )?|error )\S+$"
+    r"|^(?:tests?(?: suites| files)?:?|found|results:) +\d|^\W*\d+ (?:problems?|errors?|failed)|errors have been logged"
+    r"|re-run maven|full stack trace|^\W*(?:error\W+)?for more information"
+)
+# A test's comparison of two values. It is the cause, but says nothing that would hold for the next failure.
+_COMPARISON = re.compile(
+    r"(?i)^(?:E +)?(?:AssertionError: )?assert |assertion .*failed|expect\(.*\)\.|\bgot\b.*\bwant\b|\bwant\b.*\bgot\b"
+    r"|AssertionError.*(?:!=|expected)|expected:? ?<.*but was|Error: +Not equal"
+)
+_STATED = (  # Lines that state a cause, the surest first.
     re.compile(
-        r"\b(?:error|fatal|panic)\b(?:\[\w+\]| TS\d+)?[:!]|\bERR!|^\*\* \(|^(?-i:E {2,}|[A-Z]{1,4}\d{3,4} )",
+        r"^(?:E +|Caused by: |Exception in thread \S+ |\*\* \()?[\w.]*\w(?:Error|Exception)\b.*[:)] ."
+        r"|command not found|not recognized as|^panic(?:ked)?: |(?:[Cc]annot|n't) find (?:module|package)"
+    ),
+    re.compile(
+        r"\b(?:error|fatal)\b(?: ?\[\w+\]| TS\d+)?[:!]|^\[error\]|^[×✖✗✘!] |^(?-i:E {2,}|[A-Z]{1,4}\d{3,4} )"
+        r"|^\S+\.\w+:\d+(?::\d+)?: |^\d+:\d+ +error ",
         re.IGNORECASE,
     ),
     re.compile(
         r"\b(?:errors?|exception|fail(?:s|ed|ure)?|not found|no such|cannot|can't|could not|unable|denied|refused"
-        r"|missing|undefined|invalid"
-        r"|unknown|not (?:a|be|exist)|rejected|must|no rule)\b|❌",
+        r"|missing|undefined|invalid|illegal|unknown|unrecognized|not (?:a|be|exist)|rejected|must|no rule|no matching"
+        r"|ignored by|would reformat|can only)\b|❌",
         re.IGNORECASE,
     ),
-    re.compile(""),
 )
 
 
 def lines_of(error: str) -> list[str]:
-    lines = [line.strip()[:500] for line in _COLOUR.sub("", error).splitlines() if line.strip()]
-    return lines if len(lines) <= _LINES else lines[: _LINES // 2] + lines[-_LINES // 2 :]
+    """Returns the output's lines without colours and prefixes. A cause that spans lines is joined into one."""
+    raw = [line.strip()[:_LINE_CHARACTERS] for line in _COLOUR.sub("", error).splitlines() if line.strip()]
+    if len(raw) > _MOST_LINES:
+        raw = raw[: _MOST_LINES // 2] + raw[-_MOST_LINES // 2 :]
+    text = "\n".join(_PREFIX.sub("", line).strip() for line in raw)
+    if "panicked at" in text:  # Rust
+        text = re.sub(r"(?m)^thread .* panicked at \S+:\n", "panicked: ", text)
+    if "cannot find symbol" in text:  # javac
+        text = re.sub(r"(cannot find symbol)\n(?:.*\n){0,2}?(?:\[ERROR\])? *symbol: +", r"\1: ", text)
+    return [line for line in text.split("\n") if line]
 
 
 def signature(line: str) -> str:
-    words = (word.strip("'\"`‘’“”.!?*") for word in _WORD.findall(_keeping_names(line).lower()))
-    return " ".join(word for word in words if word and not _INCIDENTAL.fullmatch(word))
+    """Returns the words of a line that stay the same when the error recurs."""
+    line = _in_one_spelling(line).lower()
+    is_about_a_missing_file = _MISSING.search(line)
+    kept, previous = [], ""
+    for token in _WORD.findall(line):
+        word = token.strip("'\"`‘’“”!?*").rstrip(".'\"`")
+        file = word.replace("\\", "/").rpartition("/")[2]
+        if previous in _NAMING and re.search(r"[a-z]", file) and not word[0].isdigit():
+            is_absolute = word.startswith(("/", "\\", "."))
+            kept.append(file if is_absolute else word.replace("/", "."))
+        elif is_about_a_missing_file and _NEEDED_FILE.fullmatch(file):
+            kept.append(file)
+        elif word and not _INCIDENTAL.fullmatch(word):
+            kept.append(word.lstrip("."))
+        previous = word
+    return " ".join(kept)
 
 
 def key_line(error: str) -> str:
-    """The line that says most about what went wrong, or "" if none says anything particular."""
+    """Returns the line that states the cause, or "" if none says anything particular."""
     every_line = lines_of(error)
-    lines = list(filter(_is_particular, every_line))
-    for rank, cue in enumerate(_CUES):
-        if found := [line for line in lines if cue.search(line) and not re.match(r"\W*warn", line, re.IGNORECASE)]:
-            # Of chained exceptions the last counts. Without any cue, only a short output can be the message itself.
-            if rank == len(_CUES) - 1 and len(every_line) > 4:
-                return ""
-            return found[-1] if rank == 0 and "Traceback" in error else found[0]
-    return ""
+    lines = [line for line in every_line if _may_state_a_cause(line)]
+    surest, likely, possible = _STATED
+    if found := _particular([line for line in lines if surest.search(line)]):
+        # Of chained exceptions, Python and Java print the one that counts last.
+        is_chained = "During handling of" in error or "direct cause" in error or "Caused by: " in error
+        return found[-1] if is_chained else found[0]
+    if any(_COMPARISON.search(line) and not _CONTEXT.search(line) for line in every_line):
+        return ""  # Any other line that reads like an error is a log message of the tests.
+    for cue in (likely, possible):
+        if found := _particular([line for line in lines if cue.search(line)]):
+            return found[0]
+    # Without any cue, only a short output can be the message itself.
+    return next(iter(_particular(lines)), "") if len(every_line) <= _SHORT_OUTPUT else ""
+
+
+def excerpt(error: str) -> str:
+    """Returns the few lines around the cause, or else the last ones."""
+    lines, key = [line for line in lines_of(error) if not re.fullmatch(r"Exit code \d+", line)], key_line(error)
+    at = lines.index(key) if key in lines else len(lines) - 2
+    return "\n".join(lines[max(at - 1, 0) : at + 3])
 
 
 def known_error(error: str, signatures: list[str]) -> str:
-    """The most exact of the signatures that the error holds."""
-    lines = [f" {signature(line)} " for line in lines_of(error)]
-    return max((known for known in signatures if any(f" {known} " in line for line in lines)), key=len, default="")
+    """Returns the one of the signatures that the output holds: that of its cause, or else the most exact."""
+    cause = f" {signature(key_line(error))} "
+    lines = "\n".join(f" {signature(line)} " for line in lines_of(error) if _may_state_a_cause(line))
+    words = set(lines.split())
+    found = [known for known in signatures if known.rpartition(" ")[2] in words and f" {known} " in lines]
+    return max(found, key=lambda known: (f" {known} " in cause, len(known)), default="")
 
 
-def _is_particular(line: str) -> bool:
-    return not _GENERIC.issuperset(signature(line).split()) and not _CONTEXT.search(line)
+def _may_state_a_cause(line: str) -> bool:
+    return not (_CONTEXT.search(line) or _CLOSING.search(line) or _COMPARISON.search(line))
 
 
-def _keeping_names(line: str) -> str:
-    """A package's name may look like a path, and shells differ in where they name a missing program."""
-    line = re.sub(r"""(?<=['"`])(@[\w.-]+)/([\w.-]+)(?=['"`])""", r"\1.\2", line)
+def _particular(lines: list[str]) -> list[str]:
+    return [line for line in lines if not _GENERIC.issuperset(signature(line).split())]
+
+
+def _in_one_spelling(line: str) -> str:
+    """Rewrites what shells, systems and versions of a tool spell differently."""
     line = re.sub(r"\b[A-Za-z]:(?=\\)", "", line)
-    return re.sub(r"command not found: (\S+)", r"\1 command not found", line)
+    line = re.sub(r"^E {2,}|^(?:FAILED|ERROR) \S+ - |^Caused by: |^/\S*/(?=[\w-]+: )|(?<=\w)@[v^~]?\d\S*", "", line)
+    line = re.sub(r"(?<=current branch )\S+|(?<=rejected\]) +\S+ -> \S+", "", line)
+    return re.sub(r"command not found: (\S+)|\d: (\S+): not found$", r" \1\2 command not found", line)

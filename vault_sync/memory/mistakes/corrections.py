@@ -1,95 +1,110 @@
-"""Finding where the person corrected Claude: by their words, by what they stopped, and by Claude's conceding."""
+"""Finding the corrections that should hold next time, and wording each as a rule."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from vault_sync.memory.mistakes.lasting import Reach, is_for_the_moment, reach_of, sentences_of
 from vault_sync.memory.sessions.extract import dialogue
-from vault_sync.memory.sessions.transcript import Step, StepKind
+from vault_sync.memory.sessions.steps import Step, StepKind, is_scripted
 
-_OPENING = 240  # A correction comes first; the rest may be a paste.
-_WORDING = re.compile(
-    "|".join(
-        [
-            r"^\W*(?:no|nope|wrong|stop|wait|oh no|нет|не так|стоп|não|non|espera|attends)\s*(?:[,.!:;—-]|$)"
-            r"(?!\s*(?:thank|that's (?:all|fine|it|ok)|it's (?:fine|ok)|спасибо|gracias|obrigad|merci|всё|c'est bon))",
-            r"\b(?:that's|that is|this is|it's|you're|you are) (?:not (?:right|correct|what|how)|wrong|incorrect)",
-            r"\b(?:i (?:already |just )?(?:told|asked) you|i (?:already |just )?said|not what i|i didn't (?:ask|say"
-            r"|mean|want)|i meant)\b",
-            r"\b(?:you (?:forgot|missed|broke|ignored|deleted|removed|shouldn't|should not|should have|keep|didn't"
-            r"|weren't supposed)"
-            r"|why (?:did|are|would) you|(?:undo|revert) (?:that|this|it|your)|stop \w+ing|(?:don't|never) do that)\b",
-            # Politely, as a question.
-            r"\b(?:shouldn't|wouldn't it be (?:better|simpler)|didn't (?:i|we) (?:say|agree)|i asked for)\b"
-            r"|\bno debería|\bnão deveria|\bne (?:devrait|faudrait)(?:-\w+)? pas|разве не|不应该|不是应该",
-            r"\b(?:has equivocado|borraste|has borrado|você (?:apagou|removeu)|tu as supprimé|ты удалил)|你怎么",
-            r"^\W*(?:please )?(?:don't|do not|never)\b(?! (?:worry|mind|forget|know|bother))",
-            r"неправильно|неверно|это не то|я (?:же |уже )?(?:просил|говорил|сказал)|ты (?:забыл|сломал|ошиб|опять"
-            r"|снова)|зачем ты"
-            r"|не надо было|не делай",
-            r"\b(?:está mal|incorrecto|eso no es|no es (?:lo que|así)|te (?:dije|pedí)|olvidaste|rompiste|no hagas"
-            r"|no uses|te equivoc\w+)\b",
-            r"\b(?:está errado|tá errado|incorreto|não (?:é isso|foi isso|era isso|use|faça)|eu (?:já )?(?:disse|pedi"
-            r"|falei)"
-            r"|você (?:esqueceu|quebrou|errou))\b",
-            r"\b(?:c'est faux|ce n'est pas (?:ça|ce que|correct)|je t'(?:ai|avais) (?:déjà )?(?:dit|demandé)"
-            r"|tu as (?:oublié|cassé)"
-            r"|ne fais pas|n'utilise (?:pas|jamais)|tu t'es trompé)",
-            r"(?<!对)不对|(?:你|搞|弄|写|做)错了|^错了|不是这样|不是我(?:想)?要的|我(?:已经)?说[过了]|你忘了|^不要|^别"
-            r"|^不[，,]",
-        ]
-    ),
-    re.IGNORECASE,
+_LONGEST_MESSAGE = 700  # characters; a longer one is a task or a paste, whose "never" is about that task
+_SHORTEST_RULE, _SHORTEST_CLEAR_RULE = 12, 16  # bytes
+_MOST_SENTENCES = 2
+_PROMISES = re.compile(
+    r"(?i)from now on|going forward|in (?:the )?future|next time|won't .{0,60}again|i'll (?:always|never|remember)"
 )
-_CONCEDING = re.compile(
-    r"\byou(?:'re| are) (?:\w+ )?(?:right|correct)\b|\bmy (?:mistake|bad|apologies|error)\b|\bi apologi[sz]e"
-    r"|^\W*sorry\b"
-    r"|\bgood catch\b|\bi was wrong\b|\bi should(?:n't| not)? have\b|вы правы|ты прав|моя ошибка|извини|прошу прощения"
-    r"|tienes? (?:toda la )?razón|mi error|disculpa|tem (?:toda a )?razão|meu erro|desculp"
-    r"|(?:tu as|vous avez) (?:tout à fait )?raison|mon erreur|désolé|[你您]说得对|[你您]是对的|我的错|抱歉",
-    re.IGNORECASE,
+_NEEDS_CONTEXT = re.compile(
+    r"(?i)\b(?:do(?:ing)?|use|run|touch|remember) (?:that|this|it|them|those)\b(?! \w+ (?:is|are)| we| i )"
+    r"|^(?:(?:that|this|same) )?(?:goes|applies|holds) |\b(?:eso|isso|ça|так)\b|这样"
+    r"|^(?:how many times|i(?:'ve| have)? (?:already )?told you(?!.* to ))[^,:;]{0,30}$"
 )
-_MOVING_ON = re.compile(
-    r"\W*(?:/|never ?mind|sorry|oops|thank|(?:(?:ok|okay|yes|please)\W*)*(?:continue|go on|go ahead|carry on|proceed"
-    r"|resume|try again|$)"
-    r"|продолжа|спасибо|contin[uú]|sigue|vas-y|继续)",
-    re.IGNORECASE,
+_REMINDER = re.compile(
+    r"(?i)^(?:i(?:'ve| have)? (?:already )?told you|i keep telling you|how many times[^,:]*)"
+    r"(?: (?:before|already|twice))?(?:[,:] +| (?=not to |to )| that )(?:to )?"
 )
 
 
 @dataclass(frozen=True)
 class Correction:
     said: Step
-    before: Step  # what Claude had last said or tried
-    answer: str
+    before: Step | None  # what Claude had last said or tried
+    answer: str  # what Claude said next
+    was_stopped: bool  # whether the person interrupted or rejected a call to say it
+    rule: str = ""  # as it can be read without the conversation
 
 
 def find_corrections(steps: Sequence[Step]) -> list[Correction]:
+    """Returns the person's messages that state a lasting rule."""
+    if is_scripted(steps):
+        return []
+    worded = (replace(each, rule=rule_in(each)) for each in messages_in(steps))
+    return [correction for correction in worded if correction.rule]
+
+
+def messages_in(steps: Sequence[Step]) -> Iterator[Correction]:
+    """Yields each short message of the person with what came before and after it, not yet judged."""
     spoken = {(turn.time, turn.text): turn for turn in dialogue(steps) if turn.kind == StepKind.PROMPT}
     calls = {step.id: step for step in steps if step.kind == StepKind.CALL}
-    found: list[Correction] = []
     before: Step | None = None
     was_stopped = False
     for at, step in enumerate(steps):
         if step.kind in (StepKind.REPLY, StepKind.CALL):
             before, was_stopped = step, False
-        elif step.kind in (StepKind.REJECTION, StepKind.INTERRUPT):
+            continue
+        if step.kind in (StepKind.REJECTION, StepKind.INTERRUPT):
             before, was_stopped = calls.get(step.id, before), True
-        turn = spoken.get((step.time, step.text)) if step.kind != StepKind.REPLY else None
-        if turn and before and (step.kind == StepKind.REJECTION or step.id == turn.id):
-            following = next(
-                (each for each in steps[at + 1 : at + 8] if each.kind in (StepKind.REPLY, StepKind.PROMPT)), step
-            )
-            answer = following.text if following.kind == StepKind.REPLY else ""
-            if _corrects(turn.text[:_OPENING].replace("’", "'"), before, answer, was_stopped):
-                found.append(Correction(turn, before, answer))
+        turn = spoken.get((step.time, step.text))
+        if turn and (step.kind == StepKind.REJECTION or step.id == turn.id):
+            if len(turn.text) <= _LONGEST_MESSAGE and not turn.text.startswith("/"):
+                yield Correction(turn, before, _answer(steps[at + 1 : at + 8]), was_stopped)
             was_stopped = False
-    return found
 
 
-def _corrects(opening: str, before: Step, answer: str, was_stopped: bool) -> bool:
-    if _MOVING_ON.match(opening):
-        return False
-    if before.kind == StepKind.REPLY and before.text.rstrip("* ").endswith(("?", "？")):
-        opening = f"answer {opening}"  # So that a "no" to Claude's question does not open it.
-    return was_stopped or bool(_WORDING.search(opening) or _CONCEDING.search(answer[:160].replace("’", "'")))
+def rule_in(message: Correction) -> str:
+    """Returns the rule that a message states, or "" if it only steers the moment."""
+    sentences = sentences_of(message.said.text)
+    reaches = [reach_of(sentence) for sentence in sentences]
+    needed = _needed_reach(message)
+    chosen = [at for at, reach in enumerate(reaches) if reach >= needed][:_MOST_SENTENCES]
+    if not chosen:
+        return ""
+    rule = " ".join(sentences[at] for at in chosen)
+    if _NEEDS_CONTEXT.search(sentences[chosen[0]]) or len(rule.encode()) < _SHORTEST_CLEAR_RULE:
+        rule = _with_context(rule, sentences, chosen, message.before)
+    rule = re.sub(r"^not to ", "do not ", _REMINDER.sub("", rule)).strip()
+    if len(rule.encode()) < _SHORTEST_RULE:
+        return ""
+    starts_with_a_name = re.match(r"\w+[./_(-]\w", rule)
+    return rule if starts_with_a_name else rule[0].upper() + rule[1:]
+
+
+def _needed_reach(message: Correction) -> Reach:
+    if not message.before:
+        return Reach.FUTURE  # The first message sets a task, and its orders are for that task.
+    return Reach.HABIT if is_for_the_moment(message.said.text) or not _is_a_rebuke(message) else Reach.ORDER
+
+
+def _is_a_rebuke(message: Correction) -> bool:
+    """Whether a bare order is about how Claude works: it says to stop a habit, or Claude takes it as lasting."""
+    return bool(_PROMISES.search(message.answer[:300]) or re.search(r"(?i)\b(?:stop|quit) \w+ing", message.said.text))
+
+
+def _with_context(rule: str, sentences: list[str], chosen: list[int], before: Step | None) -> str:
+    """Adds what "that" stands for: a neighbouring sentence, or else the command that Claude had tried."""
+    if chosen[0] > 0:
+        return f"{sentences[chosen[0] - 1]} {rule}"
+    if following := sentences[chosen[-1] + 1 : chosen[-1] + 2]:
+        return f"{rule} {following[0]}"
+    if any(len(clause.split()) > 3 and not _NEEDS_CONTEXT.search(clause) for clause in rule.split(", ")[1:]):
+        return rule  # Its second half says what is meant.
+    if not _NEEDS_CONTEXT.search(rule):
+        return rule
+    if before and before.kind == StepKind.CALL and before.text:
+        return f"{rule.rstrip('.!')}: `{before.text.splitlines()[0][:120]}`"
+    return ""
+
+
+def _answer(following: Sequence[Step]) -> str:
+    turn = next((step for step in following if step.kind in (StepKind.REPLY, StepKind.PROMPT)), None)
+    return turn.text if turn and turn.kind == StepKind.REPLY else ""

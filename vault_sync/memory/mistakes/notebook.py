@@ -3,20 +3,39 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
 
 from vault_hook.signatures import key_line, signature
 from vault_hook.triggers import parse_trigger, split_triggers, trigger_problem
 from vault_sync.memory.format.literal import file_name, link
 from vault_sync.memory.format.parts import Part, extended, find_part, join_parts, new_part, split_parts, with_part
+from vault_sync.memory.mistakes.cures import Cure, read_cures, read_trials, without_ids
+from vault_sync.memory.mistakes.rejudging import is_untouched_old_entry
 from vault_sync.notes.keys import Value, with_properties
 from vault_sync.vault.inline import WIKILINK, wikilink
 from vault_sync.vault.note import Note
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.records import RECORD_ID, STATUSES, short_id
 
-RULE, PROBLEM, ERROR, FIX, OCCURRENCES = ORDER = ("Rule", "Problem", "Error", "Fix", "Occurrences")
+RULE, PROBLEM, ERROR, FIX, OCCURRENCES, OUTCOMES = ORDER = (
+    "Rule",
+    "Problem",
+    "Error",
+    "Fix",
+    "Occurrences",
+    "Outcomes",
+)
 PROMOTE_FROM = 3
 _OCCURRENCE = re.compile(r"[-*+] +\[{0,2}(\d{4}-\d\d-\d\d(?:T[\d:]+Z)?)(.*)")
+
+
+class Detector(StrEnum):
+    """The `found` property: how an entry that nobody wrote was found."""
+
+    FIX = "fix"
+    STRUGGLE = "struggle"
+    CORRECTION = "correction"
 
 
 @dataclass(frozen=True)
@@ -52,8 +71,13 @@ class Mistake:
     archived: bool = False
     occurrences: tuple[Occurrence, ...] = ()
     warning: str = ""
+    cures: tuple[Cure, ...] = ()  # what `fix` says, the best first
+    program: str = ""  # the error counts only for a command that runs this
+    is_machine_wide: bool = False  # its cures are offered in other projects too
+    is_dismissed: bool = False
+    needs_rejudging: bool = False  # see `rejudging`
 
-    @property
+    @cached_property
     def signature(self) -> str:
         return signature(key_line(re.sub(r"(?m)^`{3,}.*$", "", self.error)))
 
@@ -86,7 +110,7 @@ def mistake_from(note: Note, text: str) -> Mistake:
         rule,
         problem or " ".join(part.shown for part in parts[:2] if part.title not in ORDER).strip(),
         error,
-        fix,
+        without_ids(fix),
         tuple(filter(parse_trigger, triggers)),
         "deny" if action == "deny" else "ask",
         properties.first("found"),
@@ -94,6 +118,11 @@ def mistake_from(note: Note, text: str) -> Mistake:
         note.archived,
         _occurrences(find_part(parts, OCCURRENCES)),
         "; ".join(warnings),
+        read_cures(fix, read_trials(find_part(parts, OUTCOMES).shown)),
+        properties.first("program"),
+        properties.first("scope").lower() == "machine",
+        bool(properties.first("dismissed")),
+        is_untouched_old_entry(text, parts),
     )
 
 
@@ -116,13 +145,22 @@ def new_note(mistake: Mistake, project_link: str, sources: Sequence[str]) -> str
     properties: dict[str, Value] = {
         "title": mistake.title,
         "id": mistake.id,
-        "status": mistake.status,
+        "status": str(mistake.status),
         "project": project_link,
         "created": mistake.created,
-        "found": mistake.found,
+        "found": str(mistake.found),
+        "scope": _scope(mistake),
+        "program": mistake.program,
         "sources": sources,
     }
     return with_texts(with_properties("", properties), mistake)
+
+
+def _scope(mistake: Mistake) -> str:
+    """Only a detector's entry has one. That tells it from an entry of release 0.2.0."""
+    if not mistake.found:
+        return ""
+    return "machine" if mistake.is_machine_wide else "project"
 
 
 def with_texts(text: str, mistake: Mistake, is_news: Callable[[str, str], bool] = lambda new, old: False) -> str:

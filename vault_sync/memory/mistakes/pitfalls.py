@@ -1,20 +1,22 @@
-"""What the detectors found in a session, as entries for the notebook."""
+"""Wording what the detectors found in a session as entries for the notebook."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vault_hook.signatures import signature
-from vault_hook.triggers import EDIT_TOOLS
+from vault_hook.shell import unwrapped
 from vault_sync.memory.format.literal import as_code, as_line, as_span, one_line
+from vault_sync.memory.mistakes.calls import Call, task_of
+from vault_sync.memory.mistakes.causes import Cause, cause_of
 from vault_sync.memory.mistakes.corrections import Correction, find_corrections
 from vault_sync.memory.mistakes.fixes import STRUGGLE_FROM, Episode, find_episodes
-from vault_sync.memory.mistakes.notebook import Mistake
-from vault_sync.memory.sessions.transcript import Step, StepKind
-from vault_sync.vault.records import short_id
+from vault_sync.memory.mistakes.notebook import Detector, Mistake
+from vault_sync.memory.sessions.steps import Step, StepKind
+from vault_sync.vault.records import MistakeStatus, short_id
 
-_CURE_STEPS = 4
+_RUNS_PROJECT_CODE = re.compile(r"^(?:\./|\w+/)|^(?:npm|pnpm|yarn|bun|go|cargo|mise) run\b|^(?:make|just|pytest)\b")
+_CHANGED_LINES = 4
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,14 @@ class Pitfall:
     entry: Mistake  # with no path and no project yet
     source: Step
     files: tuple[str, ...] = ()
+    episode: Episode | None = None
+    cure: str = ""  # in one line of markdown
 
 
-def find_pitfalls(steps: Sequence[Step], root: str, project_id: str) -> Iterator[Pitfall]:
-    """Ids follow from the content, so the same pitfall found on two machines is one entry."""
-    for episode in find_episodes(steps):
-        yield _of_episode(episode, root, project_id)
-    for correction in find_corrections(steps):
-        yield _of_correction(correction, root, project_id)
+def find_pitfalls(steps: Sequence[Step], root: str, project_id: str) -> list[Pitfall]:
+    """Returns a session's lessons, and then its corrections."""
+    lessons = [pitfall_of_episode(episode, root, project_id) for episode in find_episodes(steps)]
+    return lessons + [pitfall_of_correction(correction, root, project_id) for correction in find_corrections(steps)]
 
 
 def relative(path: str, root: str) -> str:
@@ -39,54 +41,106 @@ def relative(path: str, root: str) -> str:
     return path
 
 
-def _of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:
-    first, tries = episode.failures[0], len(episode.failures)
-    error = first.outcome.detail or max(first.outcome.text.split("\n"), key=len)
-    program = " ".join(word for word in first.commands[0][:2] if re.fullmatch(r"\w[\w.-]*", word))
-    title = f"{program} fails: {error}" if program.partition(" ")[0] not in error else error.rpartition("line 1: ")[2]
-    # Only an error that says something particular goes under its own heading, where it is matched.
-    output = f"\n\n{as_code(first.outcome.text)}" if first.outcome.text and not first.outcome.detail else ""
+def pitfall_of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:
+    """The id follows from the content, so the same pitfall found on two machines is one entry."""
+    failed, tries = episode.telling, len(episode.failures)
+    error = _without_root(failed.outcome.detail, root)
+    culprit = _culprit(failed)
+    task = " ".join(word for word in culprit[:3] if word == "run" or word.rstrip("0123456789.") in task_of(culprit))
+    # "unexpected argument '-A'" is another error for each program.
+    program = culprit[0] if failed.was_misused and culprit[0] not in failed.signature.split() else ""
+    problem = f"{_command(failed.step.text, root)} failed{f' {tries} times' if tries > 1 else ''}."
+    if episode.silenced_by:
+        how = _step(episode.silenced_by, root)
+        problem += f" The error went away only when the check was turned off, which is no cure.\n\n- {how}"
+    if not error and failed.outcome.text:  # Only a particular error goes under Error, where it is matched.
+        problem += f"\n\n{as_code(_without_root(failed.outcome.text, root))}"
     entry = Mistake(
         "",
-        short_id(project_id, signature(first.outcome.detail) or f"{program} {signature(error)}"),
-        one_line(title.replace(root + "/", "") if root else title, 100),
-        "candidate",
-        problem=f"{_described(first.step, root)} failed{f' {tries} times' if tries > 1 else ''}.{output}",
-        error=as_code(first.outcome.detail) if first.outcome.detail else "",
-        fix="\n".join(_cure_item(step, root) for step in episode.cure[-_CURE_STEPS:]),
-        found="struggle" if tries >= STRUGGLE_FROM else "fix",
+        short_id(project_id, *filter(None, [program, failed.signature or task])),
+        _title(task, error),
+        MistakeStatus.CANDIDATE,
+        problem=problem,
+        error=as_code(failed.outcome.detail) if error else "",
+        found=Detector.STRUGGLE if tries >= STRUGGLE_FROM else Detector.FIX,
+        fix=f"- {cure}" if (cure := _cure(episode, root)) else "",
+        program=program,
+        is_machine_wide=_is_machine_wide(episode, culprit),
     )
-    return Pitfall(entry, first.step, tuple(step.text for step in episode.cure if step.tool in EDIT_TOOLS))
+    files = tuple(call.step.text for call in episode.cure if call.is_edit)
+    return Pitfall(entry, episode.failures[0].step, files, episode, _cure(episode, root))
 
 
-def _of_correction(correction: Correction, root: str, project_id: str) -> Pitfall:
-    said, before = correction.said, correction.before
-    doing = (
-        f"Claude said: {as_line(before.text, 240)}"
-        if before.kind == StepKind.REPLY
-        else f"Claude tried: {_described(before, root)}"
-    )
+def pitfall_of_correction(correction: Correction, root: str, project_id: str) -> Pitfall:
+    problem = [f"You said: “{as_line(correction.said.text, 700)}”"]
+    if (before := correction.before) and before.kind == StepKind.REPLY:
+        problem.append(f"Claude had said: “{as_line(before.text, 200)}”")
+    elif before:
+        problem.append(f"Claude had tried {before.tool} {_command(before.text, root) if before.text else ''}".strip())
     entry = Mistake(
         "",
-        short_id(project_id, *said.text.casefold().split()),
-        one_line(said.text, 100),
-        "candidate",
-        rule=as_line(said.text, 300),
-        problem=doing,
-        fix=as_line(correction.answer, 240),
-        found="correction",
+        short_id(project_id, *correction.rule.casefold().split()),
+        one_line(correction.rule, 100).rstrip("."),
+        MistakeStatus.CANDIDATE,
+        rule=as_line(correction.rule, 300),
+        problem="\n\n".join(problem),
+        found=Detector.CORRECTION,
     )
-    return Pitfall(entry, said)
+    return Pitfall(entry, correction.said)
 
 
-def _cure_item(step: Step, root: str) -> str:
-    if step.tool not in EDIT_TOOLS:
-        return f"- Run {as_span(step.text, 400)}"
-    lines = "".join(f"\n    - {as_span(line, 200)}" for line in step.detail.splitlines())
-    return f"- Change {as_span(relative(step.text, root))}{lines}"
+def _culprit(failed: Call) -> list[str]:
+    """Of the commands of a line, the one that the error is about."""
+    named = set(failed.signature.split()) if failed.was_misused else set()
+    commands = [words for words in map(unwrapped, failed.all_commands) if words]
+    return next((words for words in commands if named & {word.lower() for word in words}), failed.commands[0])
 
 
-def _described(step: Step, root: str) -> str:
-    if step.tool == "Bash":
-        return as_span(step.text, 240)
-    return f"{step.tool} {as_span(relative(step.text, root))}" if step.text else step.tool
+def _title(task: str, error: str) -> str:
+    error = re.sub(r"^(?:\S*sh: (?:line )?\d*:? ?|\S+\.\w+[:(][\d:,]+\)?:? |[×✖✗!] |E +)", "", error).rstrip(":. ")
+    if not error:
+        return f"{task} fails"
+    return one_line(error if error.startswith(f"{task}:") else f"{task} fails: {error}", 100)
+
+
+def _is_machine_wide(episode: Episode, culprit: list[str]) -> bool:
+    """Whether the lesson is about a tool or this machine, and its cure needs nothing of the project."""
+    failed = episode.telling
+    if not episode.cure or any(call.is_edit or ".venv" in call.step.text for call in episode.cure):
+        return False
+    if cause_of(failed) == Cause.MACHINE:
+        return True
+    is_own = any(_RUNS_PROJECT_CODE.search(" ".join(words)) for words in failed.all_commands)
+    return failed.was_misused and not is_own and bool(set(failed.signature.split()) & set(map(str.lower, culprit)))
+
+
+def _cure(episode: Episode, root: str) -> str:
+    failed, retry = episode.telling, episode.retry
+    if episode.cure == (retry,) and retry and not retry.formats:
+        before, after = ([word for words in call.working_words for word in words] for call in (failed, retry))
+        left_out = [word for word in before if word not in after]
+        if after and set(after) < set(before) and len(left_out) <= 2:
+            return f"Leave out {' and '.join(as_span(_without_root(word, root)) for word in left_out)}"
+        return f"{_step(retry, root)} instead"
+    return "; then ".join(_step(call, root) for call in episode.cure).replace("; then Run", "; then run")
+
+
+def _step(call: Call, root: str) -> str:
+    if not call.is_edit:
+        return f"Run {_command(call.step.text, root)}"
+    lines = call.step.detail.splitlines()
+    removed, added = ([line[2:] for line in lines if line.startswith(sign)][:_CHANGED_LINES] for sign in "-+")
+    changes = [f"{verb} {as_span(' '.join(each), 200)}" for verb, each in (("remove", removed), ("add", added)) if each]
+    return f"Change {as_span(relative(call.step.text, root))}{': ' if changes else ''}{', '.join(changes)}"
+
+
+def _command(text: str, root: str) -> str:
+    """A command as inline code, without comments, a here-document's text, and filters that only shorten its output."""
+    text = re.sub(r"(?m)^\s*#.*\n", "", text.replace("\\\n", " ")).removeprefix(f"cd {root} && ")
+    text = re.sub(r"""(?s)"\$\(cat <<-?\W?(\w+).*?(?:\n\1\n\)"|$)""", '"…"', text)
+    text = re.sub(r" 2>&1| *\| *(?:head|tail)(?: -n)? -?\d+", "", text)
+    return as_span(_without_root(text.strip().replace("\n", "; "), root), 240)
+
+
+def _without_root(text: str, root: str) -> str:
+    return text.replace(f"{root}/", "") if len(root) > 1 else text

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from vault_hook.signatures import key_line, lines_of
+from vault_hook.failures import reads_as_failure
+from vault_hook.signatures import excerpt, key_line
 from vault_hook.triggers import EDIT_TOOLS, SHELL_TOOLS
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions.entries import blocks_in, string_at, text_in, without_injected
@@ -18,9 +19,6 @@ _REASON = re.compile(r"(?:reason for the rejection|the user said):\s*(.*?)(?:\n\
 _NEVER_RAN = re.compile(
     r"requires approval|requested permissions|was blocked|has been denied|PreToolUse:|hard rule|^\[Request interrupted"
     r"|^<tool_use_error>(?:Sibling|Cancelled|InputValidation|Blocked)"
-)
-_FAILED_ANYWAY = re.compile(
-    r"\b[1-9]\d* (?:failed|failures?|errors?)\b|^(?:error|fatal|FAILED|Traceback)", re.MULTILINE
 )
 _SECRET_FILE = re.compile(r"(?i)(?:^|[/\\])\.env|secret|credential|\.pem$|\.key$")
 _ANSWERED = re.compile(r"User has answered your questions?|Your questions have been answered")
@@ -84,8 +82,9 @@ def _stated_in(call: Step, given: dict[str, Any], path: str) -> Iterator[Step]:
 
 def _success(step: Step, output: str) -> Step:
     """Return the outcome of a call that exited with 0, as a failed command does when it is piped through `tail`."""
-    kind = StepKind.DOUBT if _FAILED_ANYWAY.search(output[-600:]) else StepKind.SUCCESS
-    return replace(step, kind=kind, detail=what_was_made(output) if kind == StepKind.SUCCESS else "")
+    if (made := what_was_made(output)) or not reads_as_failure(output):
+        return replace(step, kind=StepKind.SUCCESS, detail=made)
+    return _with_error(replace(step, kind=StepKind.DOUBT), output)
 
 
 def _failure(step: Step, output: str, line_id: str) -> Step:
@@ -96,10 +95,12 @@ def _failure(step: Step, output: str, line_id: str) -> Step:
         )
     if _NEVER_RAN.search(output[:400]):
         return replace(step, kind=StepKind.REFUSAL)
+    return _with_error(replace(step, kind=StepKind.FAILURE), output)
+
+
+def _with_error(step: Step, output: str) -> Step:
     error = kept(without_injected(output), 40_000)
-    lines, key = [each for each in lines_of(error) if not re.fullmatch(r"Exit code \d+", each)], key_line(error)
-    at = lines.index(key) if key in lines else max(len(lines) - 3, 0)
-    return replace(step, kind=StepKind.FAILURE, text="\n".join(lines[at : at + 3]), detail=key)
+    return replace(step, text=excerpt(error), detail=key_line(error))
 
 
 def _answers(output: str, structured: object) -> list[tuple[str, str]]:

@@ -1,0 +1,163 @@
+"""A session's tool calls with their results, and which later call is another try at a failed one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+from vault_hook.failures import SETTING_UP, hid_failure, is_misuse, only_reads
+from vault_hook.shell import simple_commands, unwrapped
+from vault_hook.signatures import signature
+from vault_hook.triggers import EDIT_TOOLS, SHELL_TOOLS
+from vault_sync.memory.sessions.steps import Step, StepKind
+
+_CALLS_TO_A_RETRY, _CALLS_TO_A_VARIANT = 40, 8
+_RUNNERS = re.compile(r"(?:uv|poetry|pipenv|pdm|hatch|conda) run|(?:bundle|pnpm|npm) exec|python[\d.]* -m|npx|uvx|bunx")
+_INLINE = re.compile(r"\b(?:python[\d.]*|node|bun|ruby|perl|elixir|php) +(?:-[ce]\b|-? *<<)")
+_REWRITES = re.compile(r"\b(?:sed|perl) +-\w*i|\b(?:cat|tee) +>|\bgit (?:checkout|restore|apply)\b")
+_FORMATS = re.compile(
+    r"(?<![\w/.=-])(?:\w+[:-])?(?:\w*fmt|format|fix|black|isort|goimports)(?![\w/.])|--(?:fix|write)\b"
+)
+
+
+class Likeness(IntEnum):
+    """How much a later command is like one that failed."""
+
+    NONE = 0
+    VARIANT = 1  # of its kind, and perhaps a mere look at the problem
+    SAME = 2
+
+
+@dataclass(frozen=True)
+class Call:
+    """One tool call that has a result."""
+
+    step: Step
+    outcome: Step
+
+    @property
+    def is_shell(self) -> bool:
+        return self.step.tool in SHELL_TOOLS
+
+    @property
+    def is_edit(self) -> bool:
+        return self.step.tool in EDIT_TOOLS
+
+    @cached_property
+    def all_commands(self) -> list[list[str]]:
+        """Its simple commands as they were written."""
+        return simple_commands(self.step.text) if self.is_shell else []
+
+    @cached_property
+    def commands(self) -> list[list[str]]:
+        """The commands that do its work, without runners and filters. If it only reads, those that read."""
+        found = []
+        for words in filter(None, map(unwrapped, self.all_commands)):
+            if runner := _RUNNERS.fullmatch(" ".join(words[:2])) or _RUNNERS.fullmatch(words[0]):
+                words = unwrapped(words[len(runner[0].split()) :]) or words
+            if words[0] not in SETTING_UP:
+                found.append(words)
+        return [words for words in found if not only_reads(words)] or found
+
+    @property
+    def working_words(self) -> list[list[str]]:
+        """Its commands as they were written, less those that only filter or print."""
+        return [words for words in self.all_commands if not only_reads(words) and words[0] not in ("cd", "echo")]
+
+    @property
+    def only_reads(self) -> bool:
+        return all(map(only_reads, self.commands))
+
+    @property
+    def is_throwaway_script(self) -> bool:
+        return self.is_shell and bool(_INLINE.search(self.step.text))
+
+    @property
+    def may_change_code(self) -> bool:
+        return self.is_edit or self.is_throwaway_script or (self.is_shell and bool(_REWRITES.search(self.step.text)))
+
+    @property
+    def formats(self) -> bool:
+        """Whether it runs a formatter, or a linter that mends what it finds."""
+        lines = [" ".join(word for word in words if " " not in word) for words in self.commands]
+        return any(_FORMATS.search(line) and not re.search(r"check|-l\b|^git ", line) for line in lines)
+
+    @property
+    def runs_tests(self) -> bool:
+        return any(re.search(r"test|spec\b|jest|e2e", " ".join(words[:3])) for words in self.commands)
+
+    @cached_property
+    def failed(self) -> bool:
+        if self.outcome.kind == StepKind.DOUBT:
+            return self.is_shell and hid_failure(self.step.text, self.outcome.text)
+        return self.outcome.kind == StepKind.FAILURE
+
+    @property
+    def was_misused(self) -> bool:
+        """Whether the shell or the program refused the command as it was written."""
+        return is_misuse(self.outcome.detail)
+
+    @cached_property
+    def signature(self) -> str:
+        return signature(self.outcome.detail) if self.failed else ""
+
+
+def calls_in(steps: Sequence[Step]) -> list[Call]:
+    """Returns the calls that were run, less edits that failed."""
+    outcomes = {step.id: step for step in steps if step.kind in (StepKind.SUCCESS, StepKind.DOUBT, StepKind.FAILURE)}
+    calls = [Call(step, outcomes[step.id]) for step in steps if step.kind == StepKind.CALL and step.id in outcomes]
+    return [call for call in calls if not (call.is_edit and call.failed)]
+
+
+def next_try(calls: Sequence[Call], at: int, failure: int) -> int | None:
+    """Returns the position of the first try after `at` at what the call at `failure` failed to do."""
+    failed = calls[failure]
+    reach = _CALLS_TO_A_VARIANT if failed.only_reads or failed.was_misused else _CALLS_TO_A_RETRY
+    later = [each for each in range(at + 1, min(at + 1 + reach, len(calls))) if calls[each].is_shell]
+    likeness = {each: _likeness(failed, calls[each]) for each in later}
+    same = [each for each in later if likeness[each] == Likeness.SAME]
+    variants = [each for each in later if likeness[each] == Likeness.VARIANT and each - at <= _CALLS_TO_A_VARIANT]
+    return next(iter(same or variants), None)
+
+
+def task_of(words: Sequence[str]) -> tuple[str, ...]:
+    """Returns a command's program and subcommand: `npm run lint -- src` is `npm lint`."""
+    verbs = [word for word in words[1:3] if word != "run"][:1]
+    return words[0].rstrip("0123456789."), *(word for word in verbs if re.fullmatch(r"[a-z][\w:-]*", word))
+
+
+def operands_of(words: Sequence[str]) -> set[str]:
+    """Returns a command's arguments that are not options, each path by its last part."""
+    return {word.rstrip("/").rpartition("/")[2] for word in words[1:] if not word.startswith("-")} - {""}
+
+
+def _likeness(failed: Call, later: Call) -> Likeness:
+    if not later.commands or (later.only_reads and not failed.only_reads):
+        return Likeness.NONE
+    if failed.only_reads:  # Another tool may read the same thing.
+        mine, theirs = (set().union(*map(operands_of, call.commands)) for call in (failed, later))
+        return Likeness.SAME if later.only_reads and mine & theirs else Likeness.NONE
+    likeness = max(_command_likeness(one, other) for one in failed.commands for other in later.commands)
+    if later.formats and not failed.formats and not likeness:
+        # `lint:fix` ends well only if `lint` would.
+        checks = {task_of(words) for words in failed.commands}
+        fixes = {tuple(word.partition(":")[0] for word in task_of(words)) for words in later.commands}
+        return Likeness.VARIANT if checks & fixes else Likeness.NONE
+    return likeness
+
+
+def _command_likeness(one: list[str], other: list[str]) -> Likeness:
+    mine, theirs = operands_of(one), operands_of(other)
+    if one[0].split("-") == other[:2] or other[0].split("-") == one[:2]:
+        return Likeness.SAME  # docker-compose, then docker compose
+    if task_of(one)[0] != task_of(other)[0]:
+        is_unwrapped = len(other) > 1 and one[1 : 1 + len(other)] == other
+        is_wrapped = other[-len(one) :] == one
+        return Likeness.VARIANT if is_unwrapped or is_wrapped or (mine and mine == theirs) else Likeness.NONE
+    if len(task_of(one)) == len(task_of(other)) and task_of(one) != task_of(other):
+        return Likeness.NONE
+    if mine <= theirs or len(mine & theirs) * 2 > len(mine | theirs):
+        return Likeness.SAME
+    are_other_files = all(any("." in word for word in only) for only in (mine - theirs, theirs - mine))
+    return Likeness.NONE if are_other_files else Likeness.VARIANT

@@ -1,0 +1,44 @@
+"""What the hook says when a known error comes again."""
+
+from collections.abc import Iterator, Sequence
+
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.mistakes.cures import Cure
+from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.remedies import silences
+from vault_sync.tokens import abridged
+from vault_sync.vault.records import MistakeStatus
+
+_MOST_CURES, _CURE_BYTES = 3, 600
+
+
+def cures_to_offer(mistake: Mistake) -> list[Cure]:
+    """Returns the cures that still work, the best first. One that turns a check off needs confirming."""
+    is_confirmed = mistake.status != MistakeStatus.CANDIDATE
+    cures = [cure for cure in mistake.cures if not cure.is_retired and (is_confirmed or not silences(cure.text))]
+    return cures[:_MOST_CURES]
+
+
+def fix_entries(mistakes: Sequence[Mistake]) -> Iterator[dict[str, str]]:
+    """Yields the snapshot's entry for each error that has something to offer."""
+    for mistake in mistakes:
+        if mistake.status == MistakeStatus.CLOSED or not mistake.signature or not (text := _offer(mistake)):
+            continue
+        entry = {"signature": mistake.signature, "project": mistake.project, "text": text, "path": mistake.path}
+        if mistake.program:
+            entry["program"] = mistake.program
+        if mistake.is_machine_wide and mistake.project:
+            entry["elsewhere"] = f"\nThis was learnt in another project, {mistake.project}."
+        yield entry
+
+
+def _offer(mistake: Mistake) -> str:
+    cures = cures_to_offer(mistake)
+    if not cures and (mistake.cures or not mistake.rule):
+        return ""
+    lines = [f"This error has been seen before ({mistake.path})."]
+    if mistake.rule:
+        lines.append(f"Rule: {one_line(mistake.rule, 300)}")
+    if cures:
+        lines.append("What cured it, the latest first:" if len(cures) > 1 else "What cured it:")
+    return "\n".join([*lines, *(abridged(cure.text, _CURE_BYTES) for cure in cures)])

@@ -1,0 +1,80 @@
+"""Telling from a session whether a known cure was used, and writing what came of it into the mistake's note."""
+
+import re
+from collections.abc import Sequence
+
+from vault_hook.shell import simple_commands
+from vault_sync.memory.format.parts import extended, find_part, join_parts, split_parts, with_part
+from vault_sync.memory.mistakes.calls import Call
+from vault_sync.memory.mistakes.cures import Cure, Trial, found_cure, read_cures, read_trials, trial_line
+from vault_sync.memory.mistakes.fixes import Attempt
+from vault_sync.memory.mistakes.notebook import FIX, ORDER, OUTCOMES
+from vault_sync.vault.records import now, short_id
+
+_FILTERS = {"head", "tail", "grep", "sed", "cd", "echo"}
+
+
+def cure_used(cures: Sequence[Cure], failed: Call, done: Sequence[Call]) -> Cure | None:
+    """Returns the first cure that the calls carried out. `done` are those after the failure, the next try included."""
+    return next((cure for cure in cures if _was_used(cure, failed, done)), None)
+
+
+def cure_tried(attempt: Attempt, cures: Sequence[Cure], offered: Sequence[Cure]) -> Cure | None:
+    """Returns the cure that an attempt tells something about.
+
+    Advice in words cannot be seen to have been followed. It counts as tried if it was offered first and Claude then
+    changed something.
+    """
+    done = [*attempt.between, attempt.retry]
+    commands = [cure for cure in cures if not cure.text.startswith("- Change") or cure in offered]
+    if cure := cure_used(commands, attempt.failed, done):
+        return cure
+    has_acted = any(not call.only_reads or call.is_edit for call in attempt.between)
+    has_acted |= attempt.retry.working_words != attempt.failed.working_words
+    is_advice = bool(offered) and not re.search(r"(?i)\b(?:run|change|leave out) `", offered[0].text)
+    return offered[0] if has_acted and is_advice else None
+
+
+def with_cure(text: str, description: str, failed: Call, done: Sequence[Call], time: str) -> str:
+    """Returns the note with a success for the cure that the calls carried out. A cure that it lacks is added."""
+    parts = split_parts(text)
+    fix = find_part(parts, FIX)
+    cures = read_cures(fix.shown, read_trials(find_part(parts, OUTCOMES).shown))
+    if not (cure := cure_used(cures, failed, done)):
+        cure = found_cure(description)
+        text = join_parts(with_part(parts, extended(fix, [cure.line]), ORDER))
+    return with_trial(text, cure, failed, worked=True, time=time)
+
+
+def with_trial(text: str, cure: Cure, failed: Call, worked: bool, time: str) -> str:
+    """Returns the note with one more outcome. A cure that works again on the same day adds no line."""
+    parts = split_parts(text)
+    outcomes = find_part(parts, OUTCOMES)
+    trial = Trial(time or now(), cure.id, worked, short_id(cure.id, failed.step.id))
+    trials = read_trials(outcomes.shown)
+    repeats = any(
+        worked and (old.cure, old.worked, old.time[:10]) == (cure.id, True, trial.time[:10]) for old in trials[-1:]
+    )
+    if repeats or any(old.id == trial.id for old in trials):
+        return text
+    return join_parts(with_part(parts, extended(outcomes, [trial_line(trial, cure)]), ORDER))
+
+
+def _was_used(cure: Cure, failed: Call, done: Sequence[Call]) -> bool:
+    spans = re.findall(r"`([^`]+)`", cure.text)
+    if not spans or not done:
+        return False
+    if cure.text.startswith("- Leave out"):
+        return all(span in failed.step.text and span not in done[-1].step.text for span in spans)
+    if cure.text.startswith("- Change"):
+        return any(call.is_edit and call.step.text.replace("\\", "/").endswith(spans[0]) for call in done)
+    before = _plain_words(failed.all_commands)
+    after = _plain_words([words for call in done for words in call.all_commands])
+    new_words = [_plain_words(simple_commands(span)) - before for span in spans]
+    return any(words and words <= after for words in new_words)
+
+
+def _plain_words(commands: Sequence[Sequence[str]]) -> set[str]:
+    """The words that say what commands do: no paths, numbers or messages, and nothing of a filter."""
+    words = (word for command in commands if command[0] not in _FILTERS for word in command)
+    return {word for word in words if not re.search(r"[\s…]|^\d+$|^[^.].*/|^/", word)}

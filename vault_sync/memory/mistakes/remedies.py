@@ -1,0 +1,169 @@
+"""Choosing, of all that was done between a failure and the next try, the step that made the difference."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from vault_hook.failures import SETTING_UP, only_reads
+from vault_sync.memory.mistakes.calls import Call, operands_of, task_of
+from vault_sync.memory.mistakes.causes import Cause, cause_of, names_in
+
+_MOST_STEPS, _MOST_CHANGED_WORDS, _MOST_COMMANDS = 2, 4, 3
+CONFIGURATION = re.compile(
+    r"(?i)(?:\.(?:toml|ini|cfg|ya?ml|lock|conf|gradle|kts|properties|mod)|\.env[\w.]*|\.\w+rc|\.\w+ignore|pom\.xml"
+    r"|(?:package|config[\w.]*|settings|biome)\.json|\.config\.\w+|requirements[\w-]*\.txt|(?:make|docker|gem|just)file"
+    r"|mix\.exs|config/[\w/]+\.(?:exs|rb)|settings\.py)$"
+)
+_SILENCING = re.compile(
+    r"(?i)continue-on-error|allow_failure|--no-verify|\|\| *(?:true|:|exit 0)|skip(?:Tests|ITs)|test\.skip"
+    r"|HUSKY=0|\bSKIP="
+    r"|--(?:deselect|ignore|exclude|skip|exit-zero|insecure|passWithNoTests|no-strict|no-gpg-sign)\b|sslVerify.false"
+    r"|\bnoqa\b|(?:type|pyright): *ignore|@ts-(?:ignore|nocheck|expect-error)|\w+-(?:disable|ignore)\b|nolint|nosec"
+    r"|#!?\[(?:allow|ignore)|@(?:Disabled|Ignore|SuppressWarnings)|\.(?:skip(?:if|f|Now)?|xfail)\b|\bx(?:it|describe)\("
+    r"""|: *["']off["']|ignore(?:_errors|BuildErrors)?\W* *[=:]|strict\W* *[=:] *false|\brm \S*(?:test_|[._]test\.)"""
+)
+_SETS_UP = re.compile(
+    r"\b(?:i|install|ci|add|get|sync|tidy|download|vendor|gen(?:erate)?|codegen|migrate|upgrade|update|seed|setup|init"
+    r"|up|start|restart|login|switch|config|set|trust|allow|unlock|pull|fetch|rebase|rebuild|clean|prune|p?kill|use)\b"
+)
+_HANDLES_FILES = {"rm", "cp", "mv", "ln", "mkdir", "touch", "chmod", "chown", "export", "unset", "source", "."}
+_CHECKS = re.compile(r"test|lint|check|spec\b|\b(?:vet|tsc|mypy|pyright|clippy|curl|wget|gh)\b|^git (?!.*(?:config))")
+_SAVES_WORK = {("git", "add"), ("git", "commit"), ("git", "push"), ("git", "stash")}
+# Options that choose what is run or shown. With others, a command no longer meets the error; it has not cured it.
+_SELECTING = re.compile(
+    r"-(?:[vqxskmt]+|run|count|-verbose|-quiet|-tb|-reporter|-no-color|-filter|-grep|-json)(?:=.*)?"
+)
+_NO_SUCH_PATH = re.compile(r"(?i)no such file|did not match|not found|(?:not|n't) (?:find|open|exist)")
+
+
+def silences(text: str) -> bool:
+    """Whether a command or an added line turns a check off."""
+    return bool(_SILENCING.search(text))
+
+
+def find_silencing(failed: Call, since: Sequence[Call]) -> Call | None:
+    """Returns the call among those since a failure that turned a check off."""
+    had = set(_SILENCING.findall(failed.step.text))
+    for call in since:
+        added = "\n".join(line for line in call.step.detail.split("\n") if line.startswith("+"))
+        words = " ".join(word for words in call.all_commands for word in words if " " not in word)
+        is_retry = call is since[-1]
+        text = added if call.is_edit else call.step.text if is_retry or call.may_change_code else words
+        if (call.is_edit or is_retry or not call.only_reads) and set(_SILENCING.findall(text)) - had:
+            return call
+    return None
+
+
+def choose_cure(failed: Call, between: Sequence[Call], retry: Call, was_hard: bool) -> list[Call]:
+    """Returns the calls that cured the failure, or none if it was the ordinary run of work or cannot be told."""
+    cause = cause_of(failed)
+    done = [call for call in between if not call.failed]
+    edits = [call for call in done if call.is_edit]
+    settings = [call for call in edits if CONFIGURATION.search(call.step.text)]
+    code = [call for call in done if call.may_change_code and call not in settings]
+    commands = [call for call in done if call.all_commands and not call.may_change_code]
+    formatters = [call for call in (*commands, retry) if call.formats and not failed.formats][:1]
+    changed = [retry] if _is_changed(failed, retry, cause) else []
+    if failed.only_reads and cause != Cause.MISUSE:
+        return []  # A search with no match, or a wrong path.
+    match cause:
+        case Cause.MISUSE:
+            return changed or _set_up(failed, commands, settings, must_be_named=False)
+        case Cause.FORMAT:
+            return formatters
+        case Cause.LINT:
+            return _edits_for(failed, edits) or ([] if code else formatters)
+        case Cause.UNKNOWN:
+            return [] if code or edits else formatters
+        case Cause.CODE if code:
+            return _edits_for(failed, edits) if was_hard else []
+        case Cause.CODE | Cause.OTHER | Cause.SETUP | Cause.MACHINE:
+            is_in_doubt = bool(code) and cause == Cause.OTHER
+            cure = _set_up(failed, commands, settings, must_be_named=is_in_doubt or bool(changed))
+            return cure or ([] if is_in_doubt else changed) or (_edits_for(failed, edits) if was_hard else [])
+
+
+def _set_up(failed: Call, commands: list[Call], settings: list[Call], must_be_named: bool) -> list[Call]:
+    """Steps that name what the error names come first; then installing and starting; then settings; then the rest."""
+    acts = [call for call in commands if _acts(call)]
+    names = names_in(failed.outcome.detail)
+    named = [c for c in (*settings, *acts) if any(name in f"{c.step.text} {c.step.detail}".lower() for name in names)]
+    if failed.commands[0][0] == "git":  # Git asks for a clean tree in many wordings.
+        named = named or [call for call in commands if ["git", "stash"] in (words[:2] for words in call.commands)][:1]
+    setting_up = [call for call in acts if any(map(_sets_up, call.commands))]
+    if named:
+        # A dependency that was added to a file has yet to be installed.
+        return [*named[-1:], *setting_up[-1:]] if named[-1].is_edit else named[-_MOST_STEPS:]
+    if must_be_named:
+        return []
+    if setting_up:
+        before = acts[: acts.index(setting_up[-1])][-1:]
+        return [*(call for call in before if call.step.text.startswith("rm ")), setting_up[-1]]
+    return settings[-_MOST_STEPS:] or acts[-1:]
+
+
+def _acts(call: Call) -> bool:
+    """Whether a command changes the machine or the project, rather than checking, formatting or saving work."""
+    if any(words[0] in _HANDLES_FILES for words in call.all_commands[-1:]):
+        return True
+    if call.only_reads or call.formats:
+        return False
+    return any(_sets_up(words) or not _CHECKS.search(" ".join(words[:3])) for words in call.commands)
+
+
+def _sets_up(words: list[str]) -> bool:
+    if task_of(words) in _SAVES_WORK or words[0] in _HANDLES_FILES or only_reads(words):
+        return False
+    return bool(_SETS_UP.search(" ".join(word for word in words[:4] if not word.startswith("-") and "/" not in word)))
+
+
+def _edits_for(failed: Call, edits: list[Call]) -> list[Call]:
+    """The last edit to a file that the error names, or else the last edit."""
+    named = [call for call in edits if re.split(r"[/\\]", call.step.text)[-1] in failed.outcome.text]
+    return (named or edits)[-1:]
+
+
+def _is_changed(failed: Call, retry: Call, cause: Cause) -> bool:
+    """Whether the command was changed in a way that is worth knowing, and not by a typo's mending or a narrower aim."""
+    before, after = (_telling_words(call, cause) for call in (failed, retry))
+    removed, added = before - after, after - before
+    if any(_is_typo(old, new) for old in removed for new in added):
+        return False
+    if cause == Cause.MISUSE:
+        return bool(removed or added)
+    if len(removed) + len(added) > _MOST_CHANGED_WORDS or len(retry.working_words) > _MOST_COMMANDS:
+        return False  # Which part of so much made the difference cannot be told.
+    if removed and not added:
+        return cause != Cause.OTHER or any(word in failed.outcome.text for word in removed if word.startswith("-"))
+    if added:
+        # Other tests were run, unless what is new is the way of running them.
+        is_narrower = failed.runs_tests and not operands_of(retry.commands[0]) <= operands_of(failed.commands[0])
+        return not is_narrower
+    mine, theirs = ({word for words in call.commands for word in words} for call in (failed, retry))
+    is_blamed = any(line in word for word in mine - theirs for line in failed.outcome.text.split("\n"))
+    return theirs < mine and is_blamed and not _NO_SUCH_PATH.search(failed.outcome.detail)
+
+
+def _telling_words(call: Call, cause: Cause) -> set[str]:
+    """Its programs, subcommands, options and variables."""
+    found: set[str] = set()
+    is_misuse = cause == Cause.MISUSE
+    for words in call.all_commands:
+        if words[0] == "cd" and not is_misuse and not words[-1].startswith(("/", "~")):
+            found |= operands_of(words)
+        is_filter = only_reads(words) or words[0] in SETTING_UP - _HANDLES_FILES
+        if is_misuse or not is_filter:
+            options = {word for word in words if re.fullmatch(r"--?[a-zA-Z]\S*|\w+=.*", word)}
+            found |= {
+                words[0],
+                *task_of(words),
+                *(each for each in options if is_misuse or not _SELECTING.fullmatch(each)),
+            }
+    return found
+
+
+def _is_typo(old: str, new: str) -> bool:
+    """`python3` for `python` and `pnpm` for `npm` are other programs."""
+    if old == new.lstrip("p") or old.rstrip("0123456789.") == new.rstrip("0123456789.") or "-" in old[2:]:
+        return False
+    return len(old) > 2 and (sorted(old) == sorted(new) or SequenceMatcher(None, old, new).ratio() > 0.82)
