@@ -75,7 +75,7 @@ class _ScriptReader(WordReader):
         self.scope, self.variables = outer
 
     def _read_parenthesis(self, command: Command) -> None:
-        if self.sees("(("):
+        if self.sees_arithmetic():
             self.read_brackets("(", ")")
             command.words.clear()  # the `for` of `for ((…))`
         elif self.sees("()"):

@@ -28,6 +28,17 @@ class WordReader:
     def sees(self, start: str | tuple[str, ...]) -> bool:
         return self.text.startswith(start, self.at)
 
+    def sees_arithmetic(self) -> bool:
+        """Return whether `((` opens a calculation here, and not two subshells as in `((cd a; make); ls)`."""
+        if not self.sees("(("):
+            return False
+        ahead, unclosed = self.text[self.at + 1 : self.at + 300], 0
+        for at, character in enumerate(ahead):
+            unclosed += {"(": 1, ")": -1}.get(character, 0)
+            if not unclosed:
+                return ahead.startswith("))", at)
+        return True
+
     def read_word(self) -> tuple[str, list[str]]:
         """Return a word's source text and its arguments: an unquoted variable may give none, or several."""
         start, parts = self.at, []
@@ -118,7 +129,7 @@ class WordReader:
         if self.text[start] == "`":
             escaped = r'\\([$`\\"])' if is_quoted else r"\\([$`\\])"
             self.read_backquoted(re.sub(escaped, r"\1", self._read_escaped_up_to("`")))
-        elif self.sees("(("):
+        elif self.sees_arithmetic():
             self.read_brackets("(", ")")
         elif self.sees("("):
             self.at += 1

@@ -73,6 +73,8 @@ def without_global_options(words: list[str]) -> tuple[list[str], str]:
             options, rest = split_options(words[length:], _GLOBAL_OPTIONS[name])
             folder = next((options[option] for option in _FOLDER_OPTIONS if option in options), folder)
             words = words[:length] + rest if rest else words
+    if words[0] == "make":  # as in `make -j 4 ENV=prod deploy`
+        words = [word for word in words if not (word.isdigit() or "=" in word)]
     if subcommand := _SAME_SUBCOMMAND.get((words[0], "".join(words[1:2]))):
         words = [words[0], subcommand, *words[2:]]
     return words, folder

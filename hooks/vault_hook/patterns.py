@@ -13,7 +13,7 @@ _MAX_CHAIN = 20  # how far back a pattern such as `curl * | sh` looks
 # Their quoted arguments are messages or search terms, which may mention a command without running it.
 _TAKING_MESSAGES = ("git", "gh", "glab", "jj", "hg")
 _TAKING_TEXT = (*_TAKING_MESSAGES, "echo", "printf", "grep", "rg", "write-output", "write-host")
-_INNER_SPACE = "\x1f"
+_HIDDEN = "\x1f"  # stands for characters that a pattern must not match
 
 
 def read_pattern(pattern: str, is_powershell: bool) -> list[Command]:
@@ -73,10 +73,10 @@ def _matches_one(pattern: Command, invocation: Invocation) -> bool:
 def _matches_in_order(pattern: list[str], words: list[str]) -> bool:
     """Compare the words as one text. A last ` *` also matches no argument at all."""
     if words and words[0] in _TAKING_TEXT and not any(" " in word for word in pattern):
-        # A space in the pattern matches inside a message only if the pattern names the command, as `git commit*` does.
+        # An option in a message never matches. Several words of it do if the pattern names the command: `git commit*`.
         head = " ".join(words[:2] if words[0] in _TAKING_MESSAGES else words[:1])
-        hidden = " -" if " ".join(pattern).startswith(head) else " "
-        words = [word.replace(hidden, _INNER_SPACE + hidden[1:]) for word in words]
+        space = " " if " ".join(pattern).startswith(head) else _HIDDEN
+        words = [word.replace(" -", _HIDDEN).replace(" ", space) for word in words]
     text = " ".join(words)
     return _matches_text(" ".join(pattern), text) or (
         pattern[-1] == "*" and _matches_text(" ".join(pattern[:-1]), text)
@@ -90,7 +90,7 @@ def _matches_in_any_order(pattern: list[str], words: list[str]) -> bool:
     if len(pattern) > 1 and not pattern[1].startswith("-"):
         pattern = without_global_options(pattern)[0]  # for `npm i`, which is `npm install`
     wanted_operands, wanted_options = operands_and_options(pattern)
-    if not wanted_options or not takes_options_anywhere(pattern):
+    if "--" in pattern or not takes_options_anywhere(pattern):
         return _matches_in_order(pattern, words)
     operands, options = operands_and_options(words)
     if not pattern[-1].endswith("*") and len(options) != len(wanted_options):

@@ -41,6 +41,7 @@ _RUNNERS = {
     "pixi run": "-e --environment",
     "dotenv": "-e -f -v",
     "dotenv run": "",
+    "git bisect run": "",
     "xvfb-run": "-n -s",
 }
 _WITH_ONE_OPERAND = {"timeout", "gtimeout", "flock", "direnv exec", "rustup run"}  # as the 60 in `timeout 60 make`
@@ -49,10 +50,13 @@ _FOLDER_OPTIONS = {"env": ("-C", "--chdir"), "sudo": ("-D", "--chdir"), "uv run"
 # `yarn jest` runs a tool, but `yarn rm` is Yarn's own command, so only well-known tools count.
 _NODE_TOOLS = "tsc tsx jest vitest mocha eslint prettier biome playwright cypress prisma vite next webpack turbo nx"
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_SHELL_OPTIONS = "-o +o -O +O --rcfile"
 
 
 def program_name(word: str) -> str:
-    """Return `git` for `/usr/bin/git`, `C:\\Git\\git.exe` and `$(which git)`."""
+    """Return `git` for `/usr/bin/git`, `C:\\Git\\git.exe`, `$(which git)` and `${GIT:-git}`."""
+    if word.startswith("${") and word.endswith("}") and ":-" in word:
+        word = word[:-1].partition(":-")[2]
     if word.startswith(("$(which ", "$(command -v ", "`which ")):
         word = word.split()[-1].rstrip(")`")
     name = word.replace("\\", "/").rpartition("/")[2]
@@ -72,6 +76,9 @@ def behind_runner(words: list[str]) -> tuple[list[str], str] | None:
     program = words[0]
     if program.startswith("py") and re.fullmatch(r"py|(?:python|pypy)[\d.]*", program):
         return _module(words[1:])
+    if program in _SHELLS:
+        options, operands = split_options(words[1:], _SHELL_OPTIONS)
+        return (operands, "") if operands and not options.keys() & {"-c", "-n", "-s"} else None  # `bash deploy.sh`
     if words[:2] == ["coverage", "run"]:
         return _module(words[2:])
     if words[:2] in (["mise", "exec"], ["mise", "x"], ["op", "run"], ["doppler", "run"]) and "--" in words:
@@ -113,7 +120,7 @@ def script_of(words: list[str], command: Command) -> tuple[str, bool]:
     """Return the script that a shell, `eval` or the like is given, or "", and whether it is PowerShell."""
     program, arguments = words[0], words[1:]
     if program in _SHELLS:
-        options, operands = split_options(arguments, "-o +o -O +O --rcfile")
+        options, operands = split_options(arguments, _SHELL_OPTIONS)
         if "-n" in options:  # It only checks the syntax.
             return "", False
         if "-c" in options:
@@ -172,8 +179,9 @@ def _behind(name: str, arguments: list[str], table: dict[str, str]) -> tuple[lis
 def _module(arguments: list[str]) -> tuple[list[str], str] | None:
     """Return the command of `-m NAME`, among the arguments of Python."""
     for at, word in enumerate(arguments):
-        if word.startswith("-m"):
-            return [word[2:], *arguments[at + 1 :]] if word[2:] else arguments[at + 1 :], ""
+        options, is_module, name = word.partition("m")
+        if is_module and options.rstrip("BEIOPSbqsuv") == "-":
+            return [name, *arguments[at + 1 :]] if name else arguments[at + 1 :], ""
         if word == "-c" or not (word.startswith("-") or (at and arguments[at - 1] in ("-W", "-X"))):
             break
     return None

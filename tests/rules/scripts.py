@@ -40,6 +40,7 @@ class Scripts:
             lambda: f"{{ {one()}; }} |{pick(('', '& ', chr(10)))} {self.plain()} | {self.plain()}\n",
             lambda: f"{{ {self.plain()} &&\n{self.plain()}; }} && false || {one()}\n",
             lambda: f"{one()} & wait\n",
+            lambda: f"(({pick(PROGRAMS)} x); {self.plain()}); : $((alpha) | beta)\n",
             lambda: f"cd {shlex.quote(f'{self.folder}/{folder}')}\n",
             lambda: f'cd "$HOME/{folder}" && {one()}\n',
             lambda: f"pushd ~/one >/dev/null; {one()}; popd >/dev/null\n",
