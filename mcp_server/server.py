@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 from mcp_server.link import ServiceLink
 from vault_sync import __version__
 from vault_sync.errors import VaultSyncError, describe
-from vault_sync.operations import CURATE, CWD, OPERATIONS, RETRIEVE, WRITE_NOTE, Operation
+from vault_sync.operations import CWD, Operation, all_operations
 
 INSTRUCTIONS = (
     "The user's lasting memory: a vault of markdown notes with their decisions, preferences and project knowledge. "
@@ -37,24 +37,23 @@ class _OperationTool(Tool):
 
 def run(link: ServiceLink) -> None:
     server = FastMCP("vault", instructions=INSTRUCTIONS, version=__version__)
-    for operation in OPERATIONS.values():
-        if operation.is_tool:
+    for operation in all_operations():
+        if operation.description:
             server.add_tool(_tool(operation, link))
     gc.freeze()  # A collection that walked FastMCP's modules would stall a call.
     server.run("stdio", show_banner=False, log_level="WARNING")
 
 
-def _tool(operation: Operation, link: ServiceLink) -> Tool:
+def _tool(operation: type[Operation[Any]], link: ServiceLink) -> Tool:
     return _OperationTool(
         name=operation.name,
         description=operation.description,
         parameters=operation.schema(),
         annotations=ToolAnnotations(
             read_only_hint=operation.read_only,
-            destructive_hint=operation in (WRITE_NOTE, CURATE),
+            destructive_hint=operation.destructive,
             open_world_hint=False,
         ),
-        # Claude Code shows the model only a tool's name, unless it is marked so.
-        meta={"anthropic/alwaysLoad": True} if operation is RETRIEVE else None,
+        meta={"anthropic/alwaysLoad": True} if operation.always_loaded else None,
         call=link.call,
     )

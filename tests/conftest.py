@@ -12,12 +12,19 @@ from tests.machines import Machine, bare
 from tests.support import Memory, processes_in, write
 from tests.talks import checkout
 from vault_sync import settings
+from vault_sync.app.application import Application
 from vault_sync.locations import VaultPaths
 from vault_sync.models import hub
 from vault_sync.models.loading import load_model
 from vault_sync.models.spec import PRESETS
 from vault_sync.service.control import stop_service
-from vault_sync.service.engine import Engine
+
+pytest_plugins = ["tests.quick", "tests.survived"]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out by --quick")
+    config.addinivalue_line("markers", "survives(*parts): background work of these parts is expected to meet an error")
 
 
 @pytest.fixture(autouse=True)
@@ -59,14 +66,14 @@ def vault_paths(vault):
 
 @pytest.fixture
 def start(vault, vault_paths):
-    """Writes notes and settings, then (re)starts the engine and waits for it."""
+    """Writes notes and settings, then (re)starts the application and waits for it."""
     running = []
 
     def start(notes=None, wait=True, **changes):
         stop()
         write(vault, notes or {})
         settings.save(vault, **changes)
-        running.append(Engine(vault_paths))
+        running.append(Application(vault_paths))
         memory = Memory(running[0])
         if wait:
             memory.settle()
@@ -118,7 +125,7 @@ def machine(tmp_path, remote):
 
     yield machine
     for each in machines:
-        each.engine.close()
+        each.app.close()
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
-"""Several machines that share a bare remote, each a real engine with a vault of its own."""
+"""Several machines that share a bare remote, each a real application with a vault of its own."""
 
 import subprocess
 
 from tests.support import Memory, snapshot, write
 from vault_sync import settings
+from vault_sync.app.application import Application
 from vault_sync.backup.repositories import create_repository
 from vault_sync.locations import VaultPaths
-from vault_sync.service.engine import Engine
 
 
 def git(folder, *words, **options):
@@ -34,8 +34,8 @@ class Machine(Memory):
         if not (vault / ".git").exists():
             create_repository(VaultPaths.of(vault))
         settings.save(vault, model="none", commits=True, backup_remote=str(remote or ""), commit_seconds=3600)
-        super().__init__(Engine(VaultPaths.of(vault)))
-        self.engine.keeper.wait(self.engine.keeper.ask(), 60)
+        super().__init__(Application(VaultPaths.of(vault)))
+        self.app.backup_worker.wait(self.app.backup_worker.request_sync(), 60)
 
     def sync(self, **arguments):
         outcome = self.call("backup", **arguments)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from vault_sync.service.handlers import perform
+from vault_sync.app.dispatch import InProcess
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "vault_sync"]
@@ -65,13 +65,13 @@ def services_in(folder):
 
 
 class Memory:
-    """A real engine in the test's own process, called as the service calls it."""
+    """A real application in the test's own process, called as the service calls it. Its recorder does not run."""
 
-    def __init__(self, engine):
-        self.engine = engine
+    def __init__(self, app):
+        self.app, self.transport = app, InProcess(app)
 
     def call(self, name, **arguments):
-        return perform(self.engine, name, arguments)
+        return self.transport.call(name, arguments)
 
     def status(self):
         return self.call("index_status").data

@@ -10,9 +10,6 @@ from unittest import mock
 from tests.machines import git
 from vault_hook.events import respond
 from vault_sync.memory.sessions.transcript import steps_of
-from vault_sync.service.handlers import perform
-from vault_sync.service.memory.recorder import catch_up
-from vault_sync.service.memory.snapshot import refresh_snapshot
 
 REJECTED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 
@@ -34,7 +31,7 @@ def run_hook(event, *arguments, **options):
 
 
 class Talk:
-    """With a `memory`, hooks run in the test's process and the test drives that engine. Without, they are real."""
+    """With a `memory`, hooks run in the test's process and the test drives that application. Without, they are real."""
 
     def __init__(self, cwd, memory=None, session="", time="", folder=None):
         self.cwd, self.memory, self.time = cwd, memory, time
@@ -91,11 +88,15 @@ class Talk:
         if not self.memory:
             answer = run_hook(event)
             return answer.pop("hookSpecificOutput", {}) | answer
-        engine = self.memory.engine
-        refresh_snapshot(engine)
-        with mock.patch("vault_hook.events.ask", lambda _, given, wait=True: perform(engine, "hook_event", given).data):
-            answer = respond(engine.shared, event)
-        catch_up(engine)
+        app = self.memory.app
+        app.refresh_snapshot()
+
+        def ask(state, given, wait=True):
+            return self.memory.call("hook_event", **given).data
+
+        with mock.patch("vault_hook.events.ask", ask):
+            answer = respond(app.memory.hook_state, event)
+        app.memory.follower.catch_up()
         return answer
 
     def context(self, name="SessionStart", **more):
@@ -123,4 +124,4 @@ class Talk:
         )
 
     def note(self):
-        return (self.memory.engine.vault_paths.vault / path).read_text("utf-8") if (path := self.path()) else ""
+        return (self.memory.app.vault_paths.vault / path).read_text("utf-8") if (path := self.path()) else ""

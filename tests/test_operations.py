@@ -1,12 +1,13 @@
 import pytest
 
 from vault_sync.errors import InputError
-from vault_sync.operations import RETRIEVE, check_arguments
+from vault_sync.operations.checking import check_arguments
+from vault_sync.operations.search import Retrieve
 
 
 def test_loose_but_plain_values_are_accepted():
     given = {"query": 2024, "limit": "5", "tags": "a, b", "layer": "l2", "project": "", "since": None}
-    assert check_arguments(RETRIEVE, given) == {"query": "2024", "limit": 5, "tags": ["a", "b"], "layer": "L2"}
+    assert check_arguments(Retrieve, given) == {"query": "2024", "limit": 5, "tags": ("a", "b"), "layer": "L2"}
 
 
 @pytest.mark.parametrize(
@@ -26,4 +27,4 @@ def test_loose_but_plain_values_are_accepted():
 )
 def test_a_wrong_value_is_explained(given, message):
     with pytest.raises(InputError, match=message):
-        check_arguments(RETRIEVE, {"query": "q"} | given)
+        check_arguments(Retrieve, {"query": "q"} | given)

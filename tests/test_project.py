@@ -12,37 +12,75 @@ import pytest
 
 from tests.support import ROOT, snapshot
 from vault_sync import settings
+from vault_sync.app.dispatch import HANDLERS
 from vault_sync.cli.parser import build_parser
-from vault_sync.operations import OPERATIONS
+from vault_sync.operations import all_operations
 
 PACKAGES = {"vault_sync", "mcp_server", "vault_hook"}
-MAY_IMPORT = {
-    "base": set(),
-    "vault": set(),
-    "models": set(),
-    "index": {"vault", "models"},
-    "search": {"vault", "index"},
-    "notes": {"vault"},
-    "backup": {"vault", "notes"},
-    "memory": {"vault", "notes", "models", "index", "search"},
-    "install": set(),
-    "evaluation": {"vault", "models", "index", "search"},
-    "service": {"vault", "models", "index", "search", "backup", "memory", "notes"},
-    "mcp_server": {"service"},
-    "cli": {"vault", "models", "index", "backup", "notes", "memory", "install", "evaluation", "service", "mcp_server"},
-}
+# A package may import those before it. "base" is the modules at the top of vault_sync.
+ORDER = [
+    "base",
+    "operations",
+    "vault",
+    "notes",
+    "models",
+    "index",
+    "search",
+    "backup",
+    "memory.format",
+    "memory.projects",
+    "memory.facts",
+    "memory.sessions",
+    "memory.mistakes",
+    "memory.briefing",
+    "app",
+    "service",
+    "api",
+    "install",
+    "evaluation",
+    "mcp_server",
+    "web",
+    "cli",
+]
+# Operations take and return these types, whose modules import nothing slow.
+PLAIN_TYPES = {"vault_sync.vault.layers", "vault_sync.vault.records", "vault_sync.search.reply"}
+SQL = re.compile(r"\b(?:SELECT|INSERT|DELETE|UPDATE)\b.* (?:FROM|INTO|SET) ")
 
 
 def subject(module):
-    return next((part for part in module.split(".")[:2] if part in MAY_IMPORT), "base")
+    name = module.removeprefix("vault_sync.") + "."
+    return next((each for each in ORDER if name.startswith(each + ".")), "base")
+
+
+def modules():
+    """Each module's name and source."""
+    for file in [*(ROOT / "vault_sync").rglob("*.py"), *(ROOT / "mcp_server").glob("*.py")]:
+        if file.parent.name != "vault_sync" or not file.name.startswith("__"):
+            yield ".".join(file.relative_to(ROOT).with_suffix("").parts), file.read_text("utf-8")
 
 
 def test_imports_point_one_way():
-    for file in [*(ROOT / "vault_sync").rglob("*.py"), *(ROOT / "mcp_server").glob("*.py")]:
-        own = subject(".".join(file.relative_to(ROOT).parts)) if file != ROOT / "vault_sync/__main__.py" else "cli"
-        imports = (node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.ImportFrom))
-        used = {subject(node.module) for node in imports if node.module.startswith(("vault_sync", "mcp_server"))}
-        assert used <= {own, "base", *MAY_IMPORT[own]}, file
+    wrong = []
+    for name, source in modules():
+        imports = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom))
+        for used in (f"{node.module}.{each.name}" for node in imports for each in node.names):
+            is_plain_type = subject(name) == "operations" and used.rpartition(".")[0] in PLAIN_TYPES
+            is_later = ORDER.index(subject(used)) > ORDER.index(subject(name))
+            if used.startswith(("vault_sync.", "mcp_server.")) and is_later and not is_plain_type:
+                wrong.append(f"{name} imports {used}")
+    assert wrong == []
+
+
+def test_the_service_is_only_the_daemon_and_sql_stays_in_the_subjects():
+    assert sum(source.count("\n") for name, source in modules() if subject(name) == "service") < 1000
+    assert [
+        name for name, source in modules() if subject(name) in ORDER[ORDER.index("app") :] and SQL.search(source)
+    ] == []
+
+
+def test_every_operation_has_a_handler(start):
+    start()
+    assert HANDLERS.keys() == {operation.name for operation in all_operations()}
 
 
 def commands(parser):
@@ -63,7 +101,7 @@ def test_every_command_has_an_example_and_is_in_the_reference(command):
 
 def test_every_tool_argument_and_setting_is_documented():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    names = [each.name for tool in OPERATIONS.values() if tool.is_tool for each in (tool, *tool.arguments)]
+    names = [each.name for tool in all_operations() if tool.description for each in (tool, *tool.arguments())]
     assert [name for name in names if f"`{name}`" not in reference] == []
     assert [key for key in settings.DEFAULTS if f"`{key}`" not in (ROOT / "docs/settings.md").read_text("utf-8")] == []
 

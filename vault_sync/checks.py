@@ -1,15 +1,23 @@
-"""One finding of `doctor`."""
+"""One check of `doctor`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from vault_sync.errors import VaultSyncError, describe
+
+
+class CheckState(StrEnum):
+    OK = "ok"
+    FIXED = "fixed"
+    NOTE = "note"  # worth saying, but no fault
+    FAULT = "fault"
 
 
 @dataclass(frozen=True)
 class Check:
     part: str
-    state: str  # ok, fixed, note or fault
+    state: CheckState
     detail: str  # of a fault, with its remedy
 
 
@@ -18,13 +26,18 @@ class Note(str):
 
 
 def checked(part: str, test: Callable[[], str], mend: Callable[[], object] | None = None) -> Check:
-    """`test` says what it found, or raises. After a fault it is run again, if there is a way to mend it."""
+    """Run a test, which returns what it found or raises. After a fault, run `mend` if given, and the test again."""
     try:
         found = test()
-        return Check(part, "note" if isinstance(found, Note) else "ok", str(found))
+        return Check(part, CheckState.NOTE if isinstance(found, Note) else CheckState.OK, str(found))
     except Exception as error:
         fault = describe(error) if isinstance(error, VaultSyncError) else f"{describe(error)}. See the service's log."
-    if mend:
-        again = checked(part, lambda: (mend(), test())[1])
-        return again if again.state == "fault" else Check(part, "fixed", again.detail)
-    return Check(part, "fault", fault)
+    if not mend:
+        return Check(part, CheckState.FAULT, fault)
+
+    def mend_and_test() -> str:
+        mend()
+        return test()
+
+    again = checked(part, mend_and_test)
+    return again if again.state is CheckState.FAULT else replace(again, state=CheckState.FIXED)

@@ -2,11 +2,13 @@
 
 import errno
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
 class VaultSyncError(Exception):
-    """The root of the tree; also what a client raises for an error that the service reports."""
+    """The base class of all our errors."""
 
 
 class InputError(VaultSyncError):
@@ -43,6 +45,29 @@ class GitError(VaultSyncError):
 
 class ServiceError(VaultSyncError):
     """The service cannot be started, reached or stopped."""
+
+
+def error_named(name: str) -> type[VaultSyncError]:
+    """The error class of that name, so that a client can raise what the service raised."""
+    found = globals().get(name)
+    return found if isinstance(found, type) and issubclass(found, VaultSyncError) else VaultSyncError
+
+
+def error_name(error: VaultSyncError) -> str:
+    """The name of the error's nearest class that `error_named` knows."""
+    return next(each.__name__ for each in type(error).__mro__ if each.__module__ == __name__)
+
+
+@contextmanager
+def naming_note(verb: str, path: str) -> Iterator[None]:
+    """Put "Cannot VERB PATH" before the cause of an error in the block. Code for one note gives the cause alone."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise NoteError(f"Cannot {verb} {path}: there is no such note.") from None
+    except (NoteError, OSError) as error:
+        kind = type(error) if isinstance(error, NoteError) else NoteError
+        raise kind(f"Cannot {verb} {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
 def require_vault(vault: Path) -> None:

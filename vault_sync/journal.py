@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import StrEnum
 from pathlib import Path
 
 from vault_sync import database
@@ -21,21 +22,65 @@ MIGRATIONS = (
     CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'L0 is append-only'); END
     """,
 )
-Entry = tuple[str, str | None, Mapping[str, object]]
+
+
+class EventKind(StrEnum):
+    """What the journal records. The values are public: docs/reference.md lists them."""
+
+    NOTE_FOUND = "note.found"
+    NOTE_CREATED = "note.created"
+    NOTE_CHANGED = "note.changed"
+    NOTE_DELETED = "note.deleted"
+    NOTE_MOVED = "note.moved"
+    NOTE_HIDDEN = "note.hidden"
+    NOTE_UNREADABLE = "note.unreadable"
+    NOTE_WRITTEN = "note.written"
+    NOTE_UNDONE = "note.undone"
+    NOTE_RESTORED = "note.restored"
+    NOTE_CURATED = "note.curated"
+    FACT_RECORDED = "fact.recorded"
+    RECALL = "recall"
+    SESSION_STARTED = "session.started"
+    SESSION_PROMPT = "session.prompt"
+    SESSION_COMPACTING = "session.compacting"
+    SESSION_ENDED = "session.ended"
+    SESSION_SAVED = "session.saved"
+    SESSION_SUMMARIZED = "session.summarized"
+    SESSION_SUMMARY_FAILED = "session.summary_failed"
+    SESSION_CRYSTALLIZED = "session.crystallized"
+    SESSION_FORGOTTEN = "session.forgotten"
+    MISTAKE_FOUND = "mistake.found"
+    MISTAKE_RECORDED = "mistake.recorded"
+    MISTAKE_FIX_OFFERED = "mistake.fix_offered"
+    MISTAKE_CALL_STOPPED = "mistake.call_stopped"
+    BACKUP_COMMITTED = "backup.committed"
+    BACKUP_MERGED = "backup.merged"
+    BACKUP_PUSHED = "backup.pushed"
+    BACKUP_FAILED = "backup.failed"
+    BACKUP_LOCK_REMOVED = "backup.lock_removed"
+    SERVICE_STARTED = "service.started"
+    SERVICE_STOPPED = "service.stopped"
+    MODEL_CHANGED = "model.changed"
+    MODEL_UNLOADED = "model.unloaded"
+    INDEX_REBUILT = "index.rebuilt"
+    JOURNAL_DAMAGED = "journal.damaged"
+
+
+Entry = tuple[EventKind, str | None, Mapping[str, object]]
 
 
 @dataclass(frozen=True)
 class Event:
     id: int
     time: str
-    kind: str
+    kind: str  # an `EventKind`, or a kind that another release wrote
     path: str | None
     detail: dict[str, object]
 
 
 class Journal:
     def __init__(self, file: Path) -> None:
-        self._lock = threading.Lock()
+        self._file, self._lock = file, threading.Lock()
         try:
             self._db = database.connect(file, MIGRATIONS)
         except sqlite3.DatabaseError as error:
@@ -47,9 +92,9 @@ class Journal:
                 if old.exists():
                     old.rename(new)
             self._db = database.connect(file, MIGRATIONS)
-            self.record("journal.damaged", kept_as=aside.name)
+            self.record(EventKind.JOURNAL_DAMAGED, kept_as=aside.name)
 
-    def record(self, kind: str, path: str | None = None, **detail: object) -> None:
+    def record(self, kind: EventKind, path: str | None = None, **detail: object) -> None:
         self.record_all([(kind, path, detail)])
 
     def record_all(self, entries: Iterable[Entry]) -> None:
@@ -57,6 +102,10 @@ class Journal:
         rows = [(now, kind, path, json.dumps(detail)) for kind, path, detail in entries]
         with self._lock, self._db:
             self._db.executemany("INSERT INTO events (time, kind, path, detail) VALUES (?, ?, ?, ?)", rows)
+
+    def events(self, kind: str) -> list[Event]:
+        """The events whose kind starts so, in order."""
+        return read_events(self._file, kind=kind)
 
     def close(self) -> None:
         with self._lock:

@@ -3,6 +3,7 @@
 import os
 
 from vault_hook import Json
+from vault_hook.kinds import HookRequest, SpoolKind
 from vault_hook.session import HookSession
 from vault_hook.state import SNAPSHOT, WINDOWS, name_for
 
@@ -10,8 +11,8 @@ _PROMPT_CHARACTERS = 20_000
 
 
 def at_start(hook: HookSession) -> Json:
-    hook.record("start")
-    answer = hook.ask({"event": "start", "session": hook.session, "cwd": hook.cwd})
+    hook.record(SpoolKind.START)
+    answer = hook.ask({"event": HookRequest.START, "session": hook.session, "cwd": hook.cwd})
     if answer is not None:
         hook.core = hook.state.read(SNAPSHOT, "core.json")
         hook.project = answer["project"]
@@ -29,8 +30,8 @@ def at_prompt(hook: HookSession) -> Json:
     prompt = str(hook.event.get("prompt", ""))
     if prompt.lstrip().startswith("<task-notification>"):
         return {}
-    hook.record("prompt")
-    arguments = {"event": "prompt", "session": hook.session, "cwd": hook.cwd, "project": hook.project}
+    hook.record(SpoolKind.PROMPT)
+    arguments = {"event": HookRequest.PROMPT, "session": hook.session, "cwd": hook.cwd, "project": hook.project}
     text = prompt[:_PROMPT_CHARACTERS].encode(errors="replace").decode()
     answer = hook.ask(arguments | {"prompt": text}) or {}
     if recalled := answer.get("text", ""):

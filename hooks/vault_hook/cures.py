@@ -1,6 +1,7 @@
 """Offering the cures of an error that has been seen before."""
 
 from vault_hook import Json
+from vault_hook.kinds import SpoolKind
 from vault_hook.session import HookSession
 from vault_hook.state import SNAPSHOT
 
@@ -36,7 +37,7 @@ def _offer(hook: HookSession, error: str) -> Json:
     fix = next((fix for fix in fixes if fix["signature"] == known and hook.state.is_still_shown(fix)), None)
     if not fix:
         return {}
-    hook.record("offered", path=fix["path"])
+    hook.record(SpoolKind.OFFERED, path=fix["path"])
     origin = "" if fix["project"] in ("", hook.project) else fix["elsewhere"]
     return {"additionalContext": framed(fix["text"] + origin)}
 

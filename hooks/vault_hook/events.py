@@ -3,6 +3,7 @@
 import time
 
 from vault_hook import Json
+from vault_hook.kinds import SpoolKind
 from vault_hook.link import ask
 from vault_hook.session import HookSession
 from vault_hook.state import CALLS, State, name_for
@@ -37,10 +38,10 @@ def _answer(hook: HookSession) -> Json:
 
             return after_success(hook)
         case "PreCompact":
-            hook.record("compact", durably=True)
+            hook.record(SpoolKind.COMPACT, durably=True)
             hook.wake_service()
         case "SessionEnd":
-            hook.record("end", durably=True)
+            hook.record(SpoolKind.END, durably=True)
             hook.wake_service()
     return {}
 

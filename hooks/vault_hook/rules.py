@@ -1,6 +1,7 @@
 """Hard rules: stopping a tool call that meets a trigger."""
 
 from vault_hook import Json
+from vault_hook.kinds import SpoolKind
 from vault_hook.session import HookSession, is_plain_below
 from vault_hook.where import locate, project_of
 
@@ -9,7 +10,7 @@ def stop_by_rule(hook: HookSession, tool: str, given: Json) -> Json:
     """Returns the PreToolUse answer that stops the call, or {} if no rule is against it."""
     if not (rule := _rule_against(hook, tool, given)):
         return {}
-    hook.record("stopped", path=rule["path"], action=rule["action"])
+    hook.record(SpoolKind.STOPPED, path=rule["path"], action=rule["action"])
     return {"permissionDecision": rule["action"], "permissionDecisionReason": rule["reason"]}
 
 

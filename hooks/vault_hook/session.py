@@ -4,6 +4,7 @@ import os
 import time
 
 from vault_hook import TYPE_CHECKING, Json
+from vault_hook.kinds import HookRequest, SpoolKind
 from vault_hook.state import SNAPSHOT, WINDOWS, State, name_for
 from vault_hook.where import Checkout, is_excluded, locate, project_of
 
@@ -34,12 +35,12 @@ class HookSession:
 
     def wake_service(self) -> None:
         """Has the service take in the spool and renew the snapshot, without waiting for it."""
-        self._ask(self.state, {"event": "save"}, wait=False)
+        self._ask(self.state, {"event": HookRequest.SAVE}, wait=False)
 
     def identity(self) -> Json:
         return {"session": self.session, "transcript": str(self.event.get("transcript_path") or ""), "cwd": self.cwd}
 
-    def record(self, kind: str, durably: bool = False, **detail: str) -> None:
+    def record(self, kind: SpoolKind, durably: bool = False, **detail: str) -> None:
         """Leaves an event in the spool for the service, unless the project is excluded."""
         if is_excluded(self.checkout, self.project, self.core.get("excluded", [])):
             return

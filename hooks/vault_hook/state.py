@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import time
 import zlib
 
@@ -71,15 +70,22 @@ class State:
             return not os.path.isdir(self.vault)
 
     def is_still_shown(self, source: Json) -> bool:
-        """Whether a snapshot entry may be told: its note may since have been deleted or made private."""
+        """Whether the note that an entry of the snapshot came from may still be quoted.
+
+        The snapshot may be older than the note's deletion, or than its being made private.
+        """
         if "path" not in source or self.is_as_it_was(source):
             return True
+        # Slow to import, but seldom needed, and so the hooks and the service agree on what is private.
+        from pathlib import Path
+
+        from vault_sync.errors import NoteError
+        from vault_sync.vault.privacy import is_private
+
         try:
-            with open(os.path.join(self.vault, source["path"]), "rb") as note:
-                top = note.read(100_000).replace(b"\0", b"").partition(b"\n---")[0]
-        except OSError:
+            return not is_private(Path(self.vault, source["path"]))
+        except (OSError, NoteError):
             return False
-        return not re.search(rb"(?i)private\W*:\W*(?:true|yes|on|1)\b", top)
 
 
 def name_for(*parts: object) -> str:

@@ -87,9 +87,7 @@ def test_what_claude_writes_is_redacted_before_it_is_stored(machine):
     a.sync()
     assert a.read("a.md") == "Use [redacted Anthropic key] [private]\n"
     assert KEY not in everything_in(a.vault)
-    assert not any(
-        KEY.encode() in file.read_bytes() for file in a.engine.vault_paths.state.rglob("*") if file.is_file()
-    )
+    assert not any(KEY.encode() in file.read_bytes() for file in a.app.vault_paths.state.rglob("*") if file.is_file())
 
 
 def test_a_persons_secret_is_held_and_untouched_while_the_rest_syncs(machine, remote):

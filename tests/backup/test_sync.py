@@ -9,10 +9,10 @@ import pytest
 from tests.machines import bare, converge, git
 from tests.support import eventually
 from vault_sync import settings
+from vault_sync.app.workers import backup as backup_worker
 from vault_sync.backup import advance, locks
 from vault_sync.backup import git as git_seam
 from vault_sync.errors import GitError
-from vault_sync.service import keeper
 
 TEXT = "".join(f"line {n}\n" for n in range(8))
 
@@ -185,7 +185,7 @@ def test_a_leftover_lock_is_removed_unless_a_git_command_runs(machine, monkeypat
 
 
 def test_a_remote_that_refuses_is_announced_and_retried(machine, remote, monkeypatch):
-    monkeypatch.setattr(keeper, "_FIRST_RETRY", 0.2)
+    monkeypatch.setattr(backup_worker, "_FIRST_RETRY", 0.2)
     a = machine({"a.md": "a"})
     pushed_at = a.status()["backup"]["pushed_at"]
     hook = remote / "hooks/pre-receive"

@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from itertools import count
 
 import psutil
@@ -34,11 +34,11 @@ class Work:
 
     def __init__(self, vault, cwd, seed):
         self.vault, self.cwd, self.vault_paths, self.chance = vault, cwd, VaultPaths.of(vault), random.Random(seed)
-        self.acknowledged, self.numbers = [], count()
+        self.acknowledged, self.errors, self.numbers = [], [], count()
 
     def step(self, client, action):
         line = f"line {next(self.numbers)} whole"
-        with suppress(VaultSyncError):
+        with self.tolerating():
             if action == "session":
                 Talk(self.cwd, folder=self.cwd.parent / "talks").exchange(f"We decided on {line}.").end()
             elif action == "write":
@@ -47,6 +47,14 @@ class Work:
                 client.call(*(("backup",) if action == "backup" else ("retrieve", {"query": line})))
                 return
             self.acknowledged.append(line)
+
+    @contextmanager
+    def tolerating(self):
+        """A call may fail while a fault lasts. `check` sees to it that each kind of call works afterwards."""
+        try:
+            yield
+        except VaultSyncError as error:
+            self.errors.append(str(error))
 
     @contextmanager
     def going_on(self, actions=("write", "session", "backup", "search")):
@@ -84,6 +92,11 @@ class Work:
 
     def check(self, remote, scratch):
         run("index", "--keywords-only")
+        failed = len(self.errors)
+        with closing(Client(self.vault_paths)) as client:
+            for action in ("write", "search"):
+                self.step(client, action)
+        assert self.errors[failed:] == []
         eventually(lambda: all(line in self.text() for line in self.acknowledged))
         eventually(lambda: not list(self.vault_paths.state.glob("spool/*.json")))
         assert all(

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import write
 from tests.talks import Talk, checkout
+from vault_sync.errors import ModelError
 from vault_sync.tokens import reply_tokens
 
 NOTES = {
@@ -111,7 +112,9 @@ def test_an_old_decision_comes_once_and_with_the_one_that_replaced_it(start, api
 def test_a_fault_that_has_passed_is_no_longer_told(start, api):
     memory = start()
     told = []
-    for faults in ({}, {"summary": "The model failed."}, {}):
-        memory.engine.memory_faults = dict(faults)
+    for has_failed in (False, True, False):
+        with memory.app.faults.surviving("summary", "There is no summary"):
+            if has_failed:
+                raise ModelError("The model failed.")
         told.append("systemMessage" in Talk(api, memory).hook("SessionStart"))
     assert told == [False, True, False]

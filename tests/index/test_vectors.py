@@ -65,7 +65,7 @@ def test_deleted_and_private_text_leaves_qdrant(start, vault):
     (vault / "tax.md").unlink()
     write(vault, {"car.md": "---\nprivate: true\n---\n" + NOTES["car.md"]})
     memory.settle()
-    assert len(memory.engine.vectors._store.keys()) == 1
+    assert len(memory.app.vectors._store.keys()) == 1
     assert memory.paths("automobile repair", limit=5) == ["bread.md"]
 
 
@@ -91,7 +91,7 @@ def test_more_than_ten_thousand_chunks_are_all_reconciled(start, vault, vault_pa
         (vault / f"n{i}.md").unlink()
     memory = start()
     assert embedded(memory) == 0
-    assert len(memory.engine.vectors._store.keys()) == memory.status()["chunks"] == 5250
+    assert len(memory.app.vectors._store.keys()) == memory.status()["chunks"] == 5250
 
 
 def test_the_newest_note_is_embedded_first_over_one_connection(start, vault, fake_llama):
@@ -185,7 +185,7 @@ def test_a_stopped_model_stays_stopped_until_a_search(start, vault):
 
 def test_a_search_under_way_cannot_restart_a_model_that_was_replaced(start, vault, fake_llama):
     memory = start(NOTES, model=fake_llama.url)
-    replaced = memory.engine.vectors.model
+    replaced = memory.app.vectors.model
     settings.save(vault, model="none")
     memory.settle()
     replaced.warm_up()
@@ -215,4 +215,4 @@ def test_a_vector_stays_in_qdrant_while_any_chunk_has_its_text(start, vault, fak
     for path, points in (("a/n.md", 2), ("b/n.md", 1)):
         (vault / path).unlink()
         eventually(lambda path=path: path not in memory.paths("zebra", limit=3) and memory.status()["vectors_current"])
-        assert len(memory.engine.vectors._store.keys()) == points
+        assert len(memory.app.vectors._store.keys()) == points

@@ -4,7 +4,6 @@ from tests.machines import converge
 from tests.support import run, run_json, write
 from tests.talks import Talk
 from vault_sync.errors import InputError, NoteError
-from vault_sync.service.memory.filing import retire_candidates
 
 NPM = {
     "title": "Used npm",
@@ -109,11 +108,11 @@ def test_a_conflict_copy_is_never_counted(start):
 def test_a_lone_candidate_goes_to_the_archive_and_comes_back_when_it_recurs(start, api, vault):
     memory = start()
     fail_and_fix(Talk(api, memory, time="2020-01-01T00:00:00Z"))
-    retire_candidates(memory.engine)
+    memory.app.memory.filer.archive_expired()
     (entry,) = entries(memory)
     file = vault / entry["path"]
     file.write_text(file.read_text().replace(f"created: {entry['created']}", "created: 2020-01-01"))
-    retire_candidates(memory.engine)
+    memory.app.memory.filer.archive_expired()
     assert entries(memory) == [] and (vault / "archive" / entry["path"]).exists()
     fail_and_fix(Talk(api, memory), 2)
     assert [(each["path"], each["count"]) for each in entries(memory)] == [(entry["path"], 2)]

@@ -92,7 +92,7 @@ def test_our_server_is_restarted_and_unloaded_when_idle(start, llama_server, eng
     server.kill()
     assert memory.paths("dough") == ["bread.md"]
     eventually(lambda: memory.paths("automobile repair") == ["car.md"])
-    eventually(lambda: memory.engine.unload_idle_model() or not processes_in(vault_paths.state))
+    eventually(lambda: memory.app.unload_idle_model() or not processes_in(vault_paths.state))
     assert memory.status()["model_state"] == "unloaded"
     eventually(lambda: memory.paths("automobile repair") == ["car.md"])
 

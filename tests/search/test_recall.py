@@ -16,8 +16,8 @@ QUESTION = "Why did we drop Redis as the session cache?"
 
 
 def recalled(memory, prompt, filters=None, may_show=lambda path: True, budget=200):
-    engine = memory.engine
-    return recall(engine.catalog, engine.vectors, prompt, filters or Filters(), budget, may_show, lambda path: "old")
+    app = memory.app
+    return recall(app.catalog, app.vectors, prompt, filters or Filters(), budget, may_show, lambda path: "old")
 
 
 @pytest.mark.parametrize("model", ["none", "built-in"])

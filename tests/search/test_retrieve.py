@@ -117,7 +117,7 @@ def test_bad_arguments_are_explained(start, arguments, message):
 
 
 def search(memory, query, filters=None, limit=None, budget=500, remark_on=lambda path: ""):
-    catalog = memory.engine.catalog
+    catalog = memory.app.catalog
     return retrieve(catalog, None, query, filters or Filters(), limit, budget, [], lambda path: True, remark_on)
 
 

@@ -20,7 +20,7 @@ NOTES = {"a.md": "---\naliases: [Alias]\n---\nzebra [[b]]", "b.md": "zebra [[a]]
 )
 def test_a_note_that_the_index_still_holds_is_withheld(start, vault, monkeypatch, hide):
     memory = start(NOTES)
-    monkeypatch.setattr(memory.engine.indexer, "look", lambda *_, **__: None)
+    monkeypatch.setattr(memory.app.indexing.indexer, "look", lambda *_, **__: None)
     hide(vault)
     assert memory.paths("zebra", limit=5) == ["b.md"]
     data = memory.call("read_note", path="b.md").data
@@ -41,6 +41,6 @@ def test_nothing_is_shown_while_the_rules_are_unreadable(start, vault):
 
 def test_a_change_whose_event_was_lost_is_indexed_once_a_search_meets_it(start, vault):
     memory = start(NOTES)
-    memory.engine.watcher.close()
+    memory.app.watcher.close()
     write(vault, {"a.md": "zebra okapi"})
     eventually(lambda: "okapi" in memory.search("zebra", limit=5))

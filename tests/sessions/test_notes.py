@@ -7,8 +7,6 @@ from tests.test_redaction import SECRETS
 from vault_sync.errors import InputError, NoteError
 from vault_sync.memory.format.parts import find_part, split_parts
 from vault_sync.memory.sessions import store
-from vault_sync.service.memory.forgetting import remove_forgotten
-from vault_sync.service.memory.recorder import catch_up
 from vault_sync.vault.properties import read_properties
 
 KEY = SECRETS[0][1]
@@ -78,7 +76,7 @@ def test_a_killed_window_is_finished_from_its_transcript(start, api, when):
     talk.exchange("We decided on port 6380.")
     if when == "next session":
         assert "6380" in Talk(api, memory).context()
-    eventually(lambda: catch_up(memory.engine, is_first=when == "next service") or "6380" in talk.note())
+    eventually(lambda: memory.app.memory.follower.catch_up(is_first=when == "next service") or "6380" in talk.note())
 
 
 def test_nothing_that_claude_or_the_person_wrote_is_overwritten(start, api, vault):
@@ -150,7 +148,7 @@ def test_secrets_and_private_text_are_stored_nowhere(machine, remote, api):
     assert one.sync()["held"] == [] and one.call("mistakes").data["mistakes"]
     stored = [
         file.read_bytes()
-        for folder in (one.engine.vault_paths.state, one.vault)
+        for folder in (one.app.vault_paths.state, one.vault)
         for file in folder.rglob("*")
         if file.is_file()
     ]
@@ -178,9 +176,7 @@ def test_an_excluded_project_is_never_stored_even_when_visited(start, api, web, 
         talk.call("record_fact", key="animal", value="zebra")
     talk.cwd = api
     assert "okapi" in talk.end()
-    files = [
-        file for folder in (vault, memory.engine.vault_paths.state) for file in folder.rglob("*") if file.is_file()
-    ]
+    files = [file for folder in (vault, memory.app.vault_paths.state) for file in folder.rglob("*") if file.is_file()]
     assert not any(b"zebra" in file.read_bytes() for file in files)
 
 
@@ -209,7 +205,7 @@ def test_a_forgotten_session_does_not_come_back(machine, api):
     converge(a, b)
     for each in (a, b):
         each.settle()
-        remove_forgotten(each.engine)
+        each.app.memory.eraser.remove_returned()
     converge(a, b)
     talk.exchange("We decided on zebras again.").end()
     fork = Talk(api, b)
@@ -293,12 +289,12 @@ def test_a_fork_does_not_bring_a_forgotten_session_back_on_another_machine(machi
 
 def test_a_quiet_session_is_looked_at_once_and_again_when_it_goes_on(start, api, monkeypatch):
     memory = start(session_quiet_minutes=0)
-    talk, looks, steps = Talk(api, memory).exchange("hi"), [], memory.engine.sessions.steps
-    monkeypatch.setattr(memory.engine.sessions, "steps", lambda id_: looks.append(id_) or steps(id_))
+    talk, looks, steps = Talk(api, memory).exchange("hi"), [], memory.app.memory.store.steps
+    monkeypatch.setattr(memory.app.memory.store, "steps", lambda id_: looks.append(id_) or steps(id_))
     talk.hook("SessionStart")
     for _ in range(3):
-        catch_up(memory.engine)
+        memory.app.memory.follower.catch_up()
     assert len(looks) == 1
     talk.exchange("We decided on SQLite.")
-    catch_up(memory.engine)
+    memory.app.memory.follower.catch_up()
     assert "SQLite" in talk.note()

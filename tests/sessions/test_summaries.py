@@ -8,7 +8,6 @@ from tests.talks import Talk
 from vault_sync import settings
 from vault_sync.locations import VaultPaths
 from vault_sync.memory.sessions.summarize import PART_BYTES
-from vault_sync.service.memory.summaries import summarize_next
 
 
 def answer(summary):
@@ -40,10 +39,10 @@ def test_a_real_model_summarises_in_the_background_and_is_stopped(vault, api, ll
 )
 def test_a_bad_answer_is_not_stored_and_the_user_is_told(start, api, monkeypatch, reply):
     memory = start(chat_model="qwen3.5-2b")
-    monkeypatch.setattr(memory.engine.chat, "ask", lambda settings, text: reply)
+    monkeypatch.setattr(memory.app.memory.summarizer.chat, "ask", lambda settings, text: reply)
     talk = Talk(api, memory).exchange("We decided to use Redis for the queue.")
     before = talk.end()
-    assert summarize_next(memory.engine) and not summarize_next(memory.engine)
+    assert memory.app.memory.summarizer.summarize_next() and not memory.app.memory.summarizer.summarize_next()
     assert talk.note() == before
     assert "chat model failed" in Talk(api, memory).hook("SessionStart")["systemMessage"]
 
@@ -51,18 +50,20 @@ def test_a_bad_answer_is_not_stored_and_the_user_is_told(start, api, monkeypatch
 def test_a_long_session_goes_in_parts_and_only_new_parts_are_asked_again(start, api, monkeypatch):
     memory, asked = start(chat_model="qwen3.5-2b"), []
     monkeypatch.setattr(
-        memory.engine.chat, "ask", lambda _, text: asked.append(text) or answer(f"Queue work {len(asked)}.")
+        memory.app.memory.summarizer.chat,
+        "ask",
+        lambda _, text: asked.append(text) or answer(f"Queue work {len(asked)}."),
     )
     talk = Talk(api, memory)
     for number in range(20):
         talk.exchange(f"Queue step {number}. " + "More words. " * 100)
     talk.end()
-    summarize_next(memory.engine)
+    memory.app.memory.summarizer.summarize_next()
     assert len(asked) == 5 and all(len(text) <= PART_BYTES + 1 for text in asked) and "Queue work 5." in talk.note()
     assert "Queue work 5." in talk.exchange("One more on the queue.").end()
-    summarize_next(memory.engine)
+    memory.app.memory.summarizer.summarize_next()
     assert len(asked) == 7
     talk.call("crystallize_session", summary="Claude's own.")
     talk.exchange("And another on the queue.").end()
-    summarize_next(memory.engine)
+    memory.app.memory.summarizer.summarize_next()
     assert "Claude's own." in talk.note() and "Queue work" not in talk.note()

@@ -1,6 +1,5 @@
 """Commands that are one operation of the service."""
 
-import os
 import sys
 from argparse import Namespace
 from contextlib import closing
@@ -8,15 +7,17 @@ from contextlib import closing
 from vault_sync.cli.output import report
 from vault_sync.encoding import decode
 from vault_sync.errors import InputError, NoteError
-from vault_sync.operations import CWD, Json, check_arguments
-from vault_sync.service.client import Client
+from vault_sync.operations import CWD, Json
+from vault_sync.operations.checking import check_arguments
+from vault_sync.service.client import Client, working_folder
 from vault_sync.settings import find_vault_paths
 
 
 def call(options: Namespace) -> None:
+    """Send the command's operation to the service, and print the result."""
     arguments = arguments_of(options)
     with closing(Client(find_vault_paths(options.vault))) as client:
-        report(options, client.call(options.operation.name, arguments | {CWD: _working_folder()}))
+        report(options, client.call(options.operation.name, arguments | {CWD: working_folder()}))
 
 
 def write(options: Namespace) -> None:
@@ -29,14 +30,8 @@ def write(options: Namespace) -> None:
 
 
 def arguments_of(options: Namespace) -> Json:
-    given = {argument.name: getattr(options, argument.name) for argument in options.operation.arguments}
-    if "query" in given:
+    """The operation's arguments, checked, from the parsed command line."""
+    given = {argument.name: getattr(options, argument.name) for argument in options.operation.arguments()}
+    if isinstance(given.get("query"), list):
         given["query"] = " ".join(given["query"])
     return check_arguments(options.operation, given)
-
-
-def _working_folder() -> str:
-    try:
-        return os.getcwd()
-    except OSError:  # It has been deleted.
-        return ""

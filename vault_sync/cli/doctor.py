@@ -16,8 +16,7 @@ from vault_sync.backup.git import Repository
 from vault_sync.backup.remote import choose_branch
 from vault_sync.backup.repositories import find_repository, sync_warning
 from vault_sync.backup.sync import remote_of
-from vault_sync.checks import Check, Note, checked
-from vault_sync.cli.backup import backed_up
+from vault_sync.checks import Check, CheckState, Note, checked
 from vault_sync.cli.output import report
 from vault_sync.errors import GitError, InputError, VaultSyncError, describe
 from vault_sync.install import clients
@@ -29,6 +28,9 @@ from vault_sync.models.chat import parse_chat_model
 from vault_sync.models.llama_server import require_program
 from vault_sync.models.loading import gguf_file
 from vault_sync.operations import Outcome
+from vault_sync.operations.backup import Backup, finish_backup
+from vault_sync.operations.results import request
+from vault_sync.operations.upkeep import Examine
 from vault_sync.service.client import Client
 from vault_sync.service.control import stop_service
 from vault_sync.vault.folder import memory_folder
@@ -39,8 +41,8 @@ _FIX = "`vault-sync doctor --fix`"
 
 def doctor(options: Namespace) -> None:
     checks = list(_checks(options.vault, options.fix))
-    faults = sum(check.state == "fault" for check in checks)
-    lines = [f"{'FAULT' if c.state == 'fault' else c.state:<6} {c.part:<9} {c.detail}" for c in checks]
+    faults = sum(check.state is CheckState.FAULT for check in checks)
+    lines = [f"{c.state.upper() if c.state is CheckState.FAULT else c.state:<6} {c.part:<9} {c.detail}" for c in checks]
     summary = f"Faults: {faults}." if faults else "No faults."
     report(options, Outcome("\n".join([*lines, summary]), {"faults": faults, "checks": list(map(asdict, checks))}))
     if faults:
@@ -50,7 +52,7 @@ def doctor(options: Namespace) -> None:
 def _checks(vault: str | None, fix: bool) -> Iterator[Check]:
     """Each of the first few is needed for the rest."""
     yield (first := checked("vault", partial(_vault, vault)))
-    if first.state == "fault":
+    if first.state is CheckState.FAULT:
         return
     vault_paths = settings.find_vault_paths(vault)
     yield checked("writing", partial(_writable, vault_paths))
@@ -61,8 +63,8 @@ def _checks(vault: str | None, fix: bool) -> Iterator[Check]:
                 "service", partial(_service, client), partial(stop_service, vault_paths) if fix else None
             )
         )
-        if service.state != "fault":
-            yield from (Check(**check) for check in client.call("examine", {"fix": fix}).data["checks"])
+        if service.state is not CheckState.FAULT:
+            yield from request(client, Examine(fix)).checks
             yield checked("git", partial(_git, client), partial(_push, vault_paths) if fix else None)
     if (chosen := settings.load(vault_paths.vault)).backup_remote:
         yield checked("remote", partial(_remote, vault_paths, chosen), partial(_push, vault_paths) if fix else None)
@@ -153,7 +155,7 @@ def _remote(vault_paths: VaultPaths, chosen: settings.Settings) -> str:
 
 def _push(vault_paths: VaultPaths) -> None:
     with closing(Client(vault_paths)) as client:
-        backed_up(client, {})
+        finish_backup(client, Backup())
 
 
 def _chat(chosen: settings.Settings) -> str:

@@ -16,7 +16,7 @@ def main() -> int:
         command = [sys.executable, "-X", "utf8", "-P", "-m", "vault_sync", *sys.argv[1:]]
         os.execve(sys.executable, command, os.environ | {"PYTHONUTF8": "1"})
     use_utf8()
-    parser = build_parser()
+    parser = build_parser("".join(sys.argv[1:2]))
     options = parser.parse_args()
     if not options.run:
         parser.print_help()

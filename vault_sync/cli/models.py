@@ -24,7 +24,8 @@ def list_models(options: Namespace) -> None:
     current, program = without_password(chosen.model), find_program(chosen.llama_server)
     presets = [{"name": s.name, "about": s.about, "downloaded": is_on_disk(s)} for s in PRESETS.values()]
     lines = [
-        f"{'*' if p['name'] == current else ' '} {p['name']:<13} {p['about']}" + " (downloaded)" * bool(p["downloaded"])
+        f"{'*' if p['name'] == current else ' '} {p['name']:<13} {p['about']}"
+        + (" (downloaded)" if p["downloaded"] else "")
         for p in presets
     ]
     chat = without_password(chosen.chat_model)

@@ -37,7 +37,7 @@ class Trial:
 
     @property
     def paths(self) -> list[str]:
-        return [path for (path,) in self.catalog.rows("SELECT path FROM notes WHERE visible")]
+        return list(self.catalog.notes())
 
     def ask(self, query: str, limit: int | None) -> Answer:
         reply = retrieve(self.catalog, self.vectors, query, Filters(), limit, self.reply_tokens, (), lambda path: True)

@@ -14,10 +14,12 @@ from vault_sync import database
 from vault_sync.index.entries import Entry
 from vault_sync.index.postings import Mask, Postings, Row
 from vault_sync.index.postings_file import read_postings, write_postings
+from vault_sync.index.queries import IN_LIST as IN_LIST
+from vault_sync.index.queries import NoteQueries
 from vault_sync.vault.links import link_name
 
 # How notes become chunks and terms. When it changes, every note is read again; unchanged chunks keep their vectors.
-RECIPE = 4
+RECIPE = 5
 MIGRATIONS = (
     """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -55,11 +57,10 @@ MIGRATIONS = (
     CREATE INDEX notes_with_warnings ON notes (path, warning) WHERE warning != ''
     """,
 )
-IN_LIST = "IN (SELECT value FROM json_each(?))"
 _REMEMBERED_MASKS = 32
 
 
-class Catalog:
+class Catalog(NoteQueries):
     """One thread writes; any may read. Hold `lock` to see `postings` and the tables at the same moment."""
 
     def __init__(self, file: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from vault_sync.errors import NoteError
 from vault_sync.index.catalog import IN_LIST, Catalog
 from vault_sync.journal import Entry as Event
-from vault_sync.journal import Journal
+from vault_sync.journal import EventKind, Journal
 from vault_sync.vault.note import digest, read_bytes
 from vault_sync.vault.sources import is_in_source
 from vault_sync.vault.visibility import Visibility
@@ -33,9 +33,9 @@ def settle_departures(
             origin = next((o for o in origins if Path(o).name == Path(path).name), origins[0])
             origins.remove(origin)
             moves.append((origin, path))
-    events: list[Event] = [("note.moved", path, {"from": origin}) for origin, path in moves]
+    events: list[Event] = [(EventKind.NOTE_MOVED, path, {"from": origin}) for origin, path in moves]
     for path in sorted(path for paths in by_digest.values() for path in paths):
-        events.append(("note.hidden" if visibility.hides(path) else "note.deleted", path, {}))
+        events.append((EventKind.NOTE_HIDDEN if visibility.hides(path) else EventKind.NOTE_DELETED, path, {}))
     journal.record_all(events)
     catalog.move(moves)
     catalog.remove(list(gone))

@@ -9,6 +9,7 @@ from vault_sync.vault.chunks import Chunk, chunk_note
 from vault_sync.vault.filetypes import file_type
 from vault_sync.vault.inline import plain_text
 from vault_sync.vault.note import Layer, Note, name_of
+from vault_sync.vault.ownership import is_session_note
 from vault_sync.vault.sources import Source, source_of
 from vault_sync.vault.visibility import fold_name
 
@@ -72,11 +73,17 @@ def content_of(path: str, data: bytes, cut: Cut) -> Content | None:
         project=note.project,
         archived=note.archived or fold_name(path).startswith(cut.templates),
         date=note.date,
-        labels=(*tags, *aliases, *note.labels, *property_labels(note.properties)),
+        labels=(*tags, *aliases, *_own_labels(note, data), *property_labels(note.properties)),
         targets=frozenset(link.target for link in note.links if link.target),
         chunks=_chunk_entries(note, cut.chunk_tokens),
         warning=note.warning,
     )
+
+
+def _own_labels(note: Note, data: bytes) -> list[tuple[str, str]]:
+    """Return the note's labels. A `session` property counts only in a note that we made for that session."""
+    is_ours = is_session_note(note.path, data, note.properties)
+    return [(key, value) for key, value in note.labels if key != "session" or is_ours]
 
 
 def _source_note(source: Source, path: str, data: bytes) -> Note:

@@ -18,7 +18,7 @@ from vault_sync.index.reading import read_entry
 from vault_sync.index.slow_files import SlowFiles, is_slow, isolated_content
 from vault_sync.index.source_scan import scan_source, starts_in
 from vault_sync.journal import Entry as Event
-from vault_sync.journal import Journal
+from vault_sync.journal import EventKind, Journal
 from vault_sync.vault.filetypes import file_type
 from vault_sync.vault.folder import memory_folder
 from vault_sync.vault.note import digest
@@ -229,10 +229,18 @@ class Indexer:
         if is_in_source(path):
             return None
         if not entry.content:
-            return ("note.unreadable" if entry.warning else "note.hidden", path, {}) if was_visible else None
+            return (
+                (EventKind.NOTE_UNREADABLE if entry.warning else EventKind.NOTE_HIDDEN, path, {})
+                if was_visible
+                else None
+            )
         if was_visible:
-            return ("note.changed", path, {"version": entry.digest}) if entry.digest != old_digest else None
-        return "note.found" if path in self._first_sight else "note.created", path, {"version": entry.digest}
+            return (EventKind.NOTE_CHANGED, path, {"version": entry.digest}) if entry.digest != old_digest else None
+        return (
+            EventKind.NOTE_FOUND if path in self._first_sight else EventKind.NOTE_CREATED,
+            path,
+            {"version": entry.digest},
+        )
 
 
 def _status(file: Path) -> os.stat_result | None:

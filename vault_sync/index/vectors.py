@@ -1,6 +1,5 @@
 """The vector index of one model: a thread keeps it equal to the catalog, and searches ask it."""
 
-import logging
 import threading
 import time
 from collections import Counter
@@ -10,7 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vault_sync import database
-from vault_sync.errors import ModelError, StoreError, VaultSyncError, describe
+from vault_sync.errors import ModelError, StoreError, describe
+from vault_sync.faults import log_survived
 from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
 from vault_sync.index.entries import embedding_text
 from vault_sync.index.languages import is_other_than_english, latin_share
@@ -24,7 +24,6 @@ from vault_sync.models.embedder import Embedder
 from vault_sync.models.supervisor import Supervisor
 from vault_sync.settings import Settings
 
-_log = logging.getLogger(__name__)
 _START_PATIENCE = 4.0  # how long a search waits for a model or a store that is starting
 _REFILL_BATCH = 128
 _WRITTEN_TOGETHER = 16
@@ -199,7 +198,7 @@ class VectorIndex:
 
     def _note_fault(self, error: Exception) -> None:
         if describe(error) != self.fault:
-            _log.warning("vectors: %s", describe(error), exc_info=None if isinstance(error, VaultSyncError) else error)
+            log_survived("vectors", error)
         self.fault = describe(error)
         if isinstance(error, StoreError):
             self._close_store()

@@ -1,6 +1,5 @@
 """Noticing changes in a folder, as paths to look at again: by the system's file events, or else by polling."""
 
-import logging
 import os
 import platform
 import sys
@@ -12,9 +11,9 @@ from pathlib import Path
 import watchfiles
 
 from vault_sync.errors import describe
+from vault_sync.faults import log_survived
 from vault_sync.index.polling import Poller, Skips, matters
 
-_log = logging.getLogger(__name__)
 _QUIET_MS = 40  # long enough for the two halves of a rename, or of a save by delete and create, to arrive together
 _LONGEST_WAIT_MS = 200
 _TICK_MS = 200
@@ -47,7 +46,7 @@ class Watcher:
                 self._watch()
             except Exception as error:
                 if not self.fault:
-                    _log.warning("watcher: %s", describe(error))
+                    log_survived("watcher", error)
                 self.fault = _fault(error)
                 self._poll(RETRY_SECONDS if self._folder.is_dir() else _POLL_SECONDS)
 

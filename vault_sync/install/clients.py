@@ -11,11 +11,11 @@ from vault_sync.files import write_private
 from vault_sync.install.configs import Config, add_to, read_config, remove_from
 from vault_sync.install.plugin import NAME, as_json, plugin_files, server_entry
 from vault_sync.locations import VaultPaths, claude_folder, data_folder
-from vault_sync.operations import OPERATIONS
+from vault_sync.operations import all_operations
 
 MARKETPLACE = "vault-sync"
 PLUGIN = f"{NAME}@{MARKETPLACE}"
-READ_RULES = [f"mcp__plugin_{NAME}_{NAME}__{op.name}" for op in OPERATIONS.values() if op.is_tool and op.read_only]
+READ_RULES = [f"mcp__plugin_{NAME}_{NAME}__{op.name}" for op in all_operations() if op.description and op.read_only]
 
 
 def plugin_folder() -> Path:

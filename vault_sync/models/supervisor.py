@@ -1,14 +1,13 @@
 """A model's life: loaded when first needed, restarted when it fails, unloaded when idle."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
 
 from vault_sync.errors import ModelError, describe
+from vault_sync.faults import log_survived
 from vault_sync.models.embedder import Embedder
 
-_log = logging.getLogger(__name__)
 _LONGEST_PAUSE = 60.0
 
 Load = Callable[[Callable[[], bool]], Embedder]
@@ -129,7 +128,7 @@ class Supervisor:
                 self._changed.notify_all()
 
     def _fail(self, error: Exception) -> None:
-        _log.warning("model: %s", describe(error), exc_info=None if isinstance(error, ModelError) else error)
+        log_survived("model", error)
         self.fault = describe(error)
         self._retry_at = time.monotonic() + min(2.0**self._failures - 1, _LONGEST_PAUSE)
         self._failures = min(self._failures + 1, 10)

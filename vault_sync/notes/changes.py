@@ -1,17 +1,13 @@
 """What we changed in the vault, with the bytes before and after. Commits are made from it, and undo reads it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
-from pathlib import Path
 
 from vault_sync import database
-from vault_sync.errors import require_vault
 from vault_sync.locations import VaultPaths
 from vault_sync.notes import swap
-from vault_sync.notes.swap import Content, Transform
+from vault_sync.notes.swap import Content
 from vault_sync.vault import records
 
 MIGRATIONS = (
@@ -48,7 +44,7 @@ class FileChange:
 class Change:
     id: int
     time: str
-    author: str
+    author: Author
     message: str
     files: tuple[FileChange, ...]
 
@@ -58,16 +54,17 @@ class ChangeLog(database.Database):
         super().__init__(vault_paths.changes, MIGRATIONS)
         self.vault = vault_paths.vault
 
-    @contextmanager
-    def writing(self, author: str, message: str, to_commit: bool) -> Iterator["Writer"]:
-        """One change, of any number of files."""
-        with swap.WRITING:
-            writer = Writer(self, (records.now(), author, message, to_commit))
-            try:
-                yield writer
-            finally:
-                if writer.paths:
-                    self._prune()
+    def add_change(self, author: Author, message: str, to_commit: bool) -> int:
+        """Begin a change, and return its id."""
+        sql = "INSERT INTO changes (time, author, message, to_commit) VALUES (?, ?, ?, ?) RETURNING id"
+        return int(self.run(sql, records.now(), author, message, to_commit)[0][0])
+
+    def add_file(self, change: int, path: str, before: Content, after: Content) -> int:
+        """Log what a change does to one file, and return the row's id."""
+        return int(self.run("INSERT INTO files VALUES (?, ?, ?, ?) RETURNING rowid", change, path, before, after)[0][0])
+
+    def remove_file(self, row: int) -> None:
+        self.run("DELETE FROM files WHERE rowid = ?", row)
 
     def to_commit(self) -> list[Change]:
         with swap.WRITING:  # so that none is seen half made
@@ -100,48 +97,11 @@ class ChangeLog(database.Database):
             *parameters,
         )
         return [
-            Change(about[0], about[1], about[2], about[3], tuple(FileChange(*row[4:]) for row in files))
+            Change(about[0], about[1], Author(about[2]), about[3], tuple(FileChange(*row[4:]) for row in files))
             for about, files in groupby(rows, lambda row: row[:4])
         ]
 
-    def _prune(self) -> None:
-        """Our own notes are not undone, so their bytes are needed only until they are committed."""
+    def prune(self) -> None:
+        """Delete old changes. Those by the service cannot be undone, so they are kept only until committed."""
         kept = "SELECT id FROM changes WHERE author != ? ORDER BY id DESC LIMIT ?"
         self.run(f"DELETE FROM changes WHERE NOT to_commit AND id NOT IN ({kept})", Author.SERVICE, KEPT)
-
-
-@dataclass
-class Writer:
-    log: ChangeLog
-    about: tuple[str, str, str, bool]
-    paths: list[str] = field(default_factory=list)
-    _id: int = 0
-
-    def rewrite(self, file: Path, transform: Transform) -> Content:
-        """As `swap.rewrite`. The old bytes are logged before they go."""
-        path = file.relative_to(self.log.vault).as_posix()
-        logged: list[int] = []
-
-        def unlog() -> None:
-            if logged:
-                self.log.run("DELETE FROM files WHERE rowid = ?", logged.pop())
-
-        def attempt(before: Content) -> Content:
-            unlog()
-            return transform(before)
-
-        def log(before: Content, after: Content) -> None:
-            self._id = self._id or self._insert("changes (time, author, message, to_commit)", *self.about)
-            logged.append(self._insert("files", self._id, path, before, after))
-            require_vault(self.log.vault)  # At the last moment, or the note's folders would make it again.
-
-        try:
-            result = swap.rewrite(file, attempt, log)
-        except BaseException:
-            unlog()
-            raise
-        self.paths += [path] * len(logged)
-        return result
-
-    def _insert(self, table: str, *values: object) -> int:
-        return int(self.log.run(f"INSERT INTO {table} VALUES (?, ?, ?, ?) RETURNING rowid", *values)[0][0])

@@ -1,1 +1,1 @@
-"""The one process per vault that owns the index and the model, and the client that reaches it."""
+"""The daemon, one for each vault: its protocol, its server and client, and starting and stopping it."""

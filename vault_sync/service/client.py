@@ -1,11 +1,12 @@
 """Calling the service. It is started when it is not running."""
 
+import os
 import threading
 from typing import Any
 
 from vault_sync.errors import ServiceError, describe
 from vault_sync.locations import VaultPaths
-from vault_sync.operations import OPERATIONS, Outcome
+from vault_sync.operations import Outcome, find_operation
 from vault_sync.service.connection import Connection
 from vault_sync.service.control import connect_or_start
 
@@ -13,7 +14,7 @@ CALL_SECONDS = 60.0
 
 
 class Client:
-    """Safe for several threads. Its connections stay open, and keep the service from idling out."""
+    """The transport that calls the service, from any thread. While it is open, the service does not exit as idle."""
 
     def __init__(self, vault_paths: VaultPaths) -> None:
         self.vault_paths = vault_paths
@@ -25,7 +26,7 @@ class Client:
 
     def call(self, name: str, arguments: dict[str, Any] | None = None) -> Outcome:
         # A write whose reply was lost may have happened, so it is not sent twice.
-        tries_left = 2 if OPERATIONS[name].read_only else 1
+        tries_left = 2 if find_operation(name).read_only else 1
         while True:
             connection = self._take()
             try:
@@ -35,7 +36,9 @@ class Client:
                 tries_left -= 1
                 if tries_left and not isinstance(error, TimeoutError):
                     continue
-                doubt = "" if OPERATIONS[name].read_only else " The call may or may not have taken effect: check first."
+                doubt = (
+                    "" if find_operation(name).read_only else " The call may or may not have taken effect: check first."
+                )
                 raise ServiceError(
                     f"The service stopped answering ({describe(error)}).{doubt} "
                     f"If it happens again, run `vault-sync service stop`; see {self.vault_paths.log}."
@@ -57,3 +60,11 @@ class Client:
                     return connection
                 connection.close()
             return connect_or_start(self.vault_paths)
+
+
+def working_folder() -> str:
+    """The process's working folder, which tells the service its project; "" if it has been deleted."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""

@@ -4,7 +4,7 @@ import json
 import socket
 from typing import Any
 
-from vault_sync.errors import ServiceError, VaultSyncError
+from vault_sync.errors import ServiceError, error_named
 from vault_sync.locations import VaultPaths
 from vault_sync.operations import Outcome
 from vault_sync.service.protocol import MAX_REQUEST_BYTES, Endpoint, encode, find_endpoint
@@ -20,7 +20,7 @@ class Connection:
 
     @classmethod
     def open(cls, vault_paths: VaultPaths) -> "Connection | None":
-        """None if no service of ours answers."""
+        """Connect to the vault's service. Returns None if none answers."""
         endpoint = find_endpoint(vault_paths)
         if not endpoint:
             return None
@@ -38,7 +38,7 @@ class Connection:
         return None
 
     def is_open(self) -> bool:
-        """Between calls the service sends nothing, so anything to read is the end of the stream."""
+        """Whether the service is still there. Between calls it sends nothing, so anything to read is the end."""
         self._socket.settimeout(0)
         try:
             self._socket.recv(1, socket.MSG_PEEK)
@@ -47,7 +47,7 @@ class Connection:
         return False
 
     def call(self, name: str, arguments: dict[str, Any], timeout: float) -> Outcome:
-        """Raises OSError if the connection fails, and VaultSyncError if the service refuses."""
+        """Send one request. Raises OSError if the connection fails, and VaultSyncError if the service refuses."""
         request = encode({"token": self.endpoint.token, "name": name, "arguments": arguments})
         if len(request) > MAX_REQUEST_BYTES:
             raise ServiceError(f"The request is larger than {MAX_REQUEST_BYTES // 1_000_000} MB. Send less.")
@@ -58,7 +58,7 @@ class Connection:
             raise ConnectionError("the service closed the connection")
         reply = json.loads(line)
         if "error" in reply:
-            raise VaultSyncError(reply["error"])
+            raise error_named(reply.get("kind", ""))(reply["error"])
         return Outcome(reply["text"], reply["data"])
 
     def wait_until_closed(self, timeout: float) -> None:

@@ -21,7 +21,10 @@ _MAX_LOG_BYTES = 1_000_000
 
 
 def connect_or_start(vault_paths: VaultPaths) -> Connection:
-    """Several clients may race here: each starts a service, the lock lets one live, and all connect to that one."""
+    """Connect to the vault's service, after starting it or replacing an older release's.
+
+    Several clients may race here: each starts a service, the lock lets one live, and all connect to that one.
+    """
     deadline = time.monotonic() + START_SECONDS
     child: subprocess.Popen[bytes] | None = None
     stays, next_launch = False, 0.0
@@ -43,14 +46,14 @@ def connect_or_start(vault_paths: VaultPaths) -> Connection:
 
 
 def service_lock(vault_paths: VaultPaths, timeout: float) -> AbstractContextManager[object]:
-    """The running service holds it. Entering raises filelock's Timeout if it is taken."""
+    """The file lock that the running service holds. Entering raises filelock's Timeout if it is taken."""
     from filelock import FileLock
 
     return FileLock(make_private_folder(vault_paths.state) / vault_paths.lock.name, timeout=timeout, mode=0o600)
 
 
 def stop_service(vault_paths: VaultPaths) -> bool:
-    """Returns when the service is gone, and says whether one was running."""
+    """Stop the service and wait until it is gone. Returns whether one was running."""
     from filelock import Timeout
 
     def is_locked() -> bool:

@@ -39,7 +39,7 @@ def publish(vault_paths: VaultPaths, endpoint: Endpoint) -> None:
 
 
 def find_endpoint(vault_paths: VaultPaths) -> Endpoint | None:
-    """The last one published. Its service may since have been killed."""
+    """The endpoint that was published last. Its service may since have been killed."""
     try:
         stored = json.loads(vault_paths.endpoint.read_bytes())
         if stored["version"] > VERSION:

@@ -8,17 +8,14 @@ import socket
 import socketserver
 import threading
 import time
-from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
 
-from vault_sync.errors import VaultSyncError, describe
-from vault_sync.operations import Json, Outcome
+from vault_sync.errors import VaultSyncError, describe, error_name
+from vault_sync.operations import Json
+from vault_sync.operations.declaring import Transport
 from vault_sync.service.protocol import MAX_REQUEST_BYTES, encode
 
 _log = logging.getLogger(__name__)
-
-Perform = Callable[[str, Mapping[str, object]], Outcome]
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -26,10 +23,10 @@ class Server(socketserver.ThreadingTCPServer):
     block_on_close = False
     request_queue_size = 64
 
-    def __init__(self, perform: Perform) -> None:
+    def __init__(self, transport: Transport) -> None:
         super().__init__(("127.0.0.1", 0), _Session)
         self.token, self.greeting = secrets.token_hex(24), secrets.token_hex(16)
-        self.perform = perform
+        self.transport = transport
         self.stop_requested = threading.Event()
         self.sessions: set[_Session] = set()
         self.calls: set[_Session] = set()
@@ -51,7 +48,7 @@ class Server(socketserver.ThreadingTCPServer):
                     session.connection.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """A client that went away is no news."""
+        """Ignore it: it only means that a client went away."""
 
 
 class _Session(socketserver.StreamRequestHandler):
@@ -68,7 +65,7 @@ class _Session(socketserver.StreamRequestHandler):
                     # This connection stays open until the process ends, which is how the caller knows.
                     server.stoppers.append(self.connection)
                     server.stop_requested.set()
-                    self.wfile.write(encode(asdict(Outcome("Stopping.", {}))))
+                    self.wfile.write(encode({"text": "Stopping.", "data": {}}))
                     continue
                 server.calls.add(self)
                 if server.stop_requested.is_set():
@@ -81,7 +78,7 @@ class _Session(socketserver.StreamRequestHandler):
             server.sessions.discard(self)
 
     def _next_request(self) -> Json | None:
-        """None ends the connection: at its end, and for anything without the token, such as a web page's HTTP."""
+        """Read a request. Returns None at the stream's end, and for anything without the token, such as HTTP."""
         try:
             request = json.loads(self.rfile.readline(MAX_REQUEST_BYTES))
             is_ours = hmac.compare_digest(request["token"].encode(), self.server.token.encode())
@@ -91,9 +88,9 @@ class _Session(socketserver.StreamRequestHandler):
 
     def _answer(self, request: Json) -> Json:
         try:
-            outcome = self.server.perform(request["name"], request["arguments"])
+            outcome = self.server.transport.call(request["name"], request["arguments"])
         except VaultSyncError as error:
-            return {"error": str(error)}
+            return {"error": str(error), "kind": error_name(error)}
         except Exception as error:
             _log.exception("%s failed", request["name"])
             return {"error": f"{request['name']} failed: {describe(error)}. The state folder's service.log has more."}

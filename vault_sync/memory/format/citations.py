@@ -38,6 +38,14 @@ def changes_since(root: str, cited: Iterable[str]) -> str:
     return f"Files it cites have since {'; '.join(said)}." if said else ""
 
 
+def relative(path: str, root: str) -> str:
+    """The path from the project's root, if it lies under that; else as it is."""
+    for start in (root, os.path.realpath(root)):
+        if root and path.startswith((start + "/", start + "\\")):
+            return path[len(start) + 1 :].replace("\\", "/")
+    return path
+
+
 def _inside(root: str, path: str) -> Path | None:
     try:
         file = Path(os.path.realpath(os.path.join(root, path)))

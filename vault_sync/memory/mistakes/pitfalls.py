@@ -1,11 +1,11 @@
 """Wording what the detectors found in a session as entries for the notebook."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vault_hook.shell import unwrapped
+from vault_sync.memory.format.citations import relative
 from vault_sync.memory.format.literal import as_code, as_line, as_span, one_line
 from vault_sync.memory.mistakes.calls import Call, task_of
 from vault_sync.memory.mistakes.causes import Cause, cause_of
@@ -32,13 +32,6 @@ def find_pitfalls(steps: Sequence[Step], root: str, project_id: str) -> list[Pit
     """Returns a session's lessons, and then its corrections."""
     lessons = [pitfall_of_episode(episode, root, project_id) for episode in find_episodes(steps)]
     return lessons + [pitfall_of_correction(correction, root, project_id) for correction in find_corrections(steps)]
-
-
-def relative(path: str, root: str) -> str:
-    for start in (root, os.path.realpath(root)):
-        if root and path.startswith((start + "/", start + "\\")):
-            return path[len(start) + 1 :].replace("\\", "/")
-    return path
 
 
 def pitfall_of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:

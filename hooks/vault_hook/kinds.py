@@ -1,0 +1,22 @@
+"""The kinds of message that a hook sends to the service."""
+
+from enum import StrEnum
+
+
+class SpoolKind(StrEnum):
+    """What a hook notes in the spool folder, for the service to take up when it can."""
+
+    START = "start"
+    PROMPT = "prompt"
+    COMPACT = "compact"
+    END = "end"
+    STOPPED = "stopped"  # a rule stopped a tool call
+    OFFERED = "offered"  # a known fix was offered
+
+
+class HookRequest(StrEnum):
+    """What a hook asks of a running service."""
+
+    START = "start"  # save earlier sessions, renew the snapshot, and name the project
+    PROMPT = "prompt"  # recall what bears on a prompt
+    SAVE = "save"  # look at the spool now

@@ -1,0 +1,46 @@
+"""`pytest --quick` leaves out the tests that need a model, a service or another process of ours."""
+
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from vault_sync import settings
+
+SLOW_FIXTURES = {"machine", "remote", "llama_server", "fake_llama"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the tests that need no model and no service")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        slow = [
+            item for item in items if SLOW_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("slow")
+        ]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+        config.option.reportchars = "fE"
+
+
+@pytest.fixture(autouse=True)
+def skip_what_is_slow(request, monkeypatch):
+    """A test is skipped at the moment when it would start a Python process or choose a model, so none needs a mark."""
+    if not request.config.getoption("quick"):
+        return
+    start_process, save = subprocess.Popen.__init__, settings.save
+
+    def checked_start(self, args, *more, **options):
+        if sys.executable in map(str, args) and threading.current_thread() is threading.main_thread():
+            pytest.skip("it starts a process")
+        start_process(self, args, *more, **options)
+
+    def checked_save(vault, /, **changes):
+        if changes.get("model", "none") != "none":
+            pytest.skip("it needs a model")
+        save(vault, **changes)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", checked_start)
+    monkeypatch.setattr(settings, "save", checked_save)

@@ -1,0 +1,157 @@
+"""The library: `from vault_sync import Vault`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+from vault_sync.errors import (
+    FormatError,
+    GitError,
+    InputError,
+    ModelError,
+    NoteError,
+    NoteExistsError,
+    PrivateNoteError,
+    ServiceError,
+    StoreError,
+    VaultSyncError,
+)
+from vault_sync.operations import CWD, Operation
+from vault_sync.operations.backup import Backup, BackupStatus, finish_backup
+from vault_sync.operations.checking import check_arguments
+from vault_sync.operations.declaring import Transport
+from vault_sync.operations.facts import RecordFact, Remembered
+from vault_sync.operations.notes import NoteText, ReadNote, WriteNote, Written
+from vault_sync.operations.results import request
+from vault_sync.operations.search import Retrieve
+from vault_sync.operations.sessions import ListSessions, SessionEntry
+from vault_sync.operations.upkeep import IndexStatus, Status
+from vault_sync.search.reply import Passage, Reply, Result
+from vault_sync.service.client import Client, working_folder
+from vault_sync.settings import find_vault_paths
+
+__all__ = [
+    "BackupStatus",
+    "FormatError",
+    "GitError",
+    "InputError",
+    "ModelError",
+    "NoteError",
+    "NoteExistsError",
+    "NoteText",
+    "Passage",
+    "PrivateNoteError",
+    "Remembered",
+    "Reply",
+    "Result",
+    "ServiceError",
+    "SessionEntry",
+    "Status",
+    "StoreError",
+    "Vault",
+    "VaultSyncError",
+    "Written",
+]
+
+Answer = TypeVar("Answer")
+
+
+class Vault:
+    """An open vault. Get one from `Vault.open`. Several threads may share it.
+
+    Every method raises a `VaultSyncError` whose message says what to do.
+    """
+
+    def __init__(self, path: Path, transport: Transport) -> None:
+        self.path = path
+        self._transport: Transport | None = transport
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str] | None = None) -> Self:
+        """Open the vault in an existing folder, or else the default vault.
+
+        Calls go to the vault's service, which is started if none is running. So a script can work beside Claude.
+        """
+        vault_paths = find_vault_paths(None if path is None else str(Path(path)))
+        client = Client(vault_paths)
+        client.connect()
+        return cls(vault_paths.vault, client)
+
+    def close(self) -> None:
+        """Disconnect. The service goes on for other clients, and exits by itself once it is idle."""
+        transport, self._transport = self._transport, None
+        if transport:
+            transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Vault {str(self.path)!r}>"
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        max_tokens: int | None = None,
+        project: str = "",
+        layer: Literal["L1", "L2", "L3", "L4", "mistakes"] | None = None,
+        tags: Sequence[str] = (),
+        since: str = "",
+        until: str = "",
+        include_archive: bool = False,
+    ) -> Reply:
+        """Find the passages that answer a query, the best note first. The options are those of the tool `retrieve`."""
+        filters = {"project": project, "layer": layer, "tags": tags, "since": since, "until": until}
+        return self._run(
+            Retrieve, query=query, limit=limit, max_tokens=max_tokens, include_archive=include_archive, **filters
+        )
+
+    def read(self, path: str, *, section: str = "", lines: str = "") -> NoteText:
+        """Read a note by its path, name or alias: whole, one section, or some lines such as "12-40"."""
+        return self._run(ReadNote, path=path, section=section, lines=lines)
+
+    def write(
+        self,
+        path: str,
+        content: str,
+        *,
+        mode: Literal["create", "append", "replace_section"] = "create",
+        section: str = "",
+        version: str = "",
+    ) -> Written:
+        """Create a note, append to one, or replace a section. It returns when the note is searchable by keyword.
+
+        Creating never overwrites. With a `version` from `read`, the write is refused if the note has changed since.
+        """
+        return self._run(WriteNote, path=path, content=content, mode=mode, section=section, version=version)
+
+    def remember(self, key: str, value: str, *, project: str = "") -> Remembered:
+        """Keep a fact for every later briefing, of one project or of all. An empty value withdraws it."""
+        return self._run(RecordFact, key=key, value=value, project=project)
+
+    def sessions(self, *, project: str = "", since: str = "", limit: int = 10) -> tuple[SessionEntry, ...]:
+        """List past sessions, the latest first."""
+        return self._run(ListSessions, project=project, since=since, limit=limit).sessions
+
+    def backup(self) -> BackupStatus:
+        """Commit, merge and push, as far as that is set up for the vault, and return when it is done."""
+        return finish_backup(self._connected(), Backup())
+
+    def status(self) -> Status:
+        """Return the state of the index, the model and the backup, with any faults."""
+        return self._run(IndexStatus)
+
+    def _run(self, operation: type[Operation[Answer]], **arguments: object) -> Answer:
+        checked = operation(**check_arguments(operation, arguments))
+        return request(self._connected(), checked, {CWD: working_folder()})
+
+    def _connected(self) -> Transport:
+        if not self._transport:
+            raise InputError("This Vault is closed. Open it again with Vault.open.")
+        return self._transport

@@ -1,0 +1,101 @@
+"""The part of `doctor` that only the service can try."""
+
+import os
+import time
+from functools import partial
+
+from vault_sync.app.application import Application
+from vault_sync.checks import Check, CheckState, Note, checked
+from vault_sync.errors import ModelError, NoteError, StoreError, VaultSyncError
+from vault_sync.index.vectors import VectorIndex
+from vault_sync.vault.note import digest, read_bytes
+from vault_sync.vault.scan import scan
+
+_EVENT_SECONDS, _SETTLE_SECONDS, _MODEL_SECONDS = 3.0, 10.0, 10.0
+_FIX = "`vault-sync doctor --fix`"
+
+
+def examine_parts(app: Application, fix: bool) -> list[Check]:
+    """Try the index, the watcher, the model and Qdrant. With `fix`, mend what can safely be mended."""
+    checks = [
+        checked("index", partial(_index, app), partial(_reindex, app) if fix else None),
+        checked("watcher", partial(_watcher, app)),
+    ]
+    if not (vectors := app.vectors):
+        return [*checks, Check("model", CheckState.NOTE, "None is set, so search is by keywords only.")]
+    mend = partial(_retry, vectors) if fix else None
+    checks.append(checked("model", partial(_model, vectors), mend))
+    if checks[-1].state is not CheckState.FAULT:
+        checks.append(checked("qdrant", partial(_qdrant, app, vectors), mend))
+    return checks
+
+
+def _watcher(app: Application) -> str:
+    if app.watcher.fault:
+        raise VaultSyncError(f"{app.watcher.fault} On Linux, raise fs.inotify.max_user_watches.")
+    vault = app.vault_paths.vault
+    if not os.access(vault, os.W_OK):
+        return Note("It cannot be tried in a read-only vault.")
+    app.file_event.clear()
+    status = vault.stat()
+    os.utime(vault, ns=(status.st_atime_ns, status.st_mtime_ns))  # An event that changes nothing.
+    if not app.file_event.wait(_EVENT_SECONDS):
+        raise VaultSyncError(
+            "A change in the vault brought no event, so saves may take five minutes to be found. "
+            "On a network drive, start the service with WATCHFILES_FORCE_POLLING=1."
+        )
+    return "A change in the vault was noticed."
+
+
+def _index(app: Application) -> str:
+    """Compare the index with the notes by content, since the indexer itself trusts a note's times and size."""
+    if not app.indexing.wait(_SETTLE_SECONDS):
+        return Note("Indexing is under way. Run this again after `vault-sync index`.")
+    if app.indexing.fault:
+        raise VaultSyncError(app.indexing.fault)
+    if not app.catalog.is_sound():
+        raise VaultSyncError(f"The index file is damaged. {_FIX} rebuilds it from the notes.")
+    on_disk = {}
+    for path in scan(app.vault_paths.vault, app.finder.visibility()).notes:
+        try:
+            on_disk[path] = digest(read_bytes(app.vault_paths.vault / path))
+        except (OSError, NoteError):
+            on_disk[path] = ""
+    app.indexing.wait(_SETTLE_SECONDS)
+    indexed = app.catalog.digests()
+    if wrong := sorted({path for path, _ in on_disk.items() ^ indexed.items()}):
+        raise VaultSyncError(f"{len(wrong)} notes differ from the index, such as {wrong[0]}. {_FIX} reads them again.")
+    return f"It matches all {len(on_disk):,} notes."
+
+
+def _reindex(app: Application) -> None:
+    if app.catalog.is_sound():
+        app.indexing.look_at([""], full=True)
+    else:
+        app.indexing.rebuild()
+
+
+def _model(vectors: VectorIndex) -> str:
+    try:
+        vectors.model.get(_MODEL_SECONDS).check()
+    except ModelError as error:
+        raise ModelError(f"{error} `vault-sync models list` shows the alternatives.") from None
+    return "It embeds a text as it should."
+
+
+def _qdrant(app: Application, vectors: VectorIndex) -> str:
+    is_current, keys = vectors.is_current, app.catalog.latest_vector_keys(50)
+    with vectors.searching("doctor") as meaning:
+        found = meaning.nearest(len(keys), keys) if keys else {}
+    if not is_current:
+        return Note("It answers. The notes are still being embedded.")
+    if len(found) < len(keys) - vectors.skipped:
+        raise StoreError(f"Qdrant lacks some of the notes' vectors. {_FIX} fills it again.")
+    return "It answers, and has the latest notes' vectors."
+
+
+def _retry(vectors: VectorIndex) -> None:
+    vectors.resume()
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    while not (vectors.is_current or vectors.fault) and time.monotonic() < deadline:
+        time.sleep(0.05)

@@ -1,0 +1,76 @@
+"""Backup, a note's history, and undo."""
+
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.app.workers.indexing import INDEX_SECONDS
+from vault_sync.backup.releasing import allow_secrets, undelete
+from vault_sync.backup.repositories import find_repository
+from vault_sync.backup.status import backup_status
+from vault_sync.backup.versions import NoteHistory, choose_version, content_of
+from vault_sync.errors import GitError, InputError
+from vault_sync.journal import EventKind
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.notes.undo import undo_last
+from vault_sync.operations.backup import (
+    Backup,
+    BackupStatus,
+    BackupUnderWay,
+    DeletedNotes,
+    History,
+    NoteVersion,
+    Restored,
+    Undo,
+    Undone,
+    Versions,
+    VersionText,
+)
+
+_WAIT_SECONDS = 20.0
+
+
+@handles(Backup)
+def backup(app: Application, request: Backup, caller: Caller) -> BackupStatus | BackupUnderWay:
+    backups, worker = app.backups, app.backup_worker
+    if request.allow or request.undelete:
+        backups.commit_now()  # to know what is held
+    if request.allow:
+        allow_secrets(app.writer, backups.state.holds, request.allow)
+    if request.undelete:
+        undelete(find_repository(app.vault_paths), backups.state.committed.deletions_held)
+        app.indexing.look_at([""])
+    ticket = request.ticket if worker.issued(request.ticket) else worker.request_sync(request.confirm_deletions)
+    if not worker.wait(ticket, _WAIT_SECONDS):
+        return BackupUnderWay(ticket)
+    if fault := backups.state.fault:
+        raise GitError(fault)
+    return backup_status(backups)
+
+
+@handles(History)
+def history(app: Application, request: History, caller: Caller) -> Versions | VersionText | Restored | DeletedNotes:
+    app.backups.commit_now()
+    past = NoteHistory(find_repository(app.vault_paths), app.finder, app.writer)
+    if not request.note:
+        if request.show or request.restore:
+            raise InputError("Name the note too, as in `vault-sync history wiki/Topic.md --restore VERSION`.")
+        return DeletedNotes(tuple(past.deleted()))
+    path, versions = past.find(request.note)
+    if request.restore:
+        restored = past.restore(path, choose_version(versions, request.restore))
+        app.backups.commit_now()
+        app.journal.record(EventKind.NOTE_RESTORED, path, version=restored.version)
+        return restored
+    if request.show:
+        return VersionText(path, content_of(choose_version(versions, request.show)).decode(errors="replace"))
+    shown = (NoteVersion(v.id, v.time, v.author, v.message, v.path, v.diff()) for v in versions[: request.limit])
+    return Versions(path, tuple(shown), len(versions))
+
+
+@handles(Undo)
+def undo(app: Application, request: Undo, caller: Caller) -> Undone:
+    app.backups.commit_now()
+    app.indexing.look_at([""])
+    app.indexing.wait(INDEX_SECONDS)  # It is the indexer that notices a move.
+    undone = undo_last(app.writer, app.journal)
+    app.backups.commit_now()
+    return undone

@@ -1,0 +1,19 @@
+"""Facts and preferences."""
+
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.journal import EventKind
+from vault_sync.memory import facts
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.operations.facts import RecordFact, Remembered
+
+
+@handles(RecordFact)
+def record_fact(app: Application, request: RecordFact, caller: Caller) -> Remembered:
+    app.indexing.require_current()
+    project = app.memory.projects.register_named(request.project, caller.cwd)
+    folder = f"{project.folder}/" if project else app.memory.notes.root
+    remembered = facts.record_fact(app.writer, f"{folder}facts.md", request.key, request.value)
+    app.journal.record(EventKind.FACT_RECORDED, remembered.path)
+    app.refresh_snapshot()
+    return remembered

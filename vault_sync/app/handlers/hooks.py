@@ -1,0 +1,44 @@
+"""What a hook asks of the service while Claude Code waits."""
+
+from contextlib import suppress
+from typing import assert_never
+
+from vault_hook.kinds import HookRequest
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.app.handlers.search import record_recall
+from vault_sync.errors import VaultSyncError
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.operations.hooks import AskFromHook, HookAnswer
+
+
+@handles(AskFromHook)
+def answer_hook(app: Application, request: AskFromHook, caller: Caller) -> HookAnswer:
+    # A fault of the vault or the index is not the hook's to handle: the next briefing tells of it.
+    with suppress(VaultSyncError):
+        match request.event:
+            case HookRequest.START:
+                return HookAnswer(_start(app, request.cwd))
+            case HookRequest.PROMPT:
+                is_current = app.recorder.has_caught_up
+                recalled = app.memory.recall.recall_for(request.prompt, request.session, request.project, request.cwd)
+                record_recall(app, "prompt", recalled.paths, recalled.text)
+                return HookAnswer(request.project, recalled.text, is_current)
+            case HookRequest.SAVE:
+                app.recorder.wake()
+            case _:
+                assert_never(request.event)
+    return HookAnswer(request.project)
+
+
+def _start(app: Application, cwd: str) -> str:
+    """Get the snapshot ready for a new session's briefing, and return the name of its project."""
+    if app.vectors:
+        app.vectors.model.warm_up()  # It loads while the person types.
+    try:
+        app.indexing.require_current()
+        app.recorder.save_sessions()
+        project = app.memory.projects.register(cwd, create=False)
+    finally:
+        app.refresh_snapshot()
+    return project.name if project else ""

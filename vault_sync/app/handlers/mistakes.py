@@ -1,0 +1,87 @@
+"""The notebook of mistakes, and the review."""
+
+from functools import partial
+from typing import assert_never
+
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.journal import EventKind
+from vault_sync.memory.mistakes import curating, recording, reports
+from vault_sync.memory.mistakes.closeness import closeness
+from vault_sync.memory.mistakes.stats import stats_in_words, stats_of
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.operations.mistakes import (
+    Curate,
+    Curated,
+    ListMistakes,
+    MistakeList,
+    RecordedMistake,
+    RecordMistake,
+    Review,
+    ReviewKind,
+    ReworkReview,
+    Stats,
+    Usage,
+    VaultReview,
+)
+from vault_sync.operations.results import from_data
+from vault_sync.vault.visibility import fold_name
+
+
+@handles(RecordMistake)
+def record_mistake(app: Application, request: RecordMistake, caller: Caller) -> RecordedMistake:
+    app.indexing.require_current()
+    recorded = recording.record_mistake(app.memory.filer, app.memory.saver, caller, request)
+    app.refresh_snapshot()
+    return recorded
+
+
+@handles(ListMistakes)
+def list_mistakes(app: Application, request: ListMistakes, caller: Caller) -> MistakeList:
+    app.indexing.require_current()
+    name = app.memory.projects.name_at(caller.cwd) if request.project == "." else fold_name(request.project)
+    return MistakeList(app.memory.notebook.listing(name if request.project else None, request.status))
+
+
+@handles(Review)
+def review(app: Application, request: Review, caller: Caller) -> VaultReview | ReworkReview:
+    app.indexing.require_current()
+    memory = app.memory
+    match request.what:
+        case ReviewKind.VAULT:
+            remark_on = partial(memory.remarks.on, cwd=caller.cwd)
+            return reports.review_vault(
+                memory.notebook, memory.sessions, request.days, remark_on, closeness(app.vectors)
+            )
+        case ReviewKind.REWORK:
+            app.recorder.save_sessions()
+            project = memory.projects.name_at(caller.cwd)
+            # Corrections are often made after a session, so the one before counts too.
+            transcripts = [
+                *(each.transcript for each in reversed(memory.store.latest_saved(2, project))),
+                caller.transcript,
+            ]
+            return reports.review_rework(
+                memory.notebook, app.writer.log, transcripts, project, app.finder.privacy_filter()
+            )
+        case _:
+            assert_never(request.what)
+
+
+@handles(Curate)
+def curate(app: Application, request: Curate, caller: Caller) -> Curated:
+    app.indexing.require_current()
+    with app.memory.lock:
+        curated = curating.curate(app.memory.notebook, app.finder, app.writer, request)
+    app.journal.record_all((EventKind.NOTE_CURATED, path, {"action": request.action}) for path in curated.paths)
+    app.refresh_snapshot()
+    return curated
+
+
+@handles(Stats)
+def stats(app: Application, request: Stats, caller: Caller) -> Usage:
+    app.indexing.require_current()
+    events = [*app.journal.events(EventKind.RECALL), *app.journal.events("mistake.")]
+    data = stats_of(events, app.memory.notebook.all(), len(app.memory.sessions.latest_first()), request.weeks)
+    usage: Usage = from_data(Usage, data | {"text": stats_in_words(data)})
+    return usage

@@ -1,0 +1,64 @@
+"""Reading and writing one note."""
+
+import sqlite3
+from contextlib import suppress
+
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.encoding import decode
+from vault_sync.errors import InputError, NoteError, naming_note
+from vault_sync.index import graph
+from vault_sync.journal import EventKind
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.notes import edit
+from vault_sync.notes.content import check_write, write_content
+from vault_sync.operations.notes import NoteText, ReadNote, WriteMode, WriteNote, Written
+from vault_sync.vault.excerpts import excerpt
+from vault_sync.vault.note import digest
+from vault_sync.vault.visibility import is_note_name
+
+
+@handles(ReadNote)
+def read_note(app: Application, request: ReadNote, caller: Caller) -> NoteText:
+    if request.section and request.lines:
+        raise InputError("Give either section or lines, not both.")
+    app.indexing.wait_for_names()
+    if not (found := app.finder.find(request.path)):
+        raise NoteError(f"There is no note {request.path}. Search for it to find its path.")
+    path, heading = found
+    with naming_note("read", path):
+        note, data = edit.open_note(app.vault_paths.vault / path)
+        section = request.section or ("" if request.lines else heading)
+        part = excerpt(note.document, decode(data).text, section, request.lines)
+    may_show = app.finder.privacy_filter()
+    targets = dict.fromkeys(link.target for link in note.links if link.target)
+    resolved = {name: to for name in targets if (to := graph.target_of(app.catalog, path, name)) and may_show(to)}
+    return NoteText(
+        path=path,
+        version=digest(data),
+        first_line=part.first_line,
+        last_line=part.last_line,
+        total_lines=part.total_lines,
+        truncated=bool(part.how_to_read_on),
+        text=part.text,
+        links=tuple(dict.fromkeys(resolved.values())),
+        unresolved_links=tuple(target for target in targets if target not in resolved),
+        backlinks=tuple(filter(may_show, graph.backlinks(app.catalog, path))),
+        how_to_read_on=part.how_to_read_on,
+    )
+
+
+@handles(WriteNote)
+def write_note(app: Application, request: WriteNote, caller: Caller) -> Written:
+    check_write(request)
+    # A path that ends in `.md` means that path alone.
+    if request.mode is WriteMode.CREATE or is_note_name(request.path.strip()):
+        path = app.finder.exact_path(request.path)
+    else:
+        app.indexing.wait_for_names()
+        path = app.finder.existing_or_new(request.path)
+    written = write_content(app.writer, path, request)
+    # The note is written. If the journal fails now, an error would only make the caller write it twice.
+    with suppress(sqlite3.Error):
+        app.journal.record(EventKind.NOTE_WRITTEN, path, mode=written.mode, version=written.version)
+    return written

@@ -1,0 +1,74 @@
+"""Searching the vault."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.app.workers.indexing import CATCH_UP_SECONDS
+from vault_sync.errors import InputError, NoteError
+from vault_sync.index.lookup import superseded
+from vault_sync.journal import EventKind
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.operations.search import Retrieve
+from vault_sync.search import retrieve as search
+from vault_sync.search.filters import Filters, parse_filters
+from vault_sync.search.reply import Reply, render
+from vault_sync.tokens import reply_tokens
+
+_FRESH_SAVE_SECONDS = 0.1
+_TOKENS_PER_NOTE = 100
+
+
+@handles(Retrieve)
+def retrieve(app: Application, request: Retrieve, caller: Caller) -> Reply:
+    if not (query := request.query.strip()):
+        raise InputError("The query is empty. Give a question or some words to look for.")
+    filters = parse_filters(
+        request.project, request.layer or "", request.tags, request.since, request.until, request.include_archive
+    )
+    if app.vectors:
+        app.vectors.model.warm_up()  # It loads while the first scan runs.
+    app.indexing.wait(_FRESH_SAVE_SECONDS if app.indexing.has_caught_up else CATCH_UP_SECONDS)
+    try:
+        may_show = app.finder.privacy_filter()
+    except NoteError as error:
+        raise NoteError(f"{error} Until then, no note is shown.") from None
+    filters = _for_caller(app, filters, caller)
+    budget = request.max_tokens or max(app.settings().reply_tokens, _TOKENS_PER_NOTE * (request.limit or 0))
+    remark_on = partial(app.memory.remarks.on, cwd=caller.cwd)
+    reply = search.retrieve(
+        app.catalog, app.vectors, query, filters, request.limit, budget, _notices(app), may_show, remark_on
+    )
+    record_recall(app, "retrieve", [result.path for result in reply.results], render(reply))
+    return reply
+
+
+def record_recall(app: Application, by: str, paths: Sequence[str], text: str) -> None:
+    """Note in the journal, for `stats`, that passages of these notes were returned."""
+    if paths:
+        sizes = {"notes": len(paths), "tokens": reply_tokens(text), "note_tokens": app.catalog.total_bytes(paths) // 4}
+        with suppress(sqlite3.Error):  # A full disk is no reason to withhold an answer.
+            app.journal.record(EventKind.RECALL, paths[0], by=by, **sizes)
+
+
+def _for_caller(app: Application, filters: Filters, caller: Caller) -> Filters:
+    """Favour the caller's project, and leave superseded notes out."""
+    # Reading git's files takes a twentieth of a search, and their answer seldom changes.
+    project = app.catalog.cached(("project at", caller.cwd), lambda: app.memory.projects.name_at(caller.cwd))
+    return replace(
+        filters,
+        project=project if project and filters.project == "." else filters.project,
+        without=() if filters.include_archive else tuple(superseded(app.catalog)),
+        favoured=project,
+    )
+
+
+def _notices(app: Application) -> list[str]:
+    notices = [fault for fault in (app.indexing.fault, app.settings.load_fault) if fault]
+    if (pending := len(app.indexing.indexer.pending)) > 1 and not app.indexing.fault:
+        notices.append(f"Still indexing: {pending} notes are not up to date yet.")
+    return notices

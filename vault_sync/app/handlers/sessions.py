@@ -1,0 +1,71 @@
+"""Session notes: writing, listing, reading, forgetting and importing them."""
+
+from pathlib import Path
+
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.app.handlers.notes import read_note
+from vault_sync.backup.repositories import find_repository
+from vault_sync.memory.sessions import importing
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.memory.sessions.crystallizing import crystallize
+from vault_sync.operations.notes import NoteText, ReadNote
+from vault_sync.operations.sessions import (
+    Crystallized,
+    CrystallizeSession,
+    Forget,
+    Forgotten,
+    GetSessionNote,
+    Imported,
+    ImportMemory,
+    ImportTranscript,
+    ListSessions,
+    SessionList,
+    SessionText,
+)
+from vault_sync.search.filters import parse_filters
+from vault_sync.settings import without_password
+
+
+@handles(CrystallizeSession)
+def crystallize_session(app: Application, request: CrystallizeSession, caller: Caller) -> Crystallized:
+    app.indexing.require_current()
+    saved = crystallize(app.memory.saver, caller, request)
+    app.refresh_snapshot()
+    return saved
+
+
+@handles(ListSessions)
+def list_sessions(app: Application, request: ListSessions, caller: Caller) -> SessionList:
+    app.indexing.require_current()
+    current = app.memory.projects.name_at(caller.cwd) if request.project == "." else ""
+    filters = parse_filters(current or request.project, since=request.since)
+    return SessionList(tuple(app.memory.sessions.entries(filters.project or None, filters.since, request.limit)))
+
+
+@handles(GetSessionNote)
+def get_session_note(app: Application, request: GetSessionNote, caller: Caller) -> NoteText | SessionText:
+    app.indexing.require_current()
+    _, path = app.memory.sessions.find(request.session_id)
+    return read_note(app, ReadNote(path), caller) if request.dialogue else app.memory.sessions.read(path)
+
+
+@handles(Forget)
+def forget(app: Application, request: Forget, caller: Caller) -> Forgotten:
+    app.indexing.require_current()
+    id_, removed = app.memory.eraser.forget(request.session)
+    app.backup_worker.request_sync()
+    is_in_history = bool(removed and find_repository(app.vault_paths))
+    return Forgotten(id_, tuple(removed), is_in_history, without_password(app.settings().backup_remote))
+
+
+@handles(ImportTranscript)
+def import_transcript(app: Application, request: ImportTranscript, caller: Caller) -> Imported:
+    app.indexing.require_current()
+    return Imported(importing.import_transcript(app.memory.saver, request.file, request.session, request.cwd))
+
+
+@handles(ImportMemory)
+def import_memory(app: Application, request: ImportMemory, caller: Caller) -> Imported:
+    app.indexing.require_current()
+    return Imported(importing.import_memory(app.memory.projects, app.writer, Path(request.file), request.cwd))

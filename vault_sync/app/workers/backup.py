@@ -1,0 +1,120 @@
+"""The thread that commits after a quiet spell, and syncs on a timer and on request."""
+
+import math
+import threading
+import time
+
+from vault_sync.backup.rounds import Backups, Extent
+
+_LONGEST_SPELL = 300.0  # Someone who never stops typing gets commits too.
+_FIRST_RETRY, _LONGEST_RETRY = 5.0, 900.0
+_CLOSING_SECONDS = 8.0
+
+
+class BackupWorker:
+    """Decides when each round of backup is due, and runs it."""
+
+    def __init__(self, backups: Backups) -> None:
+        self._backups = backups
+        self._work = threading.Condition()
+        self._due = {Extent.OUR_CHANGES: math.inf, Extent.ALL_CHANGES: math.inf, Extent.SYNC: 0.0}
+        self._last_ticket = self._done_ticket = self._failures = 0
+        self._first_save = math.inf  # since the last commit of the person's changes
+        self._is_busy = self._deletions_confirmed = self._has_unsynced = False
+        self._thread = threading.Thread(target=self._run, name="backup", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def on_save(self) -> None:
+        """Plan a commit for when the vault has been quiet for a while."""
+        with self._work:
+            now = time.monotonic()
+            self._first_save = min(self._first_save, now)
+            quiet_at = now + self._backups.settings().commit_seconds
+            self._due[Extent.ALL_CHANGES] = min(quiet_at, self._first_save + _LONGEST_SPELL)
+            self._has_unsynced = True
+            self._work.notify_all()
+
+    def on_own_change(self) -> None:
+        """Commit the change log at once."""
+        with self._work:
+            self._due[Extent.OUR_CHANGES], self._has_unsynced = 0.0, True
+            self._work.notify_all()
+
+    def request_sync(self, confirm_deletions: bool = False) -> int:
+        """Ask for a whole round now, and return a ticket to wait on."""
+        with self._work:
+            self._last_ticket += 1
+            self._due[Extent.SYNC] = 0.0
+            self._deletions_confirmed |= confirm_deletions
+            self._work.notify_all()
+            return self._last_ticket
+
+    def push_pending(self) -> None:
+        """Ask for a whole round if anything has changed since the last one."""
+        with self._work:
+            if self._has_unsynced:
+                self.request_sync()
+
+    def issued(self, ticket: int) -> bool:
+        """Whether this process issued the ticket. A client may hold one from before a restart."""
+        return 0 < ticket <= self._last_ticket
+
+    def wait(self, ticket: int, timeout: float) -> bool:
+        """Wait until the ticket's round has ended. Returns False on a time-out."""
+        with self._work:
+            return self._work.wait_for(lambda: self._done_ticket >= ticket, timeout)
+
+    def is_idle(self) -> bool:
+        with self._work:
+            return not self._is_busy and self._done_ticket == self._last_ticket
+
+    def close(self) -> None:
+        """Commit what is left, and give a push under way a few seconds to finish."""
+        with self._work:
+            self._backups.closing.set()
+            self._work.notify_all()
+        self._thread.join(_CLOSING_SECONDS)
+        self._backups.cancelled.set()
+        self._thread.join(3)
+
+    def _run(self) -> None:
+        while True:
+            with self._work:
+                if (extent := self._wait_until_due()) is None:
+                    return
+                ticket, confirmed = self._last_ticket, self._deletions_confirmed and extent is Extent.SYNC
+                self._due |= {included: math.inf for included in Extent if included <= extent}
+                if extent is not Extent.OUR_CHANGES:
+                    self._first_save = math.inf
+                if extent is Extent.SYNC:
+                    self._deletions_confirmed = self._has_unsynced = False
+                self._is_busy = True
+            self._backups.run(extent, confirmed)
+            with self._work:
+                self._is_busy = False
+                self._plan_sync(extent)
+                if extent is Extent.SYNC:
+                    self._done_ticket = ticket
+                self._work.notify_all()
+
+    def _wait_until_due(self) -> Extent | None:
+        """Return the largest round that is due, or None when closing with nothing left to commit."""
+        while not (due := [extent for extent, at in self._due.items() if at <= time.monotonic()]):
+            if self._backups.closing.is_set():
+                return None if self._due[Extent.ALL_CHANGES] == math.inf else Extent.ALL_CHANGES
+            self._work.wait(min(min(self._due.values()) - time.monotonic(), 3600))
+        return max(due)
+
+    def _plan_sync(self, finished: Extent) -> None:
+        """Plan the next sync: by the timer, or sooner after a failure."""
+        state, pause = self._backups.state, self._backups.settings().backup_minutes * 60 or math.inf
+        if state.commit_fault or (finished is Extent.SYNC and state.sync_fault):
+            self._failures = min(self._failures + 1, 20)
+            pause = min(_FIRST_RETRY * 2 ** (self._failures - 1), _LONGEST_RETRY)
+        elif finished is Extent.SYNC:
+            self._failures = 0
+        else:
+            return
+        self._due[Extent.SYNC] = min(self._due[Extent.SYNC], time.monotonic() + pause)

@@ -1,0 +1,141 @@
+"""The thread that keeps the keyword index equal to the notes."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from vault_sync import database
+from vault_sync.errors import NoteError, describe, require_vault
+from vault_sync.faults import log_survived
+from vault_sync.index.catalog import Catalog
+from vault_sync.index.indexer import Indexer
+from vault_sync.journal import EventKind, Journal
+
+RESCAN_SECONDS = 300.0
+INDEX_SECONDS, CATCH_UP_SECONDS = 5.0, 10.0  # how long a call waits for one note, and for the scan at a start
+_LONG_CATCH_UP_SECONDS = 45.0
+_RETRY_SECONDS = 2.0
+
+
+class IndexWorker:
+    """Takes paths to look at from any thread. The path "" stands for the whole vault."""
+
+    def __init__(
+        self, vault: Path, catalog: Catalog, journal: Journal, chunk_tokens: int, on_indexed: Callable[[], None]
+    ) -> None:
+        self.indexer = Indexer(vault, catalog, journal, chunk_tokens)
+        self.fault = ""
+        self.is_busy = True
+        self.has_caught_up = False  # with what changed while no service ran
+        self._vault, self._catalog, self._journal, self._on_indexed = vault, catalog, journal, on_indexed
+        self._work = threading.Condition()
+        self._queued = {""}
+        self._full = self._damaged = self._closing = False
+        self._requests, self._requests_taken = 1, 0
+        self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether the catalog has all of the vault's notes, apart from saves of the last moments."""
+        return self.has_caught_up and not self.fault
+
+    def look_at(self, paths: Iterable[str], *, full: bool = False) -> None:
+        """Queue notes or folders. With `full`, their notes are read even if they seem unchanged."""
+        with self._work:
+            self._queued.update(paths)
+            self._full |= full
+            self._requests += 1
+            self.is_busy = True
+            self._work.notify_all()
+
+    def rebuild(self) -> None:
+        """Replace an index file that turned out to be damaged."""
+        self._damaged, self.has_caught_up = True, False
+        self.look_at([""])
+
+    def wait(self, timeout: float, path: str | None = None) -> bool:
+        """Wait until all that is queued, or just one note of it, is searchable. Returns False on a time-out."""
+        with self._work:
+            requests = self._requests
+
+            def is_done() -> bool:
+                if self._requests_taken < requests or self._closing:
+                    return self._closing
+                return bool(self.fault) or not self.is_busy or bool(path and path not in self.indexer.pending)
+
+            return self._work.wait_for(is_done, timeout)
+
+    def wait_for_notes(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if not self.wait(INDEX_SECONDS, path):
+                break
+
+    def wait_for_names(self) -> None:
+        """Wait a little for the first scan, since names, aliases and links come from the index."""
+        if not self.has_caught_up:
+            self.wait(INDEX_SECONDS)
+
+    def require_current(self) -> None:
+        """Wait for the index, or raise. Our notes are found through it, so without it they would be made twice."""
+        require_vault(self._vault)
+        self.wait(0.2 if self.has_caught_up else _LONG_CATCH_UP_SECONDS)
+        if not self.is_usable:
+            raise NoteError(self.fault or "The vault is still being indexed for the first time. Try again in a minute.")
+
+    def request_stop(self) -> None:
+        with self._work:
+            self._closing = True
+            self._work.notify_all()
+
+    def close(self) -> None:
+        self.request_stop()
+        self._thread.join(5)
+        self.indexer.close()
+
+    def _run(self) -> None:
+        next_scan = 0.0
+        while True:
+            with self._work:
+                has_work = self._queued or (self.indexer.pending and not self.fault)
+                if not (has_work or self._closing):
+                    self._work.wait(next_scan - time.monotonic())
+                if self._closing:
+                    return
+                paths, full, requests = self._queued, self._full, self._requests
+                self._queued, self._full = set(), False
+            if time.monotonic() >= next_scan or self.fault:
+                paths.add("")
+            fault = self._index(paths, full)
+            if fault or "" in paths:
+                next_scan = time.monotonic() + (_RETRY_SECONDS if fault else RESCAN_SECONDS)
+            with self._work:
+                self.fault, self._requests_taken = fault, requests
+                self.is_busy = bool(self._queued or (self.indexer.pending and not fault))
+                self.has_caught_up |= not self.is_busy
+                self._work.notify_all()
+
+    def _index(self, paths: set[str], full: bool) -> str:
+        """Do one step of indexing, and return its fault, or ""."""
+        before = self._catalog.postings
+        try:
+            if self._damaged:
+                self._damaged = False
+                self._catalog.start_afresh()
+                self._journal.record(EventKind.INDEX_REBUILT)
+            if paths:
+                self.indexer.look(paths, full=full)
+            self.indexer.step()
+        except Exception as error:
+            if database.is_damage(error):
+                self._damaged = True
+            if describe(error) != self.fault:
+                log_survived("index", error)
+            return describe(error)
+        finally:
+            if self._catalog.postings is not before:
+                self._on_indexed()
+        return ""

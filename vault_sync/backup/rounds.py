@@ -1,0 +1,183 @@
+"""A round of backup: commit what has changed, then merge and push. What came of the last one is kept for `status`."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, Literal
+
+from vault_sync.backup import trees
+from vault_sync.backup.advance import finish_interrupted, renew_lost_index
+from vault_sync.backup.commits import Committed, commit_ours, commit_theirs
+from vault_sync.backup.git import Repository
+from vault_sync.backup.holds import Hold
+from vault_sync.backup.locks import clear_leftovers
+from vault_sync.backup.repositories import find_repository, has_consent, require_at_rest, sync_warning
+from vault_sync.backup.sync import PushHeldError, remote_of, sync
+from vault_sync.errors import GitError, describe, require_vault
+from vault_sync.faults import log_survived
+from vault_sync.files import write_private
+from vault_sync.journal import EventKind, Journal
+from vault_sync.locations import VaultPaths
+from vault_sync.notes.changes import ChangeLog
+from vault_sync.settings import Settings
+from vault_sync.vault import records
+from vault_sync.vault.conflicts import is_conflict_copy
+
+_GC_SECONDS = 86_400.0
+
+
+class Extent(IntEnum):
+    """How much a round does. Each includes those before it."""
+
+    OUR_CHANGES = 0  # commit what is in the change log
+    ALL_CHANGES = 1  # and what the person has saved
+    SYNC = 2  # and merge and push
+
+
+@dataclass(frozen=True)
+class BackupState:
+    committed: Committed = field(default_factory=Committed)
+    push_holds: tuple[Hold, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    unpushed: int = 0
+    warning: str = ""
+    commit_fault: str = ""
+    sync_fault: str = ""
+
+    @property
+    def fault(self) -> str:
+        return self.commit_fault or self.sync_fault
+
+    @property
+    def holds(self) -> tuple[Hold, ...]:
+        return (*self.committed.held, *self.push_holds)
+
+
+class Backups:
+    """Makes the rounds. One thread syncs; any may commit meanwhile. Errors go into `state`, and are not raised."""
+
+    def __init__(
+        self,
+        vault_paths: VaultPaths,
+        log: ChangeLog,
+        journal: Journal,
+        settings: Callable[[], Settings],
+        on_arrival: Callable[[list[str]], None],
+    ) -> None:
+        self.state = BackupState()
+        self.vault_paths, self.settings = vault_paths, settings
+        self.closing = threading.Event()  # Once it is set, git's housekeeping is skipped.
+        self.cancelled = threading.Event()  # Once it is set, a transfer is cut short.
+        self._log, self._journal, self._on_arrival = log, journal, on_arrival
+        self._committing, self._updating = threading.RLock(), threading.Lock()
+        self._gc_at = 0.0
+
+    def run(self, extent: Extent, confirm_deletions: bool = False) -> None:
+        settings, repository = self.settings(), None
+        if not settings.commits:
+            self.state = BackupState()
+            return
+        with self._reporting("commit_fault"):
+            repository = self._commit(extent, confirm_deletions)
+        if repository and extent is Extent.SYNC:
+            with self._reporting("sync_fault"):
+                self._sync(repository, settings)
+
+    def commit_now(self) -> None:
+        """Commit all changes on the caller's thread, so that it does not wait behind a slow remote."""
+        self.run(Extent.ALL_CHANGES)
+
+    def pushed_at(self) -> str:
+        """When the remote that is set now last took a push of ours, or was first seen to hold our commit."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            stored = json.loads(self.vault_paths.backup.read_bytes())
+            return str(stored["time"]) if stored["remote"] == remote_of(self.settings()).ref else ""
+        return ""
+
+    def _update(self, **changes: Any) -> None:
+        """Change some fields of `state`. Under a lock, so that two threads keep each other's changes."""
+        with self._updating:
+            self.state = replace(self.state, **changes)
+
+    def _commit(self, extent: Extent, confirm_deletions: bool) -> Repository:
+        require_vault(self.vault_paths.vault)
+        if not (repository := find_repository(self.vault_paths)) or not has_consent(repository):
+            raise GitError(
+                "The git repository that commits were turned on for is gone. If its disk is away, reconnect it; "
+                "otherwise run `vault-sync backup` with --on, --off or --remote URL."
+            )
+        most_mb = self.settings().backup_file_mb
+        with self._committing:
+            require_at_rest(repository)
+            for name in clear_leftovers(repository, repository.branch()):
+                self._journal.record(EventKind.BACKUP_LOCK_REMOVED, lock=name)
+            renew_lost_index(repository)
+            finish_interrupted(repository)
+            before = repository.resolve("HEAD")
+            commit_ours(repository, self._log, most_mb)
+            if extent is not Extent.OUR_CHANGES:
+                self._update(committed=commit_theirs(repository, self._log, most_mb, confirm_deletions))
+            if (head := repository.resolve("HEAD")) != before:
+                self._journal.record(EventKind.BACKUP_COMMITTED, commit=head)
+            self._refresh_counts(repository)
+        return repository
+
+    def _sync(self, repository: Repository, settings: Settings) -> None:
+        self._update(push_holds=())
+        try:
+            if settings.backup_remote:
+                self._merge_and_push(repository, settings)
+        except PushHeldError as error:
+            self._update(push_holds=tuple(error.holds))
+            raise
+        finally:
+            self._refresh_counts(repository)
+        if time.monotonic() > self._gc_at and not self.closing.is_set():
+            self._gc_at = time.monotonic() + _GC_SECONDS
+            with suppress(GitError):  # git's plumbing commands never pack objects by themselves.
+                repository.transfer("gc", "--auto", silence=3600, is_wanted=lambda: not self.closing.is_set())
+
+    def _merge_and_push(self, repository: Repository, settings: Settings) -> None:
+        commit, pushed = sync(
+            repository, self._log, settings, self._committing, self._arrived, lambda: not self.cancelled.is_set()
+        )
+        if pushed:
+            self._journal.record(EventKind.BACKUP_PUSHED, commit=commit)
+        if commit and (pushed or not self.pushed_at()):
+            stored = {"version": 1, "remote": remote_of(settings).ref, "commit": commit, "time": records.now()}
+            write_private(self.vault_paths.backup, json.dumps(stored))
+
+    def _arrived(self, paths: list[str]) -> None:
+        self._journal.record(EventKind.BACKUP_MERGED, files=len(paths))
+        self._on_arrival(paths)
+
+    def _refresh_counts(self, repository: Repository) -> None:
+        head, settings = repository.resolve("HEAD"), self.settings()
+        files = trees.files_in(repository, head, repository.prefix or ".")
+        conflicts = tuple(path.removeprefix(repository.prefix) for path in files if is_conflict_copy(path))
+        unpushed = 0
+        if settings.backup_remote and head:
+            theirs = repository.resolve(remote_of(settings).ref)
+            unpushed = int(repository.line("rev-list", "--count", head, *([f"^{theirs}"] if theirs else [])))
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                pushed = json.loads(self.vault_paths.backup.read_bytes())["commit"]
+                if pushed != theirs and repository.merge_base(pushed, theirs) != pushed:
+                    self.vault_paths.backup.unlink()  # The remote has lost it.
+        self._update(conflicts=conflicts, unpushed=unpushed, warning=sync_warning(repository))
+
+    @contextmanager
+    def _reporting(self, part: Literal["commit_fault", "sync_fault"]) -> Iterator[None]:
+        fault = ""
+        try:
+            yield
+        except Exception as error:
+            fault = describe(error)
+            if fault != getattr(self.state, part):
+                log_survived("backup", error)
+                with suppress(Exception):  # The cause may be a full disk.
+                    self._journal.record(EventKind.BACKUP_FAILED)
+        self._update(**{part: fault})

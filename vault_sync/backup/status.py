@@ -1,0 +1,61 @@
+"""The state of the backup, and its faults in words."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from vault_sync.backup.rounds import Backups
+from vault_sync.operations.backup import BackupStatus, HeldFile
+from vault_sync.settings import without_password
+
+_SHOWN = 10
+
+
+def backup_status(backups: Backups) -> BackupStatus:
+    state, settings, pushed_at = backups.state, backups.settings(), backups.pushed_at()
+    age = (datetime.now(UTC) - datetime.fromisoformat(pushed_at)).total_seconds() if pushed_at else None
+    return BackupStatus(
+        commits=settings.commits,
+        remote=without_password(settings.backup_remote),
+        pushed_at=pushed_at or None,
+        push_age_seconds=None if age is None else max(int(age), 0),
+        commits_not_pushed=state.unpushed,
+        held=tuple(HeldFile(hold.path, hold.line, hold.reason) for hold in state.holds),
+        deletions_held=len(state.committed.deletions_held),
+        staged=state.committed.staged,
+        conflicts=_conflict_copies(backups),
+        warning=state.warning,
+        advice="\n".join(backup_faults(backups).values()),
+    )
+
+
+def backup_faults(backups: Backups) -> dict[str, str]:
+    """Each thing that keeps the backup from being whole, with its remedy."""
+    state, faults = backups.state, {}
+    if state.fault:
+        faults["backup"] = f"Backup is failing. {state.fault}"
+    if held := state.committed.held:
+        remedy = "Mend that, or list it in .gitignore."
+        if any(hold.fingerprint for hold in held):
+            remedy = "Take a secret out, or let it go up with `vault-sync backup --allow PATH`."
+        faults["held"] = f"Held out of the backup: {_some([str(hold) for hold in held])}. {remedy}"
+    if deleted := state.committed.deletions_held:
+        faults["deletions"] = (
+            f"{len(deleted)} files have gone or been emptied at once, and that is not committed. If you meant it, run "
+            "`vault-sync backup --confirm-deletions`; to get them back, `vault-sync backup --undelete`."
+        )
+    if staged := state.committed.staged:
+        faults["staged"] = f"Left alone, since you have staged them in git: {_some(staged)}. Commit or unstage them."
+    if conflicts := _conflict_copies(backups):
+        faults["conflicts"] = (
+            f"Two versions of a file could not be merged. Take what you want from {_some(conflicts)}, then delete "
+            "the copy."
+        )
+    return faults
+
+
+def _conflict_copies(backups: Backups) -> tuple[str, ...]:
+    return tuple(path for path in backups.state.conflicts if (backups.vault_paths.vault / path).exists())
+
+
+def _some(items: Sequence[str]) -> str:
+    return "; ".join(items[:_SHOWN]) + (f"; and {len(items) - _SHOWN} more" if len(items) > _SHOWN else "")

@@ -1,0 +1,118 @@
+"""Finding a note by its path, name, alias or link, and checking against the disk that it may be shown."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_sync.errors import InputError, NoteError, require_vault
+from vault_sync.index import graph
+from vault_sync.index.catalog import Catalog
+from vault_sync.index.queries import Label
+from vault_sync.vault import paths
+from vault_sync.vault.inline import WIKILINK, wikilink
+from vault_sync.vault.privacy import is_private
+from vault_sync.vault.scan import stamp
+from vault_sync.vault.visibility import Visibility, load_visibility
+
+_LINK = re.compile(r"!?\[\[([^|]*)(?:\|.*)?\]\]")
+
+PrivacyFilter = Callable[[str], bool]  # whether the indexed note at a path may be shown
+
+
+@dataclass(frozen=True)
+class NoteFinder:
+    vault: Path
+    catalog: Catalog
+    on_stale: Callable[[Iterable[str]], None]  # is told of paths for which the index is behind; "" is the whole vault
+
+    def visibility(self) -> Visibility:
+        """The vault's rules on hidden paths, as they are now."""
+        require_vault(self.vault)
+        return load_visibility(self.vault)
+
+    def privacy_filter(self) -> PrivacyFilter:
+        """Return the check that each note passes before a reply names it.
+
+        It goes by the disk, because hiding or deleting a note must work at once, however far behind the index is.
+        """
+        if not self.vault.is_dir():
+            return lambda path: True  # Its disk is away, so the index is the latest that is known.
+        visibility = load_visibility(self.vault)
+        return lambda path: not visibility.hides(path) and self._is_still_open(path)
+
+    def exact_path(self, given: str) -> str:
+        """The path as it is spelt on disk. The note need not exist."""
+        return paths.resolve(self.vault, self.visibility(), _without_brackets(given))
+
+    def find(self, given: str) -> tuple[str, str] | None:
+        """The path of an existing note, and the heading if `given` was a link to one."""
+        whole = _without_brackets(given)
+        if path := self._called(whole):
+            return path, ""
+        name, mark, heading = whole.partition("#")
+        if name and mark and (path := self._called(name)):
+            return path, heading
+        return None
+
+    def existing_or_new(self, given: str) -> str:
+        """The path of the note of that name if there is one, and else the path that a new one would get."""
+        path, heading = self.find(given) or (self.exact_path(given), "")
+        if heading:
+            raise InputError(f"Give {path} as path and the heading as section; or end a new note's path with .md.")
+        return path
+
+    def _called(self, name: str) -> str | None:
+        visibility = self.visibility()
+        called = list(filter(self.privacy_filter(), graph.notes_called(self.catalog, name)))
+        try:
+            path = paths.resolve(self.vault, visibility, name)
+            if os.path.exists(self.vault / path):
+                return path
+        except NoteError:
+            if not called:  # As a path it may be hidden, and yet be the name or alias of a note that is not.
+                raise
+        if len(called) > 1:
+            raise NoteError(f"Several notes are called {name!r}. Choose one: {', '.join(called[:10])}")
+        return paths.resolve(self.vault, visibility, called[0]) if called else None
+
+    def _is_still_open(self, path: str) -> bool:
+        if not (indexed := self.catalog.note(path)):
+            return False
+        try:
+            if stamp((self.vault / path).lstat()) == indexed.stamp:
+                return True
+            is_open = not is_private(self.vault / path)
+        except FileNotFoundError:
+            self.on_stale([""])  # The whole vault, so that a move is seen as one.
+            return False
+        except (OSError, NoteError):
+            is_open = False
+        self.on_stale([path])  # Its event may have been lost, or be far back in the queue.
+        return is_open
+
+
+def superseded(catalog: Catalog) -> dict[str, str]:
+    """Map each note that another names in its `supersedes` property to that other."""
+
+    def compute() -> dict[str, str]:
+        live = set(catalog.notes(archived=False, label=Label.SUPERSEDES))
+        pairs = {
+            (old, path)
+            for value, path in catalog.labelled(Label.SUPERSEDES)
+            if path in live and (old := graph.target_of(catalog, path, _target(value))) and old != path
+        }
+        return {old: new for old, new in sorted(pairs) if (new, old) not in pairs}
+
+    return catalog.cached("superseded", compute)
+
+
+def _target(value: str) -> str:
+    link = WIKILINK.fullmatch(value)
+    return wikilink(link).target if link else value
+
+
+def _without_brackets(given: str) -> str:
+    link = _LINK.fullmatch(given.strip())
+    return link[1] if link else given.strip()

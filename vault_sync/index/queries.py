@@ -1,0 +1,156 @@
+"""The questions that other packages ask the catalog about notes."""
+
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from vault_sync.index.postings import Postings
+from vault_sync.vault.conflicts import is_conflict_copy
+from vault_sync.vault.layers import Layer
+
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+Answer = TypeVar("Answer")
+
+
+class Label(StrEnum):
+    """The properties by which notes can be looked up."""
+
+    SESSION = "session"  # Only a session's own note has this label: see `vault.ownership`.
+    UPDATED = "updated"
+    SUPERSEDES = "supersedes"
+    SOURCES = "sources"
+    REVIEWED = "reviewed"
+    OUTDATED = "outdated"
+
+
+@dataclass(frozen=True)
+class IndexedNote:
+    path: str
+    stamp: str  # of its file when it was read: see `vault.scan.stamp`
+    layer: Layer
+    project: str
+    archived: bool
+    date: str
+
+
+class NoteQueries(ABC):
+    """The reading half of `Catalog`. Private notes are in no answer, unless a method says so."""
+
+    postings: Postings
+    _answers: tuple[Postings | None, dict[Hashable, Any]] = None, {}
+
+    @abstractmethod
+    def rows(self, sql: str, *parameters: object) -> list[Any]: ...
+
+    def cached(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
+        """Return what `compute` gave for this key, unless a note has changed since."""
+        postings, (made_from, answers) = self.postings, self._answers
+        if made_from is not postings:  # Every change to a note makes new postings.
+            answers = {}
+            self._answers = postings, answers
+        if key not in answers:
+            answers[key] = compute()
+        answer: Answer = answers[key]
+        return answer
+
+    def note(self, path: str) -> IndexedNote | None:
+        sql = "SELECT stamp, layer, project, archived, date FROM notes WHERE path = ? AND visible"
+        for stamp, layer, project, archived, date in self.rows(sql, path):
+            return IndexedNote(path, stamp, Layer(layer), project, bool(archived), date)
+        return None
+
+    def notes(
+        self,
+        layer: Layer | None = None,
+        project: str | None = None,
+        archived: bool | None = None,
+        since: str | None = None,
+        label: Label | None = None,
+    ) -> tuple[str, ...]:
+        """The paths of the notes that meet all the given conditions, in order. Conflict copies are left out."""
+        conditions = {
+            "layer = ?": layer,
+            "project = ?": project,
+            "archived = ?": archived,
+            "date >= ?": since,
+            "id IN (SELECT note FROM labels WHERE kind = ?)": label,
+        }
+        given = {sql: value for sql, value in conditions.items() if value is not None}
+        return self._paths(f"WHERE {' AND '.join(['visible', *given])} ORDER BY path", *given.values())
+
+    def session_notes(self, project: str | None = None) -> tuple[str, ...]:
+        """The paths of the session notes outside the archive, the latest first."""
+        updated = "(SELECT max(value) FROM labels WHERE note = notes.id AND kind = 'updated')"
+        is_ours = "EXISTS (SELECT 1 FROM labels WHERE note = notes.id AND kind = 'session')"
+        where = f"layer = 'L4' AND NOT archived AND {is_ours}" + ("" if project is None else " AND project = ?")
+        order = f"coalesce({updated}, date) DESC, modified DESC"
+        return self._paths(f"WHERE {where} ORDER BY {order}", *([] if project is None else [project]))
+
+    def project_names(self, with_topics: bool = True) -> list[str]:
+        """The projects that notes belong to. A topic page may name one that has no memory of its own."""
+        sql = "SELECT DISTINCT project FROM notes WHERE project != '' AND (? OR layer != 'L2') ORDER BY 1"
+        return [name for (name,) in self.rows(sql, with_topics)]
+
+    def labels_of(self, path: str, label: Label) -> list[str]:
+        sql = "SELECT value FROM notes JOIN labels ON note = id WHERE path = ? AND +kind = ?"
+        return [value for (value,) in self.rows(sql, path, label)]
+
+    def labelled(self, label: Label, starting: str = "") -> list[tuple[str, str]]:
+        """Each value of a label that starts so, with its note's path. Archived notes and longer paths come later."""
+        sql = (
+            "SELECT value, path FROM labels JOIN notes ON id = note "
+            "WHERE kind = ?1 AND value >= ?2 AND value < ?2 || char(1114111) ORDER BY archived, length(path)"
+        )
+        return self.rows(sql, label, starting)
+
+    def latest_date_under(self, folder: str) -> str:
+        sql = "SELECT coalesce(max(date), '') FROM notes WHERE visible AND instr(path, ?) = 1"
+        return str(self.rows(sql, folder)[0][0])
+
+    def dated_after(self, layer: Layer, date: str) -> tuple[int, str]:
+        """How many notes of the layer are dated after that day, and the earliest of their dates."""
+        sql = "SELECT count(*), coalesce(min(date), '') FROM notes WHERE layer = ? AND date > ?"
+        ((count, first),) = self.rows(sql, layer, date)
+        return count, first
+
+    def note_count(self) -> int:
+        return int(self.rows("SELECT count(*) FROM notes WHERE visible")[0][0])
+
+    def total_bytes(self, paths: Sequence[str]) -> int:
+        stamps = self.rows(f"SELECT stamp FROM notes WHERE path {IN_LIST}", list(paths))
+        return sum(int(stamp.rpartition(":")[2] or 0) for (stamp,) in stamps)
+
+    def warnings(self) -> dict[str, str]:
+        """What is wrong with each file that has a problem."""
+        return dict(self.rows("SELECT path, warning FROM notes WHERE warning != ''"))
+
+    def digests(self) -> dict[str, str]:
+        """The digest of each file as it was last read, private ones too."""
+        return dict(self.rows("SELECT path, digest FROM notes"))
+
+    def vector_keys(self, paths: Sequence[str]) -> list[tuple[int, str]]:
+        """The vector key of each chunk of these notes, with its note's path."""
+        return self.rows(
+            f"SELECT vector, path FROM notes JOIN chunks ON note = notes.id WHERE path {IN_LIST}", list(paths)
+        )
+
+    def latest_vector_keys(self, count: int) -> list[int]:
+        return list({key for (key,) in self.rows("SELECT vector FROM chunks ORDER BY id DESC LIMIT ?", count)})
+
+    def is_sound(self) -> bool:
+        """Whether SQLite finds the file undamaged."""
+        try:
+            return self.rows("PRAGMA quick_check") == [("ok",)]
+        except sqlite3.DatabaseError:
+            return False
+
+    def _paths(self, clauses: str, *parameters: object) -> tuple[str, ...]:
+        def compute() -> tuple[str, ...]:
+            rows = self.rows(f"SELECT path FROM notes {clauses}", *parameters)
+            return tuple(path for (path,) in rows if not is_conflict_copy(path))
+
+        return self.cached((clauses, parameters), compute)

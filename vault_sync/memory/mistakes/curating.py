@@ -1,0 +1,109 @@
+"""Carrying out what a review decided. Each call is one commit, and one undo."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from functools import partial
+from typing import assert_never
+
+from vault_sync.errors import InputError, NoteError, naming_note
+from vault_sync.index.lookup import NoteFinder
+from vault_sync.memory.format.literal import link
+from vault_sync.memory.mistakes.entries import Notebook
+from vault_sync.memory.mistakes.notebook import Mistake, with_occurrences, with_texts, with_trigger
+from vault_sync.memory.mistakes.recording import check_trigger
+from vault_sync.memory.mistakes.sameness import is_news
+from vault_sync.notes import edit
+from vault_sync.notes.changes import Author
+from vault_sync.notes.keys import Value, with_properties
+from vault_sync.notes.writer import NoteWriter, OpenChange
+from vault_sync.operations.mistakes import Curate, CurateAction, Curated
+from vault_sync.vault.properties import read_properties
+from vault_sync.vault.records import MistakeStatus
+
+_ON_MISTAKES = (CurateAction.CONFIRM, CurateAction.PROMOTE, CurateAction.CLOSE, CurateAction.MERGE)
+
+
+def curate(notebook: Notebook, finder: NoteFinder, writer: NoteWriter, request: Curate) -> Curated:
+    """All notes are found and opened before any is changed."""
+    action = request.action
+    _check(request)
+    named = (notebook.find(given).path if action in _ON_MISTAKES else _open(finder, given) for given in request.paths)
+    paths = list(dict.fromkeys(named))
+    if action is CurateAction.ARCHIVE and not request.confirmed:
+        return Curated((), waiting=tuple(paths))
+    with writer.change(Author.CLAUDE, f"Review: {action} {', '.join(paths)}"[:200]) as change:
+        if action in (CurateAction.CONFIRM, CurateAction.PROMOTE, CurateAction.MERGE):
+            # An entry in the archive has no effect, so one that is to hold comes back.
+            staying = paths[:1] if action is CurateAction.MERGE else paths
+            paths = [_unarchived(change, notebook, path) if path in staying else path for path in paths]
+        _apply(change, notebook, request, paths)
+    return Curated(tuple(paths))
+
+
+def _check(request: Curate) -> None:
+    if request.action in (CurateAction.MERGE, CurateAction.SUPERSEDE) and len(request.paths) < 2:
+        raise InputError(f"{request.action} needs the note that stays and then the others.")
+    if not request.paths:
+        raise InputError(f"{request.action} needs a path.")
+    if (request.trigger or request.deny) and request.action is not CurateAction.PROMOTE:
+        raise InputError("trigger and deny go with promote.")
+    check_trigger(request.trigger)
+
+
+def _apply(change: OpenChange, notebook: Notebook, request: Curate, paths: list[str]) -> None:
+    action, today = request.action, date.today().isoformat()
+    match action:
+        case CurateAction.CONFIRM:
+            _set(change, paths, {"status": MistakeStatus.ACTIVE})
+        case CurateAction.PROMOTE:
+            _set(change, paths, {"status": MistakeStatus.RULE, **({"action": "deny"} if request.deny else {})})
+            for path in paths if request.trigger else ():
+                change.revise(path, partial(with_trigger, trigger=request.trigger))
+        case CurateAction.CLOSE:
+            _set(change, paths, {"status": MistakeStatus.CLOSED})
+        case CurateAction.MERGE:
+            for other in [notebook.find(path) for path in paths[1:]]:
+                change.revise(paths[0], partial(_merged, other=other))
+            _set(change, paths[1:], {"status": MistakeStatus.CLOSED})
+            _archive(change, notebook, paths[1:])
+        case CurateAction.CURRENT:
+            _set(change, paths, {"reviewed": today, "outdated": ""})
+        case CurateAction.OUTDATED:
+            _set(change, paths, {"reviewed": today, "outdated": today})
+        case CurateAction.SUPERSEDE:
+            change.revise(paths[0], partial(_superseding, older=paths[1:]))
+        case CurateAction.ARCHIVE:
+            _archive(change, notebook, paths)
+        case _:
+            assert_never(action)
+
+
+def _set(change: OpenChange, paths: Sequence[str], values: Mapping[str, Value]) -> None:
+    for path in paths:
+        change.revise(path, partial(with_properties, values=values))
+
+
+def _archive(change: OpenChange, notebook: Notebook, paths: Sequence[str]) -> None:
+    for path in paths:
+        change.move(path, notebook.notes.archive_path(path))
+
+
+def _unarchived(change: OpenChange, notebook: Notebook, path: str) -> str:
+    return change.move(path, notebook.notes.unarchived_path(path)) if notebook.find(path).archived else path
+
+
+def _merged(text: str, other: Mistake) -> str:
+    return with_occurrences(with_texts(text, other, is_news), other.occurrences)
+
+
+def _superseding(text: str, older: Sequence[str]) -> str:
+    links = dict.fromkeys([*read_properties(text).all("supersedes"), *map(link, older)])
+    return with_properties(text, {"supersedes": list(links)})
+
+
+def _open(finder: NoteFinder, given: str) -> str:
+    if not (found := finder.find(given)):
+        raise NoteError(f"There is no note {given}. Nothing was changed.")
+    with naming_note("change", found[0]):
+        edit.open_note(finder.vault / found[0])
+    return found[0]

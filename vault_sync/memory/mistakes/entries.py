@@ -1,0 +1,70 @@
+"""Finding and listing the notebook's entries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vault_sync.errors import InputError
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.format.reader import MemoryNotes
+from vault_sync.memory.mistakes.notebook import Mistake, folded, mistake_from
+from vault_sync.operations.mistakes import MistakeEntry
+from vault_sync.operations.results import as_data, from_data
+from vault_sync.vault.layers import Layer
+from vault_sync.vault.links import link_name
+from vault_sync.vault.records import MistakeStatus, short_id
+from vault_sync.vault.visibility import fold_name
+
+_LISTING_ORDER = (MistakeStatus.RULE, MistakeStatus.ACTIVE, MistakeStatus.CANDIDATE, MistakeStatus.CLOSED)
+
+
+@dataclass(frozen=True)
+class Notebook:
+    notes: MemoryNotes
+
+    def all(self, with_archive: bool = False) -> list[Mistake]:
+        found = folded(self.notes.read_all(self.notes.catalog.notes(Layer.MISTAKES), mistake_from))
+        return [mistake for mistake in found if with_archive or not mistake.archived]
+
+    def in_scope(self, project: str) -> list[Mistake]:
+        """The entries that a new mistake in this project may repeat: the project's own first, then the global ones.
+
+        Of the archive only candidates count, since all else was put there on purpose.
+        """
+        known = [mistake for mistake in self.all(with_archive=True) if mistake.project in ("", project)]
+        known = [mistake for mistake in known if not mistake.archived or mistake.status == MistakeStatus.CANDIDATE]
+        return sorted(known, key=lambda mistake: (mistake.archived, not mistake.project))
+
+    def find(self, given: str) -> Mistake:
+        """The entry with that path, name, title or id."""
+        for mistake in self.all(with_archive=True):
+            if link_name(given.strip("[] ")) in (mistake.id, link_name(mistake.path), fold_name(mistake.title)):
+                return mistake
+        raise InputError(f"The notebook has no entry {given!r}. List the mistakes to find its path.")
+
+    def listing(self, project: str | None, status: MistakeStatus | None) -> tuple[MistakeEntry, ...]:
+        """A project's entries and the global ones, or with None all; rules first, then by their counts."""
+        found = [
+            m for m in self.all() if (project is None or m.project in ("", project)) and status in (None, m.status)
+        ]
+        found.sort(key=lambda m: (_LISTING_ORDER.index(MistakeStatus(m.status)), -len(m.occurrences), m.path))
+        return tuple(
+            from_data(MistakeEntry, as_data(m) | {"count": len(m.occurrences), "line": listed(m)}) for m in found
+        )
+
+    def candidates_only_from(self, session: str, paths: Sequence[str]) -> list[str]:
+        """The paths of the candidates that occurred in no other session than this one, whose notes are `paths`."""
+
+        def is_that_session(linked: str) -> bool:
+            # A link keeps the name that the note had, if it was renamed without its links.
+            return linked in paths or f"({short_id(session)})" in linked
+
+        candidates = (m for m in self.all(with_archive=True) if m.status == MistakeStatus.CANDIDATE and m.occurrences)
+        return [m.path for m in candidates if all(is_that_session(each.session) for each in m.occurrences)]
+
+
+def listed(mistake: Mistake) -> str:
+    """The entry as one line of a list."""
+    about = f"{mistake.status}, {len(mistake.occurrences)}x, {mistake.project or 'global'}"
+    if mistake.triggers and mistake.status == MistakeStatus.RULE:
+        about += f"; {mistake.action} on {', '.join(mistake.triggers)}"
+    return f"- {one_line(mistake.in_short, 160)} ({about}) {mistake.path}"

@@ -1,0 +1,93 @@
+"""Recording a mistake that Claude itself describes."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from vault_hook.signatures import key_line
+from vault_hook.triggers import FORM, parse_trigger
+from vault_hook.where import locate
+from vault_sync.errors import InputError
+from vault_sync.journal import EventKind
+from vault_sync.memory.format import citations
+from vault_sync.memory.format.literal import as_code, as_line, as_text, one_line
+from vault_sync.memory.mistakes.closeness import closeness
+from vault_sync.memory.mistakes.filing import MistakeFiler
+from vault_sync.memory.mistakes.notebook import Mistake, Occurrence, with_trigger
+from vault_sync.memory.mistakes.sameness import find_same
+from vault_sync.memory.projects.identity import Project
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.memory.sessions.checkpoint import SessionSaver
+from vault_sync.notes.changes import Author
+from vault_sync.operations.mistakes import RecordedMistake, RecordMistake
+from vault_sync.redaction import storable
+from vault_sync.vault import records
+from vault_sync.vault.records import MistakeStatus
+
+_BARE_FIX = 20  # characters; so short a fix says nothing without its title
+
+
+def check_trigger(trigger: str) -> None:
+    if trigger and not parse_trigger(trigger):
+        raise InputError(f"The trigger must be a tool and a shell-style pattern, such as {FORM}.")
+
+
+def record_mistake(filer: MistakeFiler, saver: SessionSaver, caller: Caller, request: RecordMistake) -> RecordedMistake:
+    """Add an active entry, or an occurrence of the known one that it repeats."""
+    request = _redacted(request)
+    if not request.title.strip():
+        raise InputError("The title is empty. Name the mistake in a few words.")
+    check_trigger(trigger := request.trigger)
+    projects, notebook = filer.projects, filer.notebook
+    with projects.lock:
+        project = projects.register_named(request.project, caller.cwd)
+        session = saver.save_so_far(caller, caller.session)[0] if caller.session else ""
+        entry = _entry(request, project)
+        known = notebook.in_scope(entry.project or projects.name_at(caller.cwd))
+        same: Mistake | None
+        alike: list[Mistake]
+        if request.same_as:
+            same, alike = notebook.find(request.same_as), []
+        else:
+            same, alike = find_same(entry, known, closeness(filer.vectors()))
+        rule = same if same and same.status == MistakeStatus.RULE else None
+        # A detector may have counted this very occurrence.
+        counted = [each for each in same.occurrences if each.source and each.session == session] if same else []
+        occurrence = counted[0] if counted else Occurrence(os.urandom(4).hex(), records.now(), session)
+        with filer.writer.change(Author.CLAUDE, f"Record the mistake {entry.title}") as change:
+            cited = citations.cite(locate(caller.cwd).root, request.files) if caller.cwd else []
+            path = filer.file_occurrence(change, same, entry, project, occurrence, cited)
+            if trigger and not rule:  # What a hard rule stops is for the user to widen.
+                change.revise(path, partial(with_trigger, trigger=trigger))
+    filer.journal.record(EventKind.MISTAKE_RECORDED, path)
+    advice = []
+    if alike and not same:
+        advice.append(f"If it is really {' or '.join(each.path for each in alike)}, merge them with curate.")
+    if trigger and not (rule and trigger in rule.triggers):
+        advice.append(
+            "The trigger stops calls only once the user agrees: then call curate with promote and that trigger."
+        )
+    count = (len(same.occurrences) if same else 0) + (0 if counted else 1)
+    return RecordedMistake(path, count, new=not same, advice=" ".join(advice))
+
+
+def _redacted(request: RecordMistake) -> RecordMistake:
+    texts = ("title", "problem", "fix", "rule", "error", "trigger")
+    changes: dict[str, Any] = {name: storable(getattr(request, name)) for name in texts}
+    return replace(request, **changes)
+
+
+def _entry(request: RecordMistake, project: Project | None) -> Mistake:
+    title, fix = one_line(request.title, 100), request.fix
+    return Mistake(
+        path="",
+        id=records.short_id(project.id if project else "", *title.casefold().split()),
+        title=title,
+        status=MistakeStatus.ACTIVE,
+        project=project.name if project else "",
+        rule=as_line(request.rule or (fix if len(fix) > _BARE_FIX else f"{title}: {fix}"), 300),
+        problem=as_text(request.problem),
+        error=as_code(request.error[:4000]) if key_line(request.error) else "",
+        fix=as_text(fix),
+    )

@@ -1,0 +1,116 @@
+"""The vault's projects: which one a folder or a name means, and which are excluded from memory."""
+
+import os
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_hook.where import Checkout, is_excluded, locate, project_of
+from vault_sync.backup.git import run_git
+from vault_sync.errors import GitError, InputError, NoteError
+from vault_sync.memory.format.reader import MemoryNotes
+from vault_sync.memory.projects.identity import Project, identify, page_path, page_text, project_from
+from vault_sync.notes.changes import Author
+from vault_sync.notes.writer import NoteWriter
+from vault_sync.redaction import redact
+from vault_sync.settings import Settings
+from vault_sync.vault.layers import Layer
+from vault_sync.vault.note import Note
+from vault_sync.vault.properties import read_properties
+from vault_sync.vault.records import short_id
+from vault_sync.vault.visibility import fold_name
+
+_PAGE = re.compile(r"(?:.*/)?projects/([^/]+)/\1\.md")
+
+
+@dataclass(frozen=True)
+class Projects:
+    notes: MemoryNotes
+    writer: NoteWriter
+    settings: Callable[[], Settings]
+    lock: threading.RLock  # held while any of our own notes is read and then written
+
+    def all(self) -> list[Project]:
+        """The projects that have a page."""
+        overviews = self.notes.catalog.notes(Layer.OVERVIEW, archived=False)
+        return self.notes.read_all([path for path in overviews if _PAGE.fullmatch(fold_name(path))], _project)
+
+    def named(self, name: str) -> Project | None:
+        return next((project for project in self.all() if project.name == fold_name(name)), None)
+
+    def names_by_repository(self) -> dict[str, str]:
+        """Map each remote, folder and first commit that a page lists to that project's name."""
+        return self.notes.catalog.cached(
+            "names by repository", lambda: {entry: each.name for each in self.all() for entry in each.repositories}
+        )
+
+    def name_at(self, cwd: str) -> str:
+        """The name of the folder's project, or "". It is found as the hooks find it, without running git."""
+        return project_of(locate(cwd), self.names_by_repository()) if cwd else ""
+
+    def excluded_patterns(self) -> list[str]:
+        return [pattern.strip() for pattern in self.settings().exclude_projects.split(",") if pattern.strip()]
+
+    def excludes(self, cwd: str) -> bool:
+        """Whether the user wants nothing stored of work in this folder."""
+        patterns = self.excluded_patterns()
+        return bool(patterns and cwd) and is_excluded(locate(cwd), self.name_at(cwd), patterns)
+
+    def register(self, cwd: str, *, create: bool = True) -> Project | None:
+        """Return the folder's project, and add this checkout to its page. Without `create`, no new page is made."""
+        if not cwd or self.excludes(cwd):
+            return None
+        checkout = locate(cwd)
+        with self.lock:
+            known = self.all()
+            project = identify(checkout, known, self.notes.root, lambda: _first_commit(checkout), _is_here)
+            has_page = any(other.path == project.path for other in known)
+            if project not in known and (create or has_page):
+                with suppress(NoteError):  # The page may be hidden, or broken. The project's other notes still name it.
+                    self._write_page(project)
+            return project
+
+    def register_named(self, name: str, cwd: str) -> Project | None:
+        """Return the project that a tool's `project` argument means: "" is none, and "." is that of `cwd`."""
+        if self.excludes(cwd):
+            raise InputError("The user has excluded this project from memory. Nothing was stored.")
+        name = name.strip().strip("[]")
+        if name.lower() in ("", "global"):
+            return None
+        if name == "." or os.path.isabs(name):
+            if project := self.register(cwd if name == "." else name):
+                return project
+            raise InputError(
+                "There is no current project, or the user has excluded it from memory. Nothing was stored."
+            )
+        if is_excluded(Checkout(name, name), name, self.excluded_patterns()):
+            raise InputError(f"The user has excluded the project {name} from memory. Nothing was stored.")
+        if cwd and locate(cwd).name.casefold() == name.casefold():
+            return self.register_named(".", cwd)  # It may be the second project of that name.
+        return self.named(name) or Project(page_path(self.notes.root, redact(name)), short_id(name.casefold()))
+
+    def _write_page(self, project: Project) -> None:
+        with self.writer.change(Author.SERVICE, f"Note where the project {project.name} is") as change:
+            change.revise(
+                project.path, lambda text: page_text(text, project, read_properties(text).all("repositories"))
+            )
+
+
+def _project(note: Note, text: str) -> Project:
+    return project_from(note)
+
+
+def _first_commit(checkout: Checkout) -> str:
+    query = ("rev-list", "--max-parents=0", "--first-parent", "HEAD")
+    try:
+        return run_git(Path(checkout.root), *query, may_fail=True).decode()[:40]
+    except GitError:
+        return ""
+
+
+def _is_here(entry: str) -> bool:
+    """Whether an entry of `repositories` is a folder on this machine."""
+    return (entry.startswith("~") or os.path.isabs(entry)) and os.path.isdir(os.path.expanduser(entry))

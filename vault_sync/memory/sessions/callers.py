@@ -1,0 +1,33 @@
+"""Which session is calling a tool. An MCP call does not say, so the hook before it leaves a file that does."""
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_hook.state import CALLS, State, name_for
+
+_CLAIM_SECONDS = 3600  # The person may take a while over a permission prompt.
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Without a hook, only `cwd` is known: the folder that the client was started in."""
+
+    cwd: str = ""
+    session: str = ""
+    transcript: str = ""
+
+
+def claim_caller(hook_state: State, tool: str, arguments: Mapping[str, object], cwd: str) -> Caller:
+    """Return the caller that a hook noted for this very call, and delete the hook's file."""
+    key, folder = name_for(tool, arguments), Path(hook_state.folder, CALLS)
+    for claim in sorted(os.listdir(folder) if folder.is_dir() else (), reverse=True):
+        stored = hook_state.read(CALLS, claim) if claim.startswith(key) else {}
+        with suppress(OSError, LookupError):
+            if stored and time.time() - (folder / claim).stat().st_mtime < _CLAIM_SECONDS:
+                (folder / claim).unlink()
+                return Caller(stored["cwd"], stored["session"], stored["transcript"])
+    return Caller(cwd)

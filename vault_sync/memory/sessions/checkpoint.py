@@ -1,0 +1,196 @@
+"""Bringing a session's note up to date with its transcript."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache
+from typing import assert_never
+
+from vault_hook.triggers import EDIT_TOOLS
+from vault_hook.where import locate
+from vault_sync.errors import InputError, PrivateNoteError
+from vault_sync.index.queries import Label
+from vault_sync.journal import EventKind, Journal
+from vault_sync.memory.format import citations
+from vault_sync.memory.format.citations import relative
+from vault_sync.memory.format.literal import as_span, link
+from vault_sync.memory.projects.directory import Projects
+from vault_sync.memory.projects.identity import Project
+from vault_sync.memory.sessions import extract, note
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
+from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.store import SaveReason, Session, SessionState, SessionStore
+from vault_sync.memory.sessions.transcript import Step, StepKind
+from vault_sync.notes.changes import Author
+from vault_sync.notes.writer import NoteWriter
+from vault_sync.search.filters import Filters
+from vault_sync.search.recall import recall
+from vault_sync.vault import records
+from vault_sync.vault.layers import Layer
+
+_SAVE_LAG_SECONDS = 120
+_RELATED = 3
+
+
+@dataclass(frozen=True)
+class SavedSession:
+    """A session whose note has just been written."""
+
+    session: Session
+    project: Project | None
+    steps: Sequence[Step]
+    as_of: float | None  # for a past session, its end: a file that was saved later is no longer as it was then
+
+
+@dataclass(frozen=True)
+class SessionSaver:
+    """Writes session notes. Hold `projects.lock` while using it."""
+
+    sessions: SessionNotes
+    projects: Projects
+    writer: NoteWriter
+    journal: Journal
+    on_saved: Callable[[SavedSession], None]
+
+    @property
+    def store(self) -> SessionStore:
+        return self.sessions.store
+
+    def read_new_lines(self, session: Session) -> Session:
+        """Store the steps that the transcript has gained, but none of a forgotten session or an excluded project."""
+        # A transcript appears only after its first prompt, and is deleted after some weeks.
+        if not os.path.isfile(session.transcript) or os.path.getsize(session.transcript) == session.offset:
+            return session
+        is_excluded = cache(self.projects.excludes)
+        if is_excluded(session.cwd):
+            return session
+        marks = forgotten_marks(self.sessions.notes.vault)
+        is_wanted = mark_of(session.id) not in marks
+        return self.store.read_on(
+            session, lambda step: is_wanted and mark_of(step.id) not in marks and not is_excluded(step.cwd)
+        )
+
+    def checkpoint(self, session: Session, reason: SaveReason) -> str:
+        """Write the session's note from its stored steps. Returns its path, or "" if there was nothing to write."""
+        path = ""
+        has_news = session.steps > session.saved_steps
+        if has_news and not self.sessions.is_forgotten(session.id) and not self.projects.excludes(session.cwd):
+            steps = self.store.steps(session.id)
+            if reason is SaveReason.CLAUDE or self.sessions.path_of(session.id) or not extract.is_trivial(steps):
+                with suppress(PrivateNoteError):  # The person has closed it to us.
+                    path = self._write(session, steps, reason)
+        saved_steps = session.steps if path else session.saved_steps
+        self.store.update(session.id, saved_steps=saved_steps, saved_prompts=session.prompts, due=None)
+        return path
+
+    def save_so_far(self, caller: Caller, id_: str) -> tuple[str, str]:
+        """Save a session that is calling a tool. Returns its note's path, if it has one, and where it began."""
+        known = self.store.find(id_)
+        cwd = known.cwd if known and known.cwd else caller.cwd
+        if self.projects.excludes(cwd) or self.projects.excludes(caller.cwd) or self.sessions.is_forgotten(id_):
+            raise InputError("The user has excluded this project or session from memory. Nothing was stored.")
+        if caller.session:
+            session = self.store.update(
+                id_, cwd=cwd, transcript=caller.transcript, state=SessionState.OPEN, active_at=time.time()
+            )
+            self.checkpoint(self.read_new_lines(session), SaveReason.CLAUDE)
+        return self.sessions.path_of(id_), cwd
+
+    def _write(self, session: Session, steps: list[Step], reason: SaveReason) -> str:
+        # A worktree may have been removed by now.
+        project = self.projects.register(session.cwd if os.path.isdir(session.cwd) else session.main or session.cwd)
+        root = locate(session.cwd).root if session.cwd else ""
+        times = [step.time for step in steps if step.time] or [records.now()]
+        files = [relative(relative(path, root), session.cwd) for path in extract.edited_files(steps)]
+        ended = datetime.fromisoformat(max(times)).timestamp()
+        as_of = ended + _SAVE_LAG_SECONDS if reason is SaveReason.IMPORT else None
+        heading = note.Heading(
+            session.id,
+            extract.title_of(steps),
+            times[0],
+            max(times),
+            project.link if project else "",
+            next((step.branch for step in reversed(steps) if step.branch), ""),
+            tuple(citations.cite(root, files, as_of)),
+        )
+        path = self.sessions.path_of(session.id) or note.note_path(self.sessions.notes.root, heading)
+        links = _links(self.sessions, session, project, path, heading.started, extract.dialogue(steps))
+        line = _checkpoint_line(session, steps, heading.updated, reason)
+
+        def updated(text: str) -> str:
+            return note.with_extraction(
+                note.with_heading(text, heading), steps, session.saved_steps, files, links, line
+            )
+
+        with self.writer.change(Author.SERVICE, f"Save a session ({_in_words(reason)})") as change:
+            change.revise(path, updated)
+        self.store.update(session.id, path=path, project=project.name if project else "", root=root)
+        self.journal.record(EventKind.SESSION_SAVED, path, session=session.id, reason=reason, offset=session.offset)
+        self.on_saved(SavedSession(replace(session, path=path, root=root), project, steps, as_of))
+        return path
+
+
+def _in_words(reason: SaveReason) -> str:
+    match reason:
+        case SaveReason.MESSAGES:
+            return "checkpoint"
+        case SaveReason.COMPACT:
+            return "before compaction"
+        case SaveReason.END:
+            return "session end"
+        case SaveReason.QUIET:
+            return "gone quiet"
+        case SaveReason.IMPORT:
+            return "imported"
+        case SaveReason.CLAUDE:
+            return "saved by Claude"
+        case _:
+            assert_never(reason)
+
+
+def _checkpoint_line(session: Session, steps: Sequence[Step], time: str, reason: SaveReason) -> str:
+    """The line for the note's Checkpoints section, with figures of what happened since the last save."""
+    new = steps[session.saved_steps :]
+    kinds, turns = Counter(step.kind for step in new), extract.dialogue(new)
+    counts = {
+        "messages": sum(turn.kind == StepKind.PROMPT for turn in turns),
+        "tool calls": kinds[StepKind.CALL],
+        "failed": kinds[StepKind.FAILURE],
+        "stopped by you": kinds[StepKind.REJECTION],
+        "files changed": len(extract.edited_files(new)),
+        "decisions": len(extract.decisions(turns)),
+    }
+    figures = ", ".join(f"{name} {count}" for name, count in counts.items() if count) or "replies only"
+    edits = Counter(
+        os.path.basename(step.text) for step in new if step.kind == StepKind.CALL and step.tool in EDIT_TOOLS
+    )
+    subject = "".join(f" Most edits were to {as_span(name)}." for name, _ in edits.most_common(1))
+    # Its id goes by where it ends, so that reading the same transcript again adds no line.
+    return f"- {time} {_in_words(reason)}: {figures}.{subject} ^{records.short_id(session.id, str(len(steps)))}"
+
+
+def _links(
+    sessions: SessionNotes, session: Session, project: Project | None, path: str, started: str, turns: Sequence[Step]
+) -> list[str]:
+    """The lines of the note's Links section."""
+    catalog, may_show = sessions.notes.catalog, sessions.finder.privacy_filter()
+    links = [f"Project: {project.link}"] if project else []
+    for other in sessions.latest_first(project.name) if project else ():
+        ended_before = any(updated <= started for updated in catalog.labels_of(other, Label.UPDATED))
+        if other != path and ended_before and may_show(other):
+            links.append(f"Previous session: {link(other, 'previous')}")
+            break
+    if session.parent and (parent := sessions.path_of(session.parent)):
+        links.append(f"Continues: {link(parent, 'earlier session')}")
+    related: list[str] = []
+    for prompt in [turn.text for turn in turns if turn.kind == StepKind.PROMPT][:6]:
+        # By keywords alone, so that the links do not depend on whether the model happens to be loaded.
+        found = recall(catalog, None, prompt, Filters(layer=Layer.TOPIC, without=tuple(related)), 100, may_show)
+        if found and len(related) < _RELATED:
+            related.append(found.path)
+    return links + [f"Related: {link(other)}" for other in related]

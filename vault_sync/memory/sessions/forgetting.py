@@ -1,0 +1,79 @@
+"""Removing a session's note for good, on every machine."""
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from vault_sync.errors import NoteError
+from vault_sync.index import graph
+from vault_sync.index.queries import Label
+from vault_sync.journal import EventKind, Journal
+from vault_sync.memory.sessions.forgotten import FORGOTTEN_FILE, forgotten_marks, mark_of
+from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.notes.changes import Author
+from vault_sync.notes.writer import NoteWriter, OpenChange
+from vault_sync.vault.layers import Layer
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+@dataclass(frozen=True)
+class SessionEraser:
+    sessions: SessionNotes
+    writer: NoteWriter
+    journal: Journal
+    lock: threading.RLock
+    derived_from: Callable[[str, Sequence[str]], list[str]]  # the notes that came from this id and these paths alone
+    commit_now: Callable[[], None]
+
+    def forget(self, given: str) -> tuple[str, list[str]]:
+        """Mark a session as forgotten and remove its notes. Returns its id and their paths.
+
+        A whole id need not have a note yet: the mark then keeps it from getting one.
+        """
+        store = self.sessions.store
+        with self.lock:
+            id_ = given if store.find(given) or _UUID.fullmatch(given) else self.sessions.find(given)[0]
+            marks = dict.fromkeys(mark_of(each) for each in (id_, *(step.id for step in store.steps(id_))) if each)
+            known = forgotten_marks(self.sessions.notes.vault)
+            with self.writer.change(Author.SERVICE, "Forget a session") as change:
+                change.prepend(FORGOTTEN_FILE, "".join(f"{mark}\n" for mark in marks if mark not in known))
+            return id_, self._remove(id_)
+
+    def remove_returned(self) -> None:
+        """Remove forgotten notes that a merge brought back, because another machine had edited them."""
+        catalog = self.sessions.notes.catalog
+        if marks := forgotten_marks(self.sessions.notes.vault):
+            ids = catalog.cached(
+                marks, lambda: {id_ for id_, _ in catalog.labelled(Label.SESSION) if mark_of(id_) in marks}
+            )
+            with self.lock:
+                for id_ in ids:
+                    self._remove(id_)
+
+    def _remove(self, id_: str) -> list[str]:
+        notes = list(filter(None, dict.fromkeys([*self.sessions.copies_of(id_), self.sessions.path_of(id_)])))
+        removed = notes + self.derived_from(id_, notes)
+        with self.writer.change(Author.SERVICE, "Remove a forgotten session") as change:
+            for path in notes:
+                self._remove_links(change, path)
+            for path in removed:
+                change.delete(path)
+        self.commit_now()  # before the change log, which commits are made from, loses these files
+        for path in removed:
+            self.writer.log.forget(path)
+        self.sessions.store.drop_text(id_)
+        self.sessions.store.update(id_, path="")
+        self.journal.record(EventKind.SESSION_FORGOTTEN, session=id_)
+        return removed
+
+    def _remove_links(self, change: OpenChange, path: str) -> None:
+        """Take links to the note out of our own notes, since they carry its title."""
+        catalog = self.sessions.notes.catalog
+        ours = {*catalog.notes(label=Label.SESSION), *catalog.notes(Layer.MISTAKES)}
+        link = re.compile(rf"\[\[{re.escape(path.removesuffix('.md'))}\|[^\]]*\]\]")
+        for other in ours.intersection(graph.backlinks(catalog, path)):
+            with suppress(NoteError):
+                change.revise(other, lambda text: link.sub("(forgotten)", text))

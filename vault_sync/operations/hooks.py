@@ -1,0 +1,24 @@
+"""What a hook asks of the service while Claude Code waits."""
+
+from dataclasses import dataclass
+
+from vault_hook.kinds import HookRequest
+from vault_sync.operations.declaring import Operation, argument
+
+
+@dataclass(frozen=True)
+class HookAnswer:
+    project: str
+    text: str = ""  # what was recalled for a prompt
+    is_current: bool = False  # whether the snapshot has all that the hooks noted while no service ran
+
+
+@dataclass(frozen=True)
+class AskFromHook(Operation[HookAnswer]):
+    name = "hook_event"
+
+    event: HookRequest = argument("")  # noqa: RUF009
+    session: str = argument("", "", most=20_000)
+    project: str = argument("", "", most=20_000)
+    prompt: str = argument("", "", most=20_000)
+    cwd: str = argument("", "", most=10_000)

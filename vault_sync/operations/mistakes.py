@@ -1,0 +1,216 @@
+"""The notebook of mistakes, and the review."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from vault_sync.operations.declaring import Command, Operation, argument
+from vault_sync.operations.results import text_only
+from vault_sync.vault.records import MistakeStatus
+
+_LISTED = 100
+
+
+@dataclass(frozen=True)
+class RecordedMistake:
+    path: str
+    count: int  # of its occurrences
+    new: bool
+    advice: str = text_only()
+
+
+@dataclass(frozen=True)
+class RecordMistake(Operation[RecordedMistake]):
+    name = "record_mistake"
+    description = "Keep a mistake and its fix, so that it is caught next time. A known one gains an occurrence."
+
+    title: str = argument("A few words")
+    problem: str = argument("What went wrong", most=20_000)
+    fix: str = argument("What to do instead", most=20_000)
+    project: str = argument("Its name, or . for the current one; by default global", "")
+    trigger: str = argument("The call to watch for: Bash(npm install*), Edit(*.lock)", "")
+    rule: str = argument("The lesson in one line", "")
+    error: str = argument("The error's own text; the fix is offered when it recurs", "", most=100_000)
+    files: tuple[str, ...] = argument("Source files that it depends on", (), most=30)
+    same_as: str = argument("The entry that this repeats, if known", "")
+
+    def in_words(self, result: RecordedMistake) -> str:
+        if result.new:
+            return f"Recorded as {result.path}. {result.advice}".rstrip()
+        return f"Known already: {result.path} now has {result.count} occurrences. {result.advice}".rstrip()
+
+
+@dataclass(frozen=True)
+class OccurrenceEntry:
+    id: str
+    time: str
+    session: str  # the path of its note
+    source: str  # the failed call's id, or the uuid of the person's line
+
+
+@dataclass(frozen=True)
+class MistakeEntry:
+    """An entry of the notebook as programs see it. The fields mean what those of `notebook.Mistake` do."""
+
+    path: str
+    id: str
+    title: str
+    status: MistakeStatus
+    project: str
+    rule: str
+    problem: str
+    error: str
+    fix: str
+    triggers: tuple[str, ...]
+    action: str
+    found: str
+    created: str
+    archived: bool
+    occurrences: tuple[OccurrenceEntry, ...]
+    warning: str
+    count: int
+    line: str = text_only()
+
+
+@dataclass(frozen=True)
+class MistakeList:
+    mistakes: tuple[MistakeEntry, ...]
+
+
+@dataclass(frozen=True)
+class ListMistakes(Operation[MistakeList]):
+    name = "mistakes"
+    description = "List the notebook of mistakes and hard rules, with counts."
+    command = Command("mistakes", "list the notebook of mistakes", "--status rule")
+    read_only = True
+
+    project: str = argument("Only this project; . is the current one", "")
+    status: MistakeStatus | None = argument("Only these", None)  # noqa: RUF009
+
+    def in_words(self, result: MistakeList) -> str:
+        lines = [mistake.line for mistake in result.mistakes[:_LISTED]]
+        if len(result.mistakes) > _LISTED:
+            lines.append(f"And {len(result.mistakes) - _LISTED} more: narrow it by project or status.")
+        return "\n".join(lines) or "The notebook has no such entries."
+
+
+class ReviewKind(StrEnum):
+    VAULT = "vault"
+    REWORK = "rework"
+
+
+@dataclass(frozen=True)
+class VaultReview:
+    """The material for /reflect: paths of notes, or pairs of them."""
+
+    since: str
+    report: str  # the path that the report is to have
+    sessions: tuple[str, ...]
+    changed: tuple[str, ...]
+    to_promote: tuple[str, ...]
+    candidates: tuple[str, ...]
+    to_close: tuple[str, ...]
+    stale: tuple[str, ...]
+    oversized: tuple[str, ...]
+    orphans: tuple[str, ...]
+    alike_mistakes: tuple[tuple[str, str], ...]
+    near_duplicates: tuple[tuple[str, str], ...]
+    broken_links: tuple[tuple[str, str], ...]
+    text: str = text_only()
+
+
+@dataclass(frozen=True)
+class ReworkReview:
+    """The material for /analyze."""
+
+    differences: dict[str, str]  # by file, between what Claude wrote and what is there now
+    rules: tuple[str, ...]
+    text: str = text_only()
+
+
+@dataclass(frozen=True)
+class Review(Operation[VaultReview | ReworkReview]):
+    name = "review"
+    description = "Get the material for a review of the vault, or the changes made since to what Claude wrote."
+    command = Command("reflect", "print the material for a review", "--days 30")
+    read_only = True
+
+    what: ReviewKind = argument("vault (the default) or rework", ReviewKind.VAULT)  # noqa: RUF009
+    days: int = argument("7 by default", 7, most=10_000)
+
+    def in_words(self, result: VaultReview | ReworkReview) -> str:
+        return result.text
+
+
+class CurateAction(StrEnum):
+    CONFIRM = "confirm"
+    PROMOTE = "promote"
+    CLOSE = "close"
+    MERGE = "merge"
+    CURRENT = "current"
+    OUTDATED = "outdated"
+    SUPERSEDE = "supersede"
+    ARCHIVE = "archive"
+
+
+@dataclass(frozen=True)
+class Curated:
+    paths: tuple[str, ...]  # the notes that were changed
+    waiting: tuple[str, ...] = ()  # those that will be archived once the user agrees
+
+
+@dataclass(frozen=True)
+class Curate(Operation[Curated]):
+    name = "curate"
+    description = (
+        "Carry out a review. Mistakes: confirm, promote (to a hard rule; ask the user first), close, merge. Any notes: "
+        "mark current or outdated, supersede, archive. For merge and supersede, the first path stays."
+    )
+    command = Command("curate", "carry out a review", 'promote "Used npm" --trigger "Bash(npm *)"', ("action", "paths"))
+    destructive = True
+
+    action: CurateAction = argument("What to do")  # noqa: RUF009
+    paths: tuple[str, ...] = argument("The notes", most=200)
+    trigger: str = argument("For promote: the call to stop", "")
+    deny: bool = argument("For promote: refuse the call without asking", False)
+    confirmed: bool = argument("For archive: the user has agreed", False)
+
+    def in_words(self, result: Curated) -> str:
+        if result.waiting:
+            opening = "Nothing is moved yet. Show the user this list, and call again with confirmed once they agree:"
+            return "\n- ".join([opening, *result.waiting])
+        return f"Done: {self.action} {'; '.join(result.paths)}. `vault-sync undo` takes it back."
+
+
+@dataclass(frozen=True)
+class Repeats:
+    path: str
+    title: str
+    count: int
+    by_week: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What the memory has done. `weeks` has the first day of each week that is counted."""
+
+    weeks: tuple[str, ...]
+    sessions: int
+    recalls: int
+    recalls_by_week: tuple[int, ...]
+    tokens_returned: int
+    tokens_in_notes: int
+    fixes_offered: int
+    calls_stopped: int
+    repeats: tuple[Repeats, ...]
+    text: str = text_only()
+
+
+@dataclass(frozen=True)
+class Stats(Operation[Usage]):
+    name = "stats"
+    command = Command("stats", "show what the memory has done for you", "--weeks 12")
+
+    weeks: int = argument("this many weeks; 8 by default", 8, most=520)
+
+    def in_words(self, result: Usage) -> str:
+        return result.text

@@ -1,0 +1,58 @@
+"""Results as JSON, and back into their dataclasses. A field's name is its key in `--json`, so it is public."""
+
+from dataclasses import field, fields, is_dataclass
+from enum import Enum
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin
+
+from vault_sync.operations.declaring import Json, Operation, Transport
+
+Result = TypeVar("Result")
+
+
+def text_only() -> Any:
+    """Declare a field of a result that is needed for its text, and is left out of its JSON."""
+    return field(default="", repr=False, compare=False, metadata={"text_only": True})
+
+
+def as_data(value: Any) -> Any:
+    """Return the value with dicts in place of dataclasses, and lists in place of tuples."""
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, list | tuple):
+        return [as_data(item) for item in value]
+    if isinstance(value, dict):
+        return {key: as_data(item) for key, item in value.items()}
+    return {each.name: as_data(getattr(value, each.name)) for each in fields(value) if not each.metadata}
+
+
+def from_data(annotation: Any, data: Any) -> Any:
+    """Return JSON data as the given type. Keys that a newer service has added are ignored."""
+    if data is None:
+        return None
+    if isinstance(annotation, UnionType):
+        return from_data(next(each for each in get_args(annotation) if _fits(each, data)), data)
+    if isinstance(annotation, type) and is_dataclass(annotation):
+        known = (each for each in fields(annotation) if each.name in data)
+        return annotation(**{each.name: from_data(each.type, data[each.name]) for each in known})
+    if get_origin(annotation) is tuple:
+        return tuple(from_data(get_args(annotation)[0], item) for item in data)
+    return annotation(data) if isinstance(annotation, type) and issubclass(annotation, Enum) else data
+
+
+def request(transport: Transport, operation: Operation[Result], more: Json | None = None) -> Result:
+    """Have an operation carried out, and return its typed result. `more` is sent beside its arguments."""
+    # A default may lie outside the range that a given value must be in, so it is left to the other side.
+    arguments = {
+        each.name: value for each in fields(operation) if (value := getattr(operation, each.name)) != each.default
+    }
+    data = transport.call(operation.name, arguments | (more or {})).data
+    (result_type,) = get_args(vars(type(operation))["__orig_bases__"][0])
+    result: Result = from_data(result_type, data)
+    return result
+
+
+def _fits(annotation: Any, data: Any) -> bool:
+    if is_dataclass(annotation):
+        return all(each.name in data or each.metadata for each in fields(annotation))
+    return annotation is not type(None)

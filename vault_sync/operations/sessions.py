@@ -1,0 +1,158 @@
+"""Session notes: writing, listing, reading, forgetting and importing them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from vault_sync.operations.declaring import Command, Operation, argument
+from vault_sync.operations.notes import NoteText
+from vault_sync.operations.results import text_only
+
+
+@dataclass(frozen=True)
+class Crystallized:
+    path: str
+    session: str
+    hint: str = text_only()
+
+
+@dataclass(frozen=True)
+class CrystallizeSession(Operation[Crystallized]):
+    name = "crystallize_session"
+    description = (
+        "Write this session's summary into its note, for later sessions. Call it when a piece of work ends or "
+        "something important is decided."
+    )
+
+    summary: str = argument("What was asked and what came of it", most=20_000)
+    decisions: tuple[str, ...] = argument("Each with its reason; added to earlier ones", (), most=100)
+    open_threads: tuple[str, ...] | None = argument("All that is unfinished; replaces earlier ones", None, most=100)
+    handoff: str = argument("What the next session should do first", "", most=20_000)
+    title: str = argument("A few words", "")
+    project: str = argument("By default the current one", "")
+    session_id: str = argument("Only if an earlier reply gave one", "")
+
+    def in_words(self, result: Crystallized) -> str:
+        return f"Saved to {result.path}. {result.hint}".rstrip()
+
+
+@dataclass(frozen=True)
+class SessionEntry:
+    """One past session."""
+
+    session: str  # its id
+    path: str
+    title: str
+    date: str
+    project: str
+    open_threads: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SessionList:
+    sessions: tuple[SessionEntry, ...]
+
+
+@dataclass(frozen=True)
+class ListSessions(Operation[SessionList]):
+    name = "list_sessions"
+    description = "List the notes of past sessions, the latest first."
+    command = Command("sessions", "list the session notes", "--project api --since 7d")
+    read_only = True
+
+    project: str = argument("Only this project; . is the current one", "")
+    since: str = argument("From this day: 2026-05-17, or 7d", "")
+    limit: int = argument("10 by default", 10, most=100_000)
+
+    def in_words(self, result: SessionList) -> str:
+        if not result.sessions:
+            return "There are no such session notes." if self.project or self.since else "There are no session notes."
+        return "\n".join(f"{s.date}  {s.session}  {s.project}: {s.title}\n    {s.path}" for s in result.sessions)
+
+
+@dataclass(frozen=True)
+class SessionText:
+    path: str
+    text: str  # the whole note
+    without_dialogue: str = text_only()
+
+
+@dataclass(frozen=True)
+class GetSessionNote(Operation[NoteText | SessionText]):
+    name = "get_l4_node"
+    description = "Read one session's note: summary, decisions, open threads, files and links."
+    read_only = True
+
+    session_id: str = argument("The id, its start, or the note's path")
+    dialogue: bool = argument("With the dialogue", False)
+
+    def in_words(self, result: NoteText | SessionText) -> str:
+        return result.in_words() if isinstance(result, NoteText) else f"## {result.path}\n{result.without_dialogue}"
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    session: str
+    removed: tuple[str, ...]
+    in_git_history: bool
+    remote: str = text_only()
+
+
+@dataclass(frozen=True)
+class Forget(Operation[Forgotten]):
+    name = "forget"
+    command = Command("forget", "remove a session's note for good", "7acd37a8", ("session",))
+
+    session: str = argument("its id, the start of that, or its note's path")
+
+    def in_words(self, result: Forgotten) -> str:
+        removed = "; ".join(result.removed)
+        lines = [
+            f"Removed {removed}." if removed else "No note has that id: check it, if you expected one.",
+            "No import or other machine will bring it back.",
+        ]
+        if result.in_git_history:
+            remote = f" and at {result.remote}" if result.remote else ""
+            lines.append(
+                f"Its committed versions stay in git history, here{remote}. To erase those too, rewrite that history, "
+                "as with git filter-repo, and restore every other machine's vault afresh."
+            )
+        lines.append("Claude Code's own transcript stays, as do the notes' file names in `vault-sync log`.")
+        return "\n".join(lines)
+
+
+class ImportResult(StrEnum):
+    """What became of one file. The values are the keys of `import --json`."""
+
+    CREATED = "created"
+    UPDATED = "updated"
+    MEMORY_FILE = "memory_files"
+    UNCHANGED = "unchanged"
+    TRIVIAL = "trivial"
+    EXCLUDED = "excluded"
+    FORGOTTEN = "forgotten"
+
+
+@dataclass(frozen=True)
+class Imported:
+    result: ImportResult
+
+
+@dataclass(frozen=True)
+class ImportTranscript(Operation[Imported]):
+    """One file a call, so that `import` can show its progress."""
+
+    name = "import_transcript"
+
+    file: str = argument("", most=10_000)
+    session: str = argument("")
+    cwd: str = argument("", "", most=10_000)
+
+
+@dataclass(frozen=True)
+class ImportMemory(Operation[Imported]):
+    """Copy one of Claude Code's own memory files into its project's folder."""
+
+    name = "import_memory"
+
+    file: str = argument("", most=10_000)
+    cwd: str = argument("", "", most=10_000)

@@ -1,0 +1,118 @@
+"""The state of the service, and keeping it running."""
+
+from dataclasses import dataclass
+
+from vault_sync.checks import Check
+from vault_sync.operations.backup import BackupStatus
+from vault_sync.operations.declaring import Command, Operation, argument
+
+_WARNINGS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class FileWarning:
+    path: str
+    problem: str
+
+
+@dataclass(frozen=True)
+class WorkDone:
+    notes_read: int
+    texts_embedded: int
+
+
+@dataclass(frozen=True)
+class Status:
+    """The state of the index, the model and the backup."""
+
+    vault: str
+    state_folder: str
+    version: str
+    pid: int
+    notes: int
+    notes_pending: int
+    chunks: int
+    chunks_embedded: int
+    keywords_current: bool
+    vectors_current: bool
+    vectors_paused: bool
+    model: str
+    model_state: str
+    qdrant: str
+    since_start: WorkDone
+    backup: BackupStatus
+    faults: dict[str, str]  # by the part that has one; each says what to do
+    warnings: tuple[FileWarning, ...]
+
+    def in_words(self) -> str:
+        notes = f"{self.notes:,} indexed in {self.chunks:,} chunks"
+        if self.notes_pending:
+            notes += f"; {self.notes_pending:,} to go"
+        embedded = f"{self.chunks_embedded:,} of {self.chunks:,} chunks, in Qdrant ({self.qdrant})"
+        if self.vectors_paused and not self.vectors_current:
+            embedded += "; paused until the next search"
+        warnings = [self.backup.warning, *(f"{each.path}: {each.problem}" for each in self.warnings[:_WARNINGS_SHOWN])]
+        if (more := len(self.warnings) - _WARNINGS_SHOWN) > 0:
+            warnings.append(f"and {more} more; `vault-sync status --json` lists them all")
+        lines = [
+            f"Vault:    {self.vault}",
+            f"Notes:    {notes}",
+            f"Model:    {self.model} ({self.model_state})",
+            f"Vectors:  {'none, so search is by keywords only' if self.model_state == 'off' else embedded}",
+            f"Backup:   {self.backup.in_words()}",
+            f"Service:  vault-sync {self.version}, process {self.pid}",
+            *(f"Fault:    {fault}" for fault in self.faults.values()),
+            *(f"Warning:  {warning}" for warning in warnings if warning),
+        ]
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class IndexStatus(Operation[Status]):
+    name = "index_status"
+    description = "Show the state of the index, the model and the backup, with any fault."
+    command = Command("status", "show the state of the index and the model", "--json")
+    read_only = True
+
+    def in_words(self, result: Status) -> str:
+        return result.in_words()
+
+
+@dataclass(frozen=True)
+class Reindex(Operation[Status]):
+    name = "reindex"
+    description = "Scan the vault now, and retry a failed model. Seldom needed."
+
+    full: bool = argument("Read every note again, changed or not", False)
+
+    def in_words(self, result: Status) -> str:
+        opening = "The index is current." if result.vectors_current else "Indexing goes on in the background."
+        return f"{opening}\n{result.in_words()}"
+
+
+@dataclass(frozen=True)
+class Unloaded:
+    stopped: bool  # whether a model was running
+
+
+@dataclass(frozen=True)
+class ShutdownModels(Operation[Unloaded]):
+    name = "shutdown_models"
+    description = "Unload the models to free their memory, until next needed."
+
+    def in_words(self, result: Unloaded) -> str:
+        return "The model is unloaded. It loads again at the next search." if result.stopped else "No model was loaded."
+
+
+@dataclass(frozen=True)
+class Examination:
+    checks: tuple[Check, ...]
+
+
+@dataclass(frozen=True)
+class Examine(Operation[Examination]):
+    """The part of `doctor` that only the service can try."""
+
+    name = "examine"
+
+    fix: bool = argument("", False)

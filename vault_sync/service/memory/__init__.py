@@ -1,1 +1,0 @@
-"""The service's work on sessions, projects, facts and mistakes."""
