@@ -74,6 +74,7 @@ def _item(session: PastSession, finding: Finding, age: int, subjects: Counter[in
         score *= 1.2
     if finding.place is Place.COMMIT:  # It is in the code already, and comes with the files that it concerns.
         score *= 0.8
+    score *= 1 + 0.1 * math.log1p(len(session.note.files) + len(session.note.decisions))  # a larger piece of work
     # A decision on what several sessions were about matters more than one on a detail.
     recurrence = sum(subjects[term] for term in terms) / math.sqrt(max(len(terms), 4))
     score *= 1 + 0.25 * math.log1p(recurrence)

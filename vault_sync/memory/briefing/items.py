@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from vault_sync.memory.format.literal import as_line, one_line
+from vault_sync.memory.briefing.words import terms_of
+from vault_sync.memory.format.literal import as_line, file_name, one_line
 from vault_sync.memory.projects.page import PageLine, Section
 from vault_sync.memory.sessions.reading import SessionNote
 from vault_sync.vault.inline import WIKILINK, wikilink
@@ -52,10 +53,12 @@ class Item:
     session: str = ""
     branch: str = ""  # the topic branch that it belongs to
     score: float = 0.0  # against the other items of its section
+    subject: str = ""  # its session's title, if the text needs that to be understood
 
     @property
     def page_line(self) -> PageLine:
-        return PageLine(self.section, self.key, self.text, self.source, self.date or "note")
+        label = f"{self.date}, {file_name(self.subject, 60)}" if self.subject else self.date
+        return PageLine(self.section, self.key, self.text, self.source, label or "note")
 
 
 def key_of(section: Section, text: str) -> str:
@@ -65,6 +68,8 @@ def key_of(section: Section, text: str) -> str:
 
 def item_from(session: PastSession, section: Section, text: str, reason: str, score: float, key: str = "") -> Item:
     """Returns an item whose source is the session."""
+    title = session.note.title
+    needs_subject = section in (Section.DECISIONS, Section.THREADS) and terms_of(text).isdisjoint(terms_of(title))
     return Item(
         section,
         key or key_of(section, text),
@@ -75,6 +80,7 @@ def item_from(session: PastSession, section: Section, text: str, reason: str, sc
         session.note.session,
         session.topic_branch,
         score,
+        title if needs_subject else "",
     )
 
 

@@ -12,7 +12,7 @@ from vault_sync.memory.projects.page import HEADINGS, Edits, Section, persons_te
 from vault_sync.vault.derived import read_marked_line
 
 _LINE_BYTES, _LATEST_BYTES, _TITLE_BYTES, _HANDOFF_BYTES = 200, 340, 110, 640
-_MOST_LINES = 30
+_SUBJECT_BYTES, _MOST_LINES = 45, 30
 _BEST, _OF_A_BRANCH, _BRANCHES = 12, 3, 10  # how many items are offered to the hook
 _HANDOFF_SESSIONS = 3  # after which a hand-off is no longer told
 
@@ -42,7 +42,7 @@ _SCORES = {
     Group.PROJECT: (2.5, 0.85),
     Group.COMMANDS: (2.5, 0.86),
     Group.HANDOFF: (4.0, 0.5),
-    Group.RECENT: (2.0, 0.8),
+    Group.RECENT: (2.0, 0.78),
     Group.THREADS: (1.6, 0.78),
     Group.DECISIONS: (1.6, 0.88),
     Group.PITFALLS: (1.2, 0.75),
@@ -127,6 +127,8 @@ def _offered(group: Group, heading: str, items: Sequence[Item], edits: Edits) ->
 def _line(group: Group, heading: str, item: Item, edits: Edits, size: int) -> BriefingLine:
     is_reworded = item.key in edits.reworded
     text = one_line(as_plain(edits.reworded.get(item.key, item.text)), 2 * size if is_reworded else size)
+    if item.subject and not is_reworded:
+        text = f"({one_line(item.subject, _SUBJECT_BYTES)}) {text}"
     reason = "you reworded it on the project's page" if is_reworded else item.reason
     if group in (Group.COMMANDS, Group.PROJECT):  # They are no one session's, and hold on every branch.
         return BriefingLine(group, heading, text, reason, item.source, item.key)

@@ -91,7 +91,8 @@ def _layout(sessions: Sequence[PastSession]) -> list[Item]:
     for session in sessions:
         inside = [file for file in session.note.files if "/" in file and not file.startswith(("/", "~", "."))]
         counts.update(sorted({"/".join(file.split("/")[:-1][:2]) for file in inside if ":" not in file}))
-    folders = sorted(folder for folder, count in counts.most_common(5) if count > 1)
+    common = [folder for folder, count in counts.most_common(5) if count > 1]
+    folders = sorted(folder for folder in common if not any(other.startswith(f"{folder}/") for other in common))
     if not folders:
         return []
     text = f"Most work is in {', '.join(as_span(f'{folder}/') for folder in folders)}"

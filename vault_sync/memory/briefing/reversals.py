@@ -17,6 +17,7 @@ _GIVES_UP = re.compile(
     re.IGNORECASE,
 )
 _MOVES_TO = re.compile(r"\b(?:switch|mov|migrat|chang)\w* (?:back )?to\b", re.IGNORECASE)
+_ADDS = re.compile(r"\b(?:add(?:s|ed)?|also|too|creat\w+|support\w*|allow\w*|includ\w+)\b", re.IGNORECASE)
 _REASON = re.compile(r",? (?:because|since|so that) .*|, (?:as|so) .*| — .*", re.IGNORECASE)
 _ANSWER = re.compile(r"(.{12,}?\?)\W+(.+)")
 
@@ -29,6 +30,7 @@ class _Claim:
     given_up: tuple[Terms, ...]
     question: Terms  # that it answers, if it is written as a question and its answer
     is_move: bool
+    is_addition: bool
 
 
 def replacements(decisions: Sequence[tuple[str, str]]) -> dict[int, int]:
@@ -60,21 +62,21 @@ def is_repetition(one: str, other: str) -> bool:
 def _replaces(later: _Claim, earlier: _Claim, is_same_session: bool) -> bool:
     if later.terms == earlier.terms or (later.question and later.question == earlier.question):
         return True
-    subject = (later.chosen & earlier.chosen) - later.names - earlier.names
+    mine, theirs = later.chosen - later.names, earlier.chosen - earlier.names  # what each is about
+    if mine and theirs and mine.isdisjoint(theirs):
+        return False
     for given_up in later.given_up:
-        # A name is enough to tell what is meant. Plain words need a subject in common as well.
+        # A name is enough to tell what is meant. Plain words must make up much of the earlier decision.
         is_specific = bool(given_up & earlier.names) and len(earlier.chosen) <= 3 * len(given_up)
-        if coverage(given_up, earlier.chosen) == 1 and (is_specific or coverage(earlier.chosen, later.terms) >= 0.5):
+        if given_up <= earlier.chosen and (is_specific or coverage(earlier.chosen, later.terms) >= 0.5):
             return True
     if is_same_session:
         return False
-    if likeness(later.terms, earlier.terms) >= _REPEATS and earlier.terms - later.terms <= earlier.names:
-        return True
+    has_other_value = bool(later.names - earlier.chosen and earlier.names - later.chosen)
+    if not has_other_value:
+        return likeness(later.terms, earlier.terms) >= _REPEATS and earlier.terms - later.terms <= earlier.names
     # The same subject with another name or value, as "MySQL for the cache" and then "SQLite for the cache".
-    if not (subject and later.names - earlier.chosen and earlier.names - later.chosen):
-        return False
-    mine, theirs = later.chosen - later.names, earlier.chosen - earlier.names
-    return mine == theirs or (later.is_move and mine <= theirs)
+    return bool(mine) and not later.is_addition and (mine == theirs or (later.is_move and mine <= theirs))
 
 
 @lru_cache(maxsize=4096)
@@ -89,4 +91,5 @@ def _claim(text: str) -> _Claim:
         given_up=tuple(filter(None, map(terms_of, _GIVES_UP.findall(stated)))),
         question=terms_of(answer[1]) if answer else frozenset(),
         is_move=bool(_MOVES_TO.search(stated)),
+        is_addition=bool(_ADDS.search(stated)),
     )

@@ -15,7 +15,7 @@ _LABELS = {Purpose.TEST: "Test", Purpose.CHECK: "Check", Purpose.BUILD: "Build",
 _HALF_LIFE = 20  # sessions
 _INTERPRETER = re.compile(r"(?:ba|z)?sh|python[\d.]*|node|bun|deno|run|tsx")
 _ONE_CASE = re.compile(r"\w\.[a-z]{1,4}\b|::| (?:-k|-run|-t|--filter|--grep)\b")
-_HABIT_SESSIONS, _HABIT_SHARE = 4, 0.33
+_HABIT_SESSIONS, _HABIT_SHARE = 3, 0.25
 
 
 def commands_of(sessions: Sequence[PastSession]) -> list[Item]:
@@ -27,7 +27,9 @@ def commands_of(sessions: Sequence[PastSession]) -> list[Item]:
             uses[_family(command.text)].append((weight, session, command))
     items = sorted((_item(family, used) for family, used in uses.items()), key=lambda pair: -pair[1].score)
     best = {purpose: item for purpose, item in reversed(items) if purpose is not Purpose.RUN}
-    return sorted((item for _, item in items), key=lambda item: item not in best.values())
+    # A command for one file says little once another of its purpose is known.
+    kept = [item for _, item in items if item in best.values() or not _is_for_one_case(item.text.split("`")[1])]
+    return sorted(kept, key=lambda item: item not in best.values())
 
 
 def habits_of(sessions: Sequence[PastSession]) -> list[Item]:
@@ -51,12 +53,16 @@ def _item(family: str, used: Sequence[tuple[float, PastSession, Command]]) -> tu
     for weight, session, command in used:
         weights[command.text] += weight
         by_session[session.path] = max(by_session.get(session.path, 0), weight)
-    form = max(weights, key=lambda text: (not _ONE_CASE.search(text.removeprefix(family)), weights[text]))
+    form = max(weights, key=lambda text: (not _is_for_one_case(text), weights[text]))
     latest, purpose = next((session, command.purpose) for _, session, command in used if command.text == form)
     score = sum(by_session.values()) * (0.5 if purpose is Purpose.RUN else 1)
     reason = f"it worked in {len(by_session)} sessions" if len(by_session) > 1 else "it worked in one session"
     text = f"{_LABELS[purpose]}: {as_span(form)}"
     return purpose, item_from(latest, Section.COMMANDS, text, reason, score, key_of(Section.COMMANDS, family))
+
+
+def _is_for_one_case(command: str) -> bool:
+    return bool(_ONE_CASE.search(command.removeprefix(_family(command))))
 
 
 def _family(command: str) -> str:

@@ -18,6 +18,9 @@ _ABOUT_PLANNING = re.compile(r"(?i)\b(?:plan|research|design|outline|proposal|in
 _ABOUT_COMMITTING = re.compile(r"(?i)\b(?:(?:un)?commit(?:ted)?|push(?:ed)?)\b")
 _ABOUT_A_PULL_REQUEST = re.compile(r"(?i)\b(?:open|create|no)\b.{0,12}\b(?:PR|pull request)\b")
 _UNCOMMITTED, _PLANNED = re.compile("Not committed: "), re.compile("Planned, not carried out: (.*)")
+_OFFER = re.compile(
+    r"(?i)^Offered: |\b(?:want me to|would you like|shall (?:I|we)|when(?:ever)? you are|you want to)\b"
+)
 _NEXT_STEP = re.compile(r"(?i)^\W*next\b|\bnext steps?\b|\bready (?:for|to)\b")
 _LEFT_FOR_LATER = re.compile(r"(?i)\b(?:defer|later|future|follow-up|out of scope|known)")
 
@@ -42,8 +45,17 @@ def _item(session: PastSession, thread: Finding, age: int, rank: int) -> Item:
     score = 0.5 ** (age / _HALF_LIFE) * 0.6**rank
     if thread.speaker is Speaker.PERSON or thread.place is Place.TASK:
         score *= 1.2
+    elif _is_offer(thread):
+        score *= 0.4
+    elif _PLANNED.match(thread.text):  # A whole piece of work is waiting.
+        score *= 1.5
     key = key_of(Section.THREADS, thread.text)
     return item_from(session, Section.THREADS, thread.text, "no later session has finished it", score, key)
+
+
+def _is_offer(thread: Finding) -> bool:
+    """Whether it is Claude's offer to go on, which the person has answered once they work there again."""
+    return thread.speaker is Speaker.CLAUDE and bool(_OFFER.search(thread.text))
 
 
 def _finishes(later: PastSession, thread: Finding, origin: PastSession) -> bool:
@@ -56,6 +68,8 @@ def _finishes(later: PastSession, thread: Finding, origin: PastSession) -> bool:
     if planned := _PLANNED.fullmatch(thread.text):
         return _carries_out(later, planned[1])
     if note.branch == origin.note.branch:
+        if _is_offer(thread):
+            return True
         if _ABOUT_A_PULL_REQUEST.search(thread.text) and any(commit.is_pull_request for commit in note.commits):
             return True
         if _ABOUT_COMMITTING.search(thread.text) and note.commits and len(terms) <= 8:

@@ -17,6 +17,7 @@ _WORKTREE_LAYOUTS = tuple(
         r"/(?:worktrees|conductor/workspaces)/([^/]+)/",
     )
 )
+_IN_ANY_PROJECT = re.compile(r"\.(?:md|txt|json|ya?ml|toml|sh)$")
 _SHARED_FILES = 3  # that show two folders to be one repository, with no other sign
 _SHARED_PART = 0.3
 
@@ -116,6 +117,6 @@ def _is_worktree_of(traces: Traces, others: frozenset[str]) -> bool:
 
 
 def _is_apart(files: frozenset[str], others: frozenset[str]) -> bool:
-    """Whether two folders of one name are plainly different: each has several files, and none of the same kind."""
-    mine, theirs = ({file.rpartition(".")[2] for file in each} for each in (files, others))
-    return min(len(files), len(others)) >= _SHARED_FILES and "md" not in mine | theirs and mine.isdisjoint(theirs)
+    """Whether two folders of one name are plainly different: each has several source files, of no kind in common."""
+    mine, theirs = ([f.rpartition(".")[2] for f in each if not _IN_ANY_PROJECT.search(f)] for each in (files, others))
+    return min(len(mine), len(theirs)) >= _SHARED_FILES and set(mine).isdisjoint(theirs)

@@ -18,6 +18,7 @@ from vault_sync.vault.records import short_id
 
 # Raise it when the same notes give other lines. An older release then leaves the page as it is.
 RECIPE = 1
+MARK_START = "%% vault-sync keeps the linked lines here:"
 _RECORD_START = "%% vault-sync's record of this page. Delete this comment to bring back the lines that you took out."
 _RECORD_END = "%%"
 _SHOWN = re.compile(r"- recipe (\d{1,6}) shows((?: [0-9a-f:]+)*) \^[0-9a-f]{8}\s*")
@@ -37,7 +38,7 @@ class Section(StrEnum):
 
     @property
     def mark(self) -> str:
-        return f"%% vault-sync keeps the linked lines here: {self} %%"
+        return f"{MARK_START} {self} %%"
 
 
 HEADINGS = {
@@ -82,6 +83,10 @@ class _Record:
 
     def key_of(self, line: MarkedLine) -> str:
         return self.keys.get(line.id, line.id)
+
+
+def has_derived_sections(text: str) -> bool:
+    return MARK_START in text or _RECORD_START in text
 
 
 def read_edits(text: str) -> Edits:
