@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from vault_sync import database
+from vault_sync.index.changes import ChangedPaths
 from vault_sync.index.entries import Entry
 from vault_sync.index.postings import Mask, Postings, Row
 from vault_sync.index.postings_file import read_postings, write_postings
@@ -67,6 +68,7 @@ class Catalog(NoteQueries):
         self.lock = threading.RLock()
         self._file, self._postings_file = file, file.with_name("postings.npz")
         self._masks: dict[str, Mask] = {}
+        self._followers: list[ChangedPaths] = []
         self._db = database.connect_disposable(file, MIGRATIONS)
         try:
             marks = self.rows("SELECT value FROM meta WHERE key = 'postings'")
@@ -96,8 +98,14 @@ class Catalog(NoteQueries):
                 del self._masks[next(iter(self._masks))]
             return mask
 
+    def follow_changes(self) -> ChangedPaths:
+        """Return a collector of the paths that change from now on."""
+        self._followers.append(ChangedPaths())
+        return self._followers[-1]
+
     def start_afresh(self) -> None:
         with self.lock:
+            self._announce(None)
             self._db.close()
             database.delete(self._file)
             self._db = database.connect(self._file, MIGRATIONS)
@@ -114,6 +122,7 @@ class Catalog(NoteQueries):
     def move(self, moves: Sequence[tuple[str, str]]) -> None:
         """Each note's stamp is cleared, since its title, layer and project may follow from its path."""
         with self.lock, self._db:
+            self._announce([path for move in moves for path in move])
             rows = [(new, link_name(new), old) for old, new in moves]
             self._db.executemany("UPDATE notes SET path = ?, name = ?, stamp = '' WHERE path = ?", rows)
             self._masks.clear()
@@ -150,6 +159,11 @@ class Catalog(NoteQueries):
         with self.lock:
             self._db.close()
 
+    def _announce(self, paths: Sequence[str] | None) -> None:
+        """Called with `lock` held, so a follower that then asks about a path waits until the change is made."""
+        for follower in self._followers:
+            follower.add(paths)
+
     def _publish(self, removed_notes: list[int], added: list[Row]) -> None:
         postings = self.postings.without_notes(removed_notes).with_chunks(added)
         self.postings = self._load_postings() if postings.is_wasteful else postings
@@ -162,6 +176,7 @@ class Catalog(NoteQueries):
     def _delete(self, paths: list[str]) -> list[int]:
         """Every change to the chunks starts here, so the saved postings lose their mark in the same transaction."""
         self._is_saved = False
+        self._announce(paths)
         self.rows("DELETE FROM meta WHERE key = 'postings'")
         with suppress(OSError):
             self._postings_file.unlink()  # It has the words of notes that may now be gone.

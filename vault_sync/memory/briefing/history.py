@@ -11,11 +11,12 @@ from pathlib import Path
 from vault_sync.database import Database
 from vault_sync.memory.briefing.items import Item
 from vault_sync.memory.projects.page import Section
+from vault_sync.vault.layers import Layer
 
 MIGRATIONS = (
     """
     CREATE TABLE notes (
-        path TEXT PRIMARY KEY, version TEXT NOT NULL, project TEXT NOT NULL,
+        path TEXT PRIMARY KEY, version TEXT NOT NULL, layer TEXT NOT NULL, project TEXT NOT NULL,
         worked TEXT NOT NULL, has_rule INTEGER NOT NULL
     );
     CREATE INDEX sessions ON notes (project, worked, path) WHERE worked != '';
@@ -55,11 +56,12 @@ class Concern:
 
 
 @dataclass(frozen=True)
-class IndexedNote:
+class KeptNote:
     """What is kept of one note."""
 
     path: str
     version: str
+    layer: Layer
     project: str
     worked: str = ""  # when a substantial session was last active; "" for any other note
     has_rule: bool = False  # whether the session has a decision that does not age
@@ -71,14 +73,18 @@ class ProjectHistory(Database):
     def __init__(self, file: Path) -> None:
         super().__init__(file, MIGRATIONS)
 
+    def is_empty(self) -> bool:
+        return not self.run("SELECT 1 FROM notes LIMIT 1")
+
     def paths(self) -> list[str]:
         return [path for (path,) in self.run("SELECT path FROM notes")]
 
-    def version_of(self, path: str) -> str:
-        """Returns "" for a note that is not in the index."""
-        return next((version for (version,) in self.run("SELECT version FROM notes WHERE path = ?", path)), "")
+    def find(self, path: str) -> tuple[str, Layer] | None:
+        """Returns the version and the layer that the note had when it was put in."""
+        rows = self.run("SELECT version, layer FROM notes WHERE path = ?", path)
+        return next(((version, Layer(layer)) for version, layer in rows), None)
 
-    def replace(self, path: str, note: IndexedNote | None) -> None:
+    def replace(self, path: str, note: KeptNote | None) -> None:
         """Takes out what was known of the path, puts the note in, and marks what either of them bears on as stale."""
         with self.transaction() as db:
 
@@ -90,8 +96,8 @@ class ProjectHistory(Database):
             db.execute("DELETE FROM notes WHERE path = ?", (path,))
             if not note:
                 return
-            row = (path, note.version, note.project, note.worked, note.has_rule)
-            db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?)", row)
+            row = (path, note.version, note.layer, note.project, note.worked, note.has_rule)
+            db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?)", row)
             if item := note.pitfall:
                 pitfall = (path, note.project, item.key, item.text, item.reason, item.date, item.score)
                 db.execute("INSERT INTO pitfalls VALUES (?, ?, ?, ?, ?, ?, ?)", pitfall)

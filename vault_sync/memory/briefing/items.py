@@ -34,7 +34,7 @@ class PastSession:
     def is_substantial(self) -> bool:
         """Whether it is real work, and neither a small question nor a script's run."""
         note = self.note
-        if note.handoff:
+        if note.handoff or note.is_summary_claudes:
             return True
         has_result = note.files or note.commits or note.decisions or note.prompts >= _PROMPTS_OF_A_DISCUSSION
         return bool(has_result) and not note.is_scripted

@@ -10,9 +10,12 @@ from pathlib import Path
 
 from vault_hook.where import Checkout, is_excluded, locate, project_of
 from vault_sync.backup.git import run_git
-from vault_sync.errors import GitError, InputError, NoteError
+from vault_sync.errors import GitError, InputError, NoteError, PrivateNoteError
 from vault_sync.memory.format.reader import MemoryNotes
+from vault_sync.memory.projects.gone import Traces, identify_gone
 from vault_sync.memory.projects.identity import Project, identify, page_path, page_text, project_from
+from vault_sync.memory.projects.merging import merge_projects, rename_project
+from vault_sync.memory.projects.readme import purpose_in
 from vault_sync.notes.changes import Author
 from vault_sync.notes.writer import NoteWriter
 from vault_sync.redaction import redact
@@ -34,12 +37,24 @@ class Projects:
     lock: threading.RLock  # held while any of our own notes is read and then written
 
     def all(self) -> list[Project]:
-        """The projects that have a page."""
+        """The projects that have a page. Another machine may bring back the page of one that was merged away."""
         overviews = self.notes.catalog.notes(Layer.OVERVIEW, archived=False)
-        return self.notes.read_all([path for path in overviews if _PAGE.fullmatch(fold_name(path))], _project)
+        found = self.notes.read_all([path for path in overviews if _PAGE.fullmatch(fold_name(path))], _project)
+        former = {name for project in found for name in project.former_names if name != project.name}
+        return [project for project in found if project.name not in former]
 
     def named(self, name: str) -> Project | None:
-        return next((project for project in self.all() if project.name == fold_name(name)), None)
+        """The project that has this name, or had it before a rename or a merge."""
+        return next((each for each in self.all() if fold_name(name) in (each.name, *each.former_names)), None)
+
+    def require(self, name: str) -> Project:
+        if project := self.named(name):
+            return project
+        raise InputError(f"There is no project {name!r}. `vault-sync projects` lists them.")
+
+    def current_names(self) -> dict[str, str]:
+        """Map each former name of a project to its present one."""
+        return {name: project.name for project in self.all() for name in project.former_names}
 
     def names_by_repository(self) -> dict[str, str]:
         """Map each remote, folder and first commit that a page lists to that project's name."""
@@ -70,8 +85,42 @@ class Projects:
             has_page = any(other.path == project.path for other in known)
             if project not in known and (create or has_page):
                 with suppress(NoteError):  # The page may be hidden, or broken. The project's other notes still name it.
-                    self._write_page(project)
+                    self._write_page(project, checkout.root)
             return project
+
+    def register_gone(self, cwd: str, traces: Traces, files_of: Callable[[Project], frozenset[str]]) -> Project:
+        """Return the project of a past session whose folder is gone, and add the folder to its page.
+
+        Raises PrivateNoteError if the session turns out to be of an excluded project.
+        """
+        checkout = locate(cwd)
+        with self.lock:
+            known = self.all()
+            project = identify_gone(checkout, traces, known, self.notes.root, files_of)
+            if self._is_excluded(project):
+                raise PrivateNoteError("its project is excluded from memory")
+            with suppress(NoteError):
+                if project not in known:
+                    self._write_page(project)
+                # The folder's earlier sessions had no sign of the repository, and were made a project of their own.
+                for other in known:
+                    if other.path != project.path and other.repositories == (checkout.folder,):
+                        merge_projects(self.notes, self.writer, other, project)
+            return project
+
+    def rename(self, name: str, new_name: str) -> Project:
+        """Give a project another name, and return it."""
+        with self.lock:
+            project, other = self._changeable(name), self.named(new_name)
+            if other and other != project:
+                raise InputError(f"The name {new_name} is taken. To make one project of two, use `projects merge`.")
+            return rename_project(self.notes, self.writer, project, new_name)
+
+    def merge(self, name: str, into: str) -> Project:
+        """Make one project part of another, and return that other."""
+        with self.lock:
+            merge_projects(self.notes, self.writer, self._changeable(name), self._changeable(into))
+            return self.require(into)
 
     def register_named(self, name: str, cwd: str) -> Project | None:
         """Return the project that a tool's `project` argument means: "" is none, and "." is that of `cwd`."""
@@ -92,11 +141,26 @@ class Projects:
             return self.register_named(".", cwd)  # It may be the second project of that name.
         return self.named(name) or Project(page_path(self.notes.root, redact(name)), short_id(name.casefold()))
 
-    def _write_page(self, project: Project) -> None:
+    def _changeable(self, name: str) -> Project:
+        """A new name would end an exclusion that goes by the old one, and a merge would spread it."""
+        project = self.require(name)
+        if self._is_excluded(project):
+            raise InputError(f"The project {name} is excluded from memory. Take it out of `exclude_projects` first.")
+        return project
+
+    def _is_excluded(self, project: Project) -> bool:
+        checkouts = (Checkout(project.name, project.name, remote) for remote in project.remotes or [""])
+        return any(is_excluded(checkout, project.name, self.excluded_patterns()) for checkout in checkouts)
+
+    def _write_page(self, project: Project, root: str = "") -> None:
+        """`root` is its checkout on this machine, whose README gives a new page its purpose."""
+
+        def revised(text: str) -> str:
+            purpose = purpose_in(root) if root and not text else ""
+            return page_text(text, project, read_properties(text).all("repositories"), purpose)
+
         with self.writer.change(Author.SERVICE, f"Note where the project {project.name} is") as change:
-            change.revise(
-                project.path, lambda text: page_text(text, project, read_properties(text).all("repositories"))
-            )
+            change.revise(project.path, revised)
 
 
 def _project(note: Note, text: str) -> Project:

@@ -112,9 +112,10 @@ def with_entries(project: Project, *entries: str) -> Project:
     return replace(project, id=project.id or short_id(repositories[0]), repositories=repositories)
 
 
-def page_text(text: str, project: Project, listed: Sequence[str]) -> str:
+def page_text(text: str, project: Project, listed: Sequence[str], purpose: str = "") -> str:
     """Returns the page with the project's id and entries. `listed` is what it names now, as the person wrote it."""
-    body = "\n## Purpose\n\n## How to build, test and run it\n\n## Conventions\n"
+    opening = f"## Purpose\n\n{purpose}" if purpose else "## Purpose"
+    body = f"\n{opening}\n\n## How to build, test and run it\n\n## Conventions\n"
     known = {*listed, *map(remote_key, listed)}
     entries = [*listed, *(entry for entry in project.repositories if entry not in known)]
     return with_properties(text or body, {"id": project.id, "repositories": entries})

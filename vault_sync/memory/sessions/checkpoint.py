@@ -24,6 +24,7 @@ from vault_sync.memory.sessions import extract, note
 from vault_sync.memory.sessions.callers import Caller
 from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
 from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.placing import register_session
 from vault_sync.memory.sessions.store import SaveReason, Session, SessionState, SessionStore
 from vault_sync.memory.sessions.transcript import Step, StepKind
 from vault_sync.notes.changes import Author
@@ -102,8 +103,7 @@ class SessionSaver:
         return self.sessions.path_of(id_), cwd
 
     def _write(self, session: Session, steps: list[Step], reason: SaveReason) -> str:
-        # A worktree may have been removed by now.
-        project = self.projects.register(session.cwd if os.path.isdir(session.cwd) else session.main or session.cwd)
+        project = register_session(self.projects, self.sessions, session, steps)
         root = locate(session.cwd).root if session.cwd else ""
         times = [step.time for step in steps if step.time] or [records.now()]
         files = [relative(relative(path, root), session.cwd) for path in extract.edited_files(steps)]

@@ -31,6 +31,7 @@ class SessionNote:
     is_scripted: bool
     remotes: tuple[str, ...]  # that it pushed to, as `host/owner/name`
     summary: str
+    is_summary_claudes: bool  # Claude saved the session itself
     handoff: str
     decisions: tuple[Finding, ...]  # those under "Also decided" come last
     threads: tuple[Finding, ...]  # ticked ones included
@@ -52,6 +53,7 @@ def read_session_note(text: str) -> SessionNote:
         is_scripted=properties.first("scripted").lower() == "true",
         remotes=tuple(properties.all("remotes")),
         summary=find_part(parts, note.SUMMARY).shown,
+        is_summary_claudes=find_part(parts, note.SUMMARY).writer == note.CLAUDE,
         handoff=find_part(parts, note.HANDOFF).shown,
         decisions=(*_findings(parts, note.DECISIONS), *_findings(parts, note.ALSO)),
         threads=_findings(parts, note.THREADS),

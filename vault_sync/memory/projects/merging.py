@@ -1,0 +1,120 @@
+"""Renaming a project, and merging one into another. Each is one change to the vault, and so one commit."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+
+from vault_sync.encoding import decode
+from vault_sync.errors import InputError, NoteError
+from vault_sync.index import graph
+from vault_sync.memory.format.literal import file_name
+from vault_sync.memory.format.parts import Part, find_part, join_parts, split_parts, with_part
+from vault_sync.memory.format.reader import MemoryNotes
+from vault_sync.memory.projects import page
+from vault_sync.memory.projects.identity import Project, page_path
+from vault_sync.notes.changes import Author
+from vault_sync.notes.keys import Keyed, split_keys, with_properties
+from vault_sync.notes.moving import move_file
+from vault_sync.notes.relinking import Move, link_replacements
+from vault_sync.notes.writer import NoteWriter, OpenChange
+from vault_sync.vault.note import read_bytes
+from vault_sync.vault.properties import read_properties
+from vault_sync.vault.visibility import load_visibility
+
+
+def rename_project(notes: MemoryNotes, writer: NoteWriter, project: Project, name: str) -> Project:
+    """Moves the project's folder and page, mends every link to them, and returns the project as it is now."""
+    renamed = replace(project, path=page_path(notes.root, name))
+    if file_name(name, 60) != name:
+        raise InputError(f"{name!r} cannot be the name of a folder and a link. Try {file_name(name, 60)!r}.")
+    if renamed.name == project.name or os.path.lexists(notes.vault / renamed.folder):
+        raise InputError(f"The folder {renamed.folder} exists already. Choose another name, or move that away.")
+    former = [each for each in (*project.former_names, project.name) if each != renamed.name]
+    with writer.change(Author.SERVICE, f"Rename the project {project.name} to {renamed.name}") as change:
+        members = notes.catalog.notes(project=project.name)
+        change.revise(project.path, lambda text: with_properties(text, {"former_names": former}))
+        _reassign(change, members, project, renamed)
+        move_file(notes.vault, load_visibility(notes.vault), project.path, renamed.path, change.rewrite)
+        _move_other_notes(change, members, project, renamed)
+    return replace(renamed, former_names=tuple(former))
+
+
+def merge_projects(notes: MemoryNotes, writer: NoteWriter, project: Project, into: Project) -> None:
+    """Makes the project's notes, checkouts and the person's text on its page those of `into`, and removes its page."""
+    if project.path == into.path:
+        raise InputError("That is one and the same project. Name two.")
+    with writer.change(Author.SERVICE, f"Merge the project {project.name} into {into.name}") as change:
+        members, data = notes.catalog.notes(project=project.name), read_bytes(notes.vault / project.path)
+        change.revise(into.path, lambda text: _merged_page(text, decode(data).text, project))
+        _reassign(change, members, project, into)
+        move = Move(project.path, into.path, [project.path], lambda path: False)
+        for path in graph.backlinks(notes.catalog, project.path):
+            with suppress(NoteError):
+                change.revise(path, lambda text, path=path: _relinked(move, path, text))  # type: ignore[misc]
+        change.rewrite(notes.vault / project.path, lambda now: None if now == data else now)
+        _move_other_notes(change, members, project, into)
+
+
+def _reassign(change: OpenChange, members: tuple[str, ...], old: Project, new: Project) -> None:
+    def reassigned(text: str) -> str:
+        text = text.replace(old.link, new.link)
+        return with_properties(text, {"project": new.link}) if read_properties(text).first("project") else text
+
+    for path in members:
+        with suppress(NoteError):  # One that cannot be written is still found, by the project's former name.
+            change.revise(path, reassigned)
+
+
+def _move_other_notes(change: OpenChange, members: tuple[str, ...], old: Project, new: Project) -> None:
+    """Moves the notes in the project's folder. Attachments and hidden notes stay, so that no link to them breaks."""
+    vault, folders = change.vault, {old.folder}
+    for path in members:
+        if path.startswith(f"{old.folder}/") and path != old.path:
+            folders.add(path.rpartition("/")[0])
+            target = new.folder + path.removeprefix(old.folder)
+            if target == f"{new.folder}/facts.md" and (vault / target).exists():
+                _append_facts(change, path, target)
+                continue
+            if os.path.lexists(vault / target):
+                target = f"{target.removesuffix('.md')} (from {old.name}).md"
+            move_file(vault, load_visibility(vault), path, target, change.rewrite)
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):  # It is not empty.
+            (vault / folder).rmdir()
+
+
+def _append_facts(change: OpenChange, path: str, target: str) -> None:
+    """Each fact has its time, so of two values for one key the later still holds."""
+    data = read_bytes(change.vault / path)
+    facts = split_keys(decode(data).text).body.strip().removeprefix("# Facts").strip()
+    change.revise(target, lambda text: f"{text.rstrip()}\n{facts}\n")
+    change.rewrite(change.vault / path, lambda now: None if now == data else now)
+
+
+def _relinked(move: Move, path: str, text: str) -> str:
+    for each in sorted(link_replacements(move, path, text), reverse=True):
+        text = text[: each.start] + each.text + text[each.end :]
+    return text
+
+
+def _merged_page(text: str, other: str, project: Project) -> str:
+    """Returns the page with the other's properties, the person's text, and what they took out or ticked off."""
+    parts = split_parts(text)
+    for part in split_parts(split_keys(page.persons_text(other)).body):
+        own = find_part(parts, part.title)
+        added = part.source.partition("\n")[2].strip() if part.title else part.source.strip()
+        if added and added not in own.source:
+            start, mark, rest = (own.source or f"## {part.title}").partition(page.MARK_START)
+            parts = with_part(
+                parts, Part(own.title, f"{start.rstrip()}\n\n{added}\n" + (f"\n{mark}{rest}" if mark else ""))
+            )
+    mine, theirs, edits = split_keys(join_parts(parts)), split_keys(other), page.read_edits(other)
+    text = Keyed(mine.opening or "---\n", theirs.keys | mine.keys, mine.closing or "---\n", mine.body).text
+    for key in edits.removed | edits.ticked:
+        text = page.strike_line(text, key)
+    properties = read_properties(text)
+    lists = {
+        "repositories": [*properties.all("repositories"), *read_properties(other).all("repositories")],
+        "former_names": [*properties.all("former_names"), *project.former_names, project.name],
+    }
+    return with_properties(text, {key: list(dict.fromkeys(values)) for key, values in lists.items()})

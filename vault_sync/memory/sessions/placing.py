@@ -1,0 +1,53 @@
+"""Which project a session belongs to."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+
+from vault_hook.where import locate
+from vault_sync.errors import PrivateNoteError
+from vault_sync.memory.format.parts import find_part
+from vault_sync.memory.projects.directory import Projects
+from vault_sync.memory.projects.gone import Traces
+from vault_sync.memory.projects.identity import Project
+from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.note import FILES
+from vault_sync.memory.sessions.steps import Step, StepKind, remotes_of
+from vault_sync.memory.sessions.store import Session
+
+_SESSIONS_COMPARED = 40  # of a project, for the files that they changed
+
+
+def register_session(
+    projects: Projects, notes: SessionNotes, session: Session, steps: Sequence[Step]
+) -> Project | None:
+    """Return the session's project, and add its folder to the project's page.
+
+    Raises PrivateNoteError if its folder is gone, and its steps show it to be of an excluded project.
+    """
+    folder = session.cwd if os.path.isdir(session.cwd) else session.main or session.cwd
+    if not folder or os.path.isdir(folder) or locate(folder).is_repository:
+        return projects.register(folder)
+
+    @cache
+    def files_of(project: Project) -> frozenset[str]:
+        outlines = filter(None, map(notes.outline, notes.latest_first(project.name)[:_SESSIONS_COMPARED]))
+        return frozenset(item.strip("`") for each in outlines for item in find_part(each.parts, FILES).items())
+
+    try:
+        return projects.register_gone(folder, _traces(projects, session, steps), files_of)
+    except PrivateNoteError:
+        notes.store.drop_text(session.id)
+        raise
+
+
+def _traces(projects: Projects, session: Session, steps: Sequence[Step]) -> Traces:
+    inside = session.cwd.replace("\\", "/").rstrip("/") + "/"
+    paths = (step.text.replace("\\", "/") for step in steps if step.kind == StepKind.CALL)
+    # Of several remotes, such as a fork and its upstream, one that a project is known by is the better sign.
+    remotes = sorted(remotes_of(steps), key=lambda remote: remote not in projects.names_by_repository())
+    return Traces(
+        branch=next((step.branch for step in steps if step.branch), ""),
+        remote=next(iter(remotes), ""),
+        files=frozenset(path.removeprefix(inside) for path in paths if path.startswith(inside)),
+    )
