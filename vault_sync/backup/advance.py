@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from vault_sync.backup import trees
+from vault_sync.backup import names, trees
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import NEVER_COMMITTED
 from vault_sync.backup.locks import index_lock
@@ -22,19 +22,26 @@ from vault_sync.notes import swap
 
 
 def advance(repository: Repository, old: str, new: str, *, with_files: bool = False) -> None:
-    """Of the user's index, only the paths that differ are touched."""
+    """Moves the branch from `old` to `new`, and the paths that differ in the user's index and, if asked, on disk."""
     changed = trees.differences(repository, old, new)
+    was_left_off, left_off = names.left_off_disk(repository, old), names.left_off_disk(repository, new)
+    returning = trees.files_among(repository, new, was_left_off - left_off)  # Their twins have gone.
+    on_disk = [each for each in changed if with_files and each.path not in was_left_off and each.path not in left_off]
+    on_disk += [Difference(path, None, blob) for path, blob in returning.items()]
     with index_lock(repository), trees.scratch_folder(repository) as scratch:
         if (head := repository.resolve("HEAD")) not in (old, new):
             raise GitError("Another program made a commit at the same moment. Try again.")
         replace_private(_intent(repository), json.dumps({"old": old, "new": new, "with_files": with_files}))
-        if head == old and with_files:
-            _change_files(repository, changed)
+        if head == old and on_disk:
+            _change_files(repository, on_disk)
         index = scratch / "index"
         with suppress(FileNotFoundError):
             shutil.copy2(repository.git_dir / "index", index)
-        trees.update_index(repository, index, {difference.path: difference.new for difference in changed})
-        repository.raw("update-index", "-q", "--refresh", may_fail=True, env={"GIT_INDEX_FILE": str(index)})
+        env = {"GIT_INDEX_FILE": str(index)}
+        entries = {each.path: each.new for each in changed} | returning
+        trees.update_index(repository, env, {p: blob for p, blob in entries.items() if not names.is_refused_here(p)})
+        names.mark_left_off(repository, env, left_off)
+        _refresh(repository, env, [path for path, blob in entries.items() if blob and path not in left_off])
         if head == old:
             repository.raw("update-ref", "-m", "vault-sync", "HEAD", new, old)
         with suppress(FileNotFoundError):
@@ -43,6 +50,7 @@ def advance(repository: Repository, old: str, new: str, *, with_files: bool = Fa
 
 
 def finish_interrupted(repository: Repository) -> None:
+    """Completes an `advance` that a crash cut short."""
     try:
         intent = json.loads(_intent(repository).read_bytes())
     except FileNotFoundError:
@@ -55,12 +63,23 @@ def finish_interrupted(repository: Repository) -> None:
 
 
 def renew_lost_index(repository: Repository) -> None:
-    """A power cut can leave it empty, and every file would then look staged for deletion."""
+    """Rebuilds git's index if a power cut left it empty, since every file would then look staged for deletion."""
     index = repository.git_dir / "index"
     if not (index.exists() and index.stat().st_size):
         index.unlink(missing_ok=True)
-        if repository.resolve("HEAD"):
-            repository.raw("read-tree", "HEAD")
+        if head := repository.resolve("HEAD"):
+            files = trees.files_in(repository, head)
+            trees.update_index(repository, {}, {p: blob for p, blob in files.items() if not names.is_refused_here(p)})
+            names.mark_left_off(repository, {}, names.left_off_disk(repository, head))
+            _refresh(repository, {}, list(files))
+
+
+def _refresh(repository: Repository, env: dict[str, str], paths: list[str]) -> None:
+    """Records the files' sizes and times in the index, so that git need not read them again to see no change."""
+    if len(paths) > trees.MOST_PATH_ARGUMENTS:
+        repository.raw("update-index", "-q", "--refresh", may_fail=True, env=env)
+    elif paths:
+        repository.raw("add", "--refresh", "--", *paths, may_fail=True, env=env)
 
 
 def _intent(repository: Repository) -> Path:
@@ -84,7 +103,7 @@ def _change_files(repository: Repository, changed: list[Difference]) -> None:
 
 def _change_file(repository: Repository, change: Difference, old: Path, new: Path) -> None:
     file = repository.top / change.path
-    if os.path.realpath(file.parent) != str(file.parent):
+    if Path(os.path.realpath(file.parent)) != file.parent:
         if change.new:
             raise NoteError("its folder is a link here")
         return

@@ -1,12 +1,13 @@
 """Committing what changed in the vault: ours from the change log, and then the person's from the disk."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from vault_sync.backup import trees
+from vault_sync.backup import names, trees
 from vault_sync.backup.advance import advance
+from vault_sync.backup.filters import unusable_filters
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import NEVER_COMMITTED, Guard, Hold, guard_for, in_vault
 from vault_sync.backup.trees import Blob, Difference
@@ -33,31 +34,40 @@ class Committed:
     staged: tuple[str, ...] = ()
 
 
-def pending(repository: Repository) -> Pending:
+def pending(repository: Repository, only: Collection[str] = ()) -> Pending:
+    """Returns what differs from the last commit. Given a few paths, it need not look at the rest of the vault."""
+    where = only if 0 < len(only) <= trees.MOST_PATH_ARGUMENTS else [repository.prefix or "."]
     options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
-    rows = repository.fields("status", *options, "--", repository.prefix or ".")
+    rows = repository.fields("status", *options, "--", *where)
+    left_off = names.left_off_disk(repository, "HEAD") if rows else set()
+    rows = [row for row in rows if row[3:] not in left_off]
     staged = {row[3:] for row in rows if row[0] not in " ?" or row[1] == "A"}
     free = [row for row in rows if row[3:] not in staged and not NEVER_COMMITTED.search(row[3:])]
     return Pending([r[3:] for r in free if r[1] != "D"], [r[3:] for r in free if r[1] == "D"], sorted(staged))
 
 
 def commit_ours(repository: Repository, log: ChangeLog, most_mb: int) -> None:
+    """Commits each logged change under its author's name, after the person's own edit of the same file."""
     changes = log.to_commit()
     if not changes:
         return
-    now = pending(repository)
+    now = pending(repository, {repository.prefix + file.path for change in changes for file in change.files})
     # A path that is clean by now was committed by someone else.
     free = {*now.changed, *now.missing}
+    free -= unusable_filters(repository, free).keys()
     for change in changes:
         free = _replay(repository, change, free, guard_for(repository, repository.resolve("HEAD"), most_mb))
         log.mark_committed(change)
 
 
 def commit_theirs(repository: Repository, log: ChangeLog, most_mb: int, confirm_deletions: bool = False) -> Committed:
+    """Commits the person's changes on disk, and returns what was held back."""
     head, now = repository.resolve("HEAD"), pending(repository)
     guard = guard_for(repository, head, most_mb)
     stamps = {path: _stamp(repository.top / path) for path in now.changed}
     holds = {path: guard.on_disk(path) for path in now.changed}
+    for path, reason in unusable_filters(repository, [path for path in now.changed if not holds[path]]).items():
+        holds[path] = [guard.whole_file(path, reason)]
     changes: dict[str, Blob | None] = {
         **dict.fromkeys(path for path in now.missing if _has_gone(repository, head, path, holds)),
         **trees.store_files(repository, head, [path for path in now.changed if not holds[path]]),
@@ -93,7 +103,7 @@ def commit_theirs(repository: Repository, log: ChangeLog, most_mb: int, confirm_
 
 
 def _replay(repository: Repository, change: Change, free: set[str], guard: Guard) -> set[str]:
-    """Returns the paths that are still free. One that is held stays on disk alone, with all its later changes."""
+    """Commits one change, and returns the paths that may still be committed. A held file's later changes wait too."""
     first: dict[str, bytes | None] = {}
     last: dict[str, bytes | None] = {}
     for file in change.files:
@@ -106,7 +116,7 @@ def _replay(repository: Repository, change: Change, free: set[str], guard: Guard
     if not paths:
         return free
     head = tip = guard.known
-    committed = trees.files_in(repository, head, *(paths if len(paths) <= _LISTED else ()))
+    committed = trees.files_among(repository, head, paths)
     for author, contents in ((Author.PERSON, first), (change.author, last)):
         blobs = {
             path: None
@@ -126,7 +136,7 @@ def _replay(repository: Repository, change: Change, free: set[str], guard: Guard
 
 
 def _has_gone(repository: Repository, head: str, path: str, holds: Mapping[str, list[Hold]]) -> bool:
-    """Not if iCloud has only evicted it, nor if it has a new name under which it is held."""
+    """Whether a missing file was deleted: not if iCloud evicted it, nor if it was renamed and is now held."""
     file = repository.top / path
     if (file.is_file() and not file.parent.is_symlink()) or os.path.exists(file.with_name(f".{file.name}.icloud")):
         return False
@@ -164,7 +174,7 @@ def _summary(repository: Repository, found: Sequence[Difference]) -> str:
     if len(lines) > 1 and len(subject) > 72:
         verbs = [line.partition(" ")[0] for line in lines]
         subject = ", ".join(f"{verb} {verbs.count(verb)}" for verb in dict.fromkeys(verbs))
-        more = [f"and {len(lines) - _LISTED} more"] * (len(lines) > _LISTED)
+        more = [f"and {len(lines) - _LISTED} more"] if len(lines) > _LISTED else []
         subject += " files\n\n" + "\n".join(lines[:_LISTED] + more)
     return redact(subject[0].upper() + subject[1:])
 

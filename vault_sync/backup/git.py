@@ -1,4 +1,4 @@
-"""The seam to git."""
+"""Running git: local commands, and transfers that may wait on a remote."""
 
 import os
 import re
@@ -21,6 +21,7 @@ _ENVIRONMENT = {
     "LC_ALL": "C",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LFS_FORCE_PROGRESS": "1",  # A transfer that says nothing is given up.
     # No one is there to answer a prompt.
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -39,7 +40,7 @@ _CONFIGURATION = (
     "protocol.ext.allow=never",
 )
 _GIT = ["git", *(word for setting in _CONFIGURATION for word in ("-c", setting))]
-_NO_HOOKS = ["-c", f"core.hooksPath={os.devnull}"]
+_NO_HOOKS = ["-c", "core.hooksPath=/dev/null"]  # Git for Windows knows this name too.
 
 # Started from a git hook or alias, we would inherit another repository's.
 for _name in ("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "NAMESPACE", "PREFIX"):
@@ -48,7 +49,7 @@ os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
 
 
 def run_git(folder: Path, *words: str, stdin: bytes = b"", env: Environment = None, may_fail: bool = False) -> bytes:
-    """A command that stays on this machine. With `may_fail`, a failure gives no output in place of an error."""
+    """Runs a local command and returns its output. With `may_fail`, a failure returns no output and raises nothing."""
     import git
 
     try:
@@ -81,12 +82,12 @@ class Repository:
     def line(self, *words: str, stdin: bytes = b"", may_fail: bool = False, env: Environment = None) -> str:
         return os.fsdecode(self.raw(*words, stdin=stdin, may_fail=may_fail, env=env)).strip()
 
-    def fields(self, *words: str, env: Environment = None) -> list[str]:
-        """The output of a command that was given -z."""
-        return os.fsdecode(self.raw(*words, env=env)).split("\0")[:-1]
+    def fields(self, *words: str, stdin: bytes = b"", env: Environment = None) -> list[str]:
+        """Returns the output of a command that was given -z."""
+        return os.fsdecode(self.raw(*words, stdin=stdin, env=env)).split("\0")[:-1]
 
     def resolve(self, name: str) -> str:
-        """The commit's id, or "" if there is none."""
+        """Returns the commit's id, or "" if there is none."""
         return self.line("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}", may_fail=True)
 
     def branch(self) -> str:
@@ -96,12 +97,12 @@ class Repository:
         return self.line("merge-base", one, other, may_fail=True) if one and other else ""
 
     def transfer(self, *words: str, is_wanted: Callable[[], bool] = lambda: True, silence: float = 0) -> str:
-        """A push runs the user's hook, since git-lfs uploads its files there; but none that a clone may bring."""
+        """Runs a command that reaches a remote. A push runs the user's hook, but none that a clone may bring."""
         is_trusted = words[0] == "push" and not self._has_hooks_among_its_files()
         return transfer(self.top, *words, env=self._location, is_wanted=is_wanted, silence=silence, hooks=is_trusted)
 
     def for_git(self, path: Path) -> str:
-        """Relative where it can be: git makes a path's missing folders, and so would remake a vault that just went."""
+        """Returns the path, relative if it can be. Given an absolute one, git would remake a vault that has gone."""
         return (path.relative_to(self.top) if path.is_relative_to(self.top) else path).as_posix()
 
     def _has_hooks_among_its_files(self) -> bool:
@@ -123,7 +124,7 @@ def transfer(
     silence: float = 0,
     hooks: bool = False,
 ) -> str:
-    """A command that may wait on a remote. It has no terminal, dies with us, and is ended when it falls silent."""
+    """Runs a command that may wait on a remote. It has no terminal, dies with us, and is ended if it falls silent."""
     command = [*_GIT, *([] if hooks else _NO_HOOKS), "-C", str(folder), *words]
     with tempfile.TemporaryFile() as output:
         child = start_child(command, output, {**os.environ, **_ENVIRONMENT, **(env or {})})

@@ -38,8 +38,9 @@ class Version:
 
 
 def committed_versions(repository: Repository, path: str, is_trusted: bool) -> list[Version]:
-    """Newest first, across renames. `git log --follow` loses its way at merges, so each name is asked for in turn.
+    """Returns a note's versions in git, newest first, across renames.
 
+    `git log --follow` loses its way at merges, so each name is asked for in turn.
     Filters are programs, so those of a repository that the user has not turned on are not run.
     """
     found: dict[str, tuple[bool, Version]] = {}
@@ -65,7 +66,7 @@ def committed_versions(repository: Repository, path: str, is_trusted: bool) -> l
 
 
 def logged_versions(log: ChangeLog, path: str) -> list[Version]:
-    """Each of our changes, and what stood before it."""
+    """Returns a note's versions in the change log, newest first: each change, and what stood before it."""
     versions: list[Version] = []
     last: Content = None
     for change in log.of_note(path):
@@ -82,7 +83,7 @@ def logged_versions(log: ChangeLog, path: str) -> list[Version]:
 
 
 def deleted_paths(repository: Repository) -> list[str]:
-    """The most recently deleted first."""
+    """Returns the paths of deleted files, the most recently deleted first."""
     if not repository.resolve("HEAD"):
         return []
     options = ("-z", "-M", "--diff-filter=D", "--name-only", "--format=", "--full-history")

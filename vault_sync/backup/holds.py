@@ -1,4 +1,4 @@
-"""What must stay off the remote: likely secrets, and files that a host would refuse."""
+"""What must stay off the remote: likely secrets, files that a host would refuse, and unfiltered files."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from vault_sync.backup import trees
+from vault_sync.backup.filters import missing_filters
 from vault_sync.backup.git import Repository
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError, describe
@@ -80,6 +81,8 @@ class Guard:
             if not too_large:
                 total += int(size)
                 blobs.append((total // _BATCH_BYTES, id_, int(size), path))
+        unfiltered = missing_filters(self.repository, {path for *_, path in blobs})
+        holds += [self.whole_file(path, reason) for path, reason in unfiltered.items()]
         for _, group in groupby(blobs, lambda blob: blob[0]):
             batch = list(group)
             output = self.repository.raw("cat-file", "--batch", stdin="\n".join(blob[1] for blob in batch).encode())
@@ -88,6 +91,9 @@ class Guard:
                 start = output.index(b"\n", end + 1) + 1
                 holds += self.in_content(path, output[start : (end := start + length)])
         return list({(hold.path, hold.fingerprint): hold for hold in reversed(holds)}.values())
+
+    def whole_file(self, path: str, reason: str) -> Hold:
+        return Hold(self._shown(path), 0, reason)
 
     def _by_size(self, path: str, size: int) -> list[Hold]:
         reason = f"has {size / 1e6:,.0f} MB, over the setting backup_file_mb"
@@ -110,21 +116,13 @@ def guard_for(repository: Repository, known: str, most_mb: int) -> Guard:
 
 
 def _secrets_in(data: bytes) -> Iterator[tuple[int, Secret]]:
-    if data.count(0, 0, 8000) and not _is_text(data[:8000]):
-        return
     try:
         text = decode(data).text
     except NoteError:
-        return
+        if data.count(0, 0, 8000) > 2:
+            return  # A picture or the like.
+        text = data.decode(errors="replace")  # Damaged text can still hold a secret.
     line, position = 1, 0
     for secret in find_secrets(text):
         line, position = line + text.count("\n", position, secret.start), secret.start
         yield line, secret
-
-
-def _is_text(start: bytes) -> bool:
-    """Zeros mean a picture or the like, unless it is UTF-16."""
-    try:
-        return decode(start).encoding.startswith(("utf-16", "utf-32")) or start.count(0) < 3
-    except NoteError:
-        return False

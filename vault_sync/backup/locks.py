@@ -30,7 +30,7 @@ def index_lock(repository: Repository) -> Iterator[None]:
 
 
 def clear_leftovers(repository: Repository, branch: str) -> list[str]:
-    """Waits a moment for a lock that may be in use. Returns the names of those that it removed."""
+    """Removes stale locks and returns their names. It waits a moment for a lock that may be in use."""
     git_dir = repository.git_dir
     for folder in git_dir.glob(f"{SCRATCH}*"):
         with suppress(OSError):
@@ -57,7 +57,7 @@ def _removed_if_stale(repository: Repository, lock: Path) -> bool:
 
 
 def _git_runs_in(repository: Repository) -> bool:
-    """`git commit` keeps its lock for as long as its editor is open."""
+    """Whether a git process works in the repository. `git commit` keeps its lock for as long as its editor is open."""
     import psutil
 
     for process in psutil.process_iter(["name"]):

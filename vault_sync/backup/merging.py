@@ -9,7 +9,7 @@ from vault_sync.backup.commits import pending
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import NEVER_COMMITTED, in_vault
 from vault_sync.backup.namesakes import with_namesakes_apart
-from vault_sync.backup.trees import Blob
+from vault_sync.backup.trees import Blob, Difference
 from vault_sync.errors import GitError
 from vault_sync.notes.changes import Author
 from vault_sync.notes.merge import merge_file
@@ -17,7 +17,7 @@ from vault_sync.vault.conflicts import copy_name
 
 
 def merge(repository: Repository, theirs: str) -> list[str]:
-    """Returns the paths that changed, relative to the vault."""
+    """Merges the remote's commit into the branch and the files. Returns the changed paths, relative to the vault."""
     head = repository.resolve("HEAD")
     base = repository.merge_base(head, theirs)
     if base == theirs:
@@ -26,14 +26,17 @@ def merge(repository: Repository, theirs: str) -> list[str]:
     changed = [difference.path for difference in trees.differences(repository, head, merged)]
     if outside := [path for path in changed if not path.startswith(repository.prefix)]:
         raise GitError(f"The remote has changes outside the vault, such as {outside[0]}. Pull them yourself.")
-    if staged := set(changed).intersection(pending(repository).staged):
+    if staged := set(changed).intersection(pending(repository, changed).staged):
         raise GitError(f"The remote changed {min(staged)}, which you have staged. Commit or unstage it.")
     advance(repository, head, merged, with_files=True)
     return [in_vault(repository, path) for path in changed]
 
 
 def _merge_commit(repository: Repository, base: str, head: str, theirs: str) -> str:
-    old, committed, other = (trees.files_in(repository, commit) for commit in (base, head, theirs))
+    """Writes the merge commit. It looks only at the paths that either side has changed since `base`."""
+    our_changes, their_changes = (trees.differences(repository, base, commit) for commit in (head, theirs))
+    old = {each.path: each.old for each in (*our_changes, *their_changes) if each.old}
+    committed, other = _applied(old, our_changes), _applied(old, their_changes)
     mine = with_namesakes_apart(repository, old, committed, other)
     for commit, renamer, follower in ((theirs, other, mine), (head, mine, other)):
         for rename in trees.differences(repository, base, commit, renames=True):
@@ -44,7 +47,8 @@ def _merge_commit(repository: Repository, base: str, head: str, theirs: str) -> 
 
     def keep_beside(path: str, blob: Blob) -> None:
         copies.append(copy_name(path, trees.content_of(repository, path, blob) if blob.is_file else blob.id.encode()))
-        result.setdefault(copies[-1], blob)
+        if copies[-1] in old or not trees.files_in(repository, head, copies[-1]):
+            result.setdefault(copies[-1], blob)
 
     for path in sorted(old.keys() | other.keys()):
         if blob := _merged_blob(repository, path, old.get(path), mine.get(path), other.get(path), keep_beside):
@@ -59,6 +63,11 @@ def _merge_commit(repository: Repository, base: str, head: str, theirs: str) -> 
     return trees.write_commit(
         repository, tree, [head, theirs], Author.SERVICE, f"Merge the remote's changes\n{kept}".strip()
     )
+
+
+def _applied(files: Mapping[str, Blob], changes: list[Difference]) -> dict[str, Blob]:
+    changed = {**files, **{each.path: each.new for each in changes}}
+    return {path: blob for path, blob in changed.items() if blob}
 
 
 def _merged_blob(

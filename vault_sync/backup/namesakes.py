@@ -1,4 +1,4 @@
-"""Two machines may each give one name to a different project. The one that has not been pushed yet gives way."""
+"""Renaming our project in a merge, when another machine has pushed a different project under the same name."""
 
 import re
 

@@ -30,7 +30,7 @@ class Remote:
 
 
 def checked_url(given: str) -> str:
-    """A path is made absolute, since the service works from another folder."""
+    """Returns the URL to store. A path is made absolute, since the service works from another folder."""
     url = given.strip()
     if not url or url.startswith("-") or re.search(r"[\x00-\x1f]|^ext::", url):
         raise InputError(f"{without_password(given)!r} is not a git URL. Give one such as git@HOST:me/vault.git.")
@@ -38,7 +38,7 @@ def checked_url(given: str) -> str:
 
 
 def choose_branch(url: str, preferred: str, repository: Repository | None = None) -> str:
-    """The branch that holds the vault, or "" if the remote is empty. Its HEAD may name one that does not exist."""
+    """Returns the branch that holds the vault, or "" if the remote is empty. Its HEAD may name a missing one."""
     try:
         ask = repository.transfer if repository else partial(transfer, Path(Path.home().anchor))
         listing = ask("ls-remote", "--symref", "--", url)
@@ -50,7 +50,7 @@ def choose_branch(url: str, preferred: str, repository: Repository | None = None
 
 
 def fetch(repository: Repository, remote: Remote, is_wanted: Callable[[], bool] = lambda: True) -> str:
-    """The remote branch's commit, or "" if it has no such branch."""
+    """Fetches the remote's branch and returns its commit, or "" if it has no such branch."""
     options = ("--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
     try:
         wanted = f"+refs/heads/{remote.branch}:{remote.ref}"
@@ -69,7 +69,7 @@ def push(repository: Repository, remote: Remote, commit: str, is_wanted: Callabl
 
 
 def note_synced(repository: Repository, remote: Remote, commit: str) -> None:
-    """If the user's `origin` is the same remote, their `git status` should not say that it is behind."""
+    """Records what the remote has, also under `origin` if that is the same remote, for the user's `git status`."""
     repository.raw("update-ref", remote.synced_ref, commit)
     if repository.line("config", "remote.origin.url", may_fail=True) == remote.url:
         repository.raw("update-ref", f"refs/remotes/origin/{remote.branch}", commit, may_fail=True)

@@ -29,7 +29,7 @@ _UNDER_WAY = {
 
 
 def find_repository(vault_paths: VaultPaths) -> Repository | None:
-    """None also when a repository further up ignores the vault, as one for dotfiles does."""
+    """Returns the vault's repository, if any. One further up that ignores the vault, as for dotfiles, is not it."""
     if not vault_paths.vault.is_dir():
         return None
     if vault_paths.git.is_dir() and not (vault_paths.vault / ".git").is_dir():
@@ -58,7 +58,8 @@ def create_repository(vault_paths: VaultPaths, branch: str = BRANCH) -> Reposito
     shutil.rmtree(draft.git_dir, ignore_errors=True)
     draft.raw("init", "--quiet", "--template=", f"--initial-branch={branch}")
     draft.raw("config", "core.autocrlf", "false")
-    draft.raw("config", "core.excludesFile", os.devnull)  # What the user keeps out of code is no guide to their notes.
+    # What the user keeps out of code is no guide to their notes. Not os.devnull: Git for Windows refuses `nul`.
+    draft.raw("config", "core.excludesFile", "")
     give_consent(draft)
     if not is_synced:
         draft.raw("config", "--unset", "core.worktree", may_fail=True)
@@ -74,7 +75,7 @@ def create_repository(vault_paths: VaultPaths, branch: str = BRANCH) -> Reposito
 
 
 def give_consent(repository: Repository) -> None:
-    """It is kept in the repository, so that it does not pass to another that later stands at the same path."""
+    """Records in the repository that we may commit, so that another one at the same path does not inherit that."""
     _consent_file(repository).touch()
 
 

@@ -1,6 +1,9 @@
 """A new vault from a backup."""
 
+from vault_sync.backup import names
 from vault_sync.backup import remote as remotes
+from vault_sync.backup.advance import advance
+from vault_sync.backup.filters import download_lfs_objects
 from vault_sync.backup.locks import clear_leftovers
 from vault_sync.backup.remote import Remote
 from vault_sync.backup.repositories import create_repository, find_repository
@@ -13,7 +16,7 @@ _LITTER = (".DS_Store", ".vault-sync-git.tmp")
 
 
 def clone(url: str, vault_paths: VaultPaths) -> Remote:
-    """One that was cut short is taken up again."""
+    """Fills an empty folder from the remote, or resumes a restore that was cut short."""
     vault, existed = vault_paths.vault, vault_paths.vault.exists()
     repository = find_repository(vault_paths) if (vault / ".git").exists() else None
     is_resumed = bool(repository and (repository.git_dir / _UNFINISHED).exists())
@@ -31,7 +34,12 @@ def clone(url: str, vault_paths: VaultPaths) -> Remote:
         (repository.git_dir / _UNFINISHED).touch()
     clear_leftovers(repository, branch)
     remote = Remote(url, branch)
-    repository.raw("reset", "--quiet", "--hard", remotes.fetch(repository, remote))
+    commit = remotes.fetch(repository, remote)
+    download_lfs_objects(repository, url, commit)
+    if names.left_off_disk(repository, commit):
+        advance(repository, repository.resolve("HEAD"), commit, with_files=True)
+    else:
+        repository.raw("reset", "--quiet", "--hard", commit)  # This is much quicker.
     origin = {"remote.origin.url": url, "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*"}
     origin |= {f"branch.{branch}.remote": "origin", f"branch.{branch}.merge": f"refs/heads/{branch}"}
     for key, value in origin.items() if without_password(url) == url else ():

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from vault_sync.backup import remote as remotes
 from vault_sync.backup import trees
 from vault_sync.backup.commits import commit_ours
+from vault_sync.backup.filters import download_lfs_objects, upload_lfs_objects
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import Hold, guard_for
 from vault_sync.backup.merging import merge
@@ -43,7 +44,7 @@ def sync(
     on_arrival: Callable[[list[str]], None],
     is_wanted: Callable[[], bool],
 ) -> tuple[str, bool]:
-    """Returns the commit that the remote now has, and whether it was pushed."""
+    """Fetches, merges and pushes. Returns the commit that the remote now has, and whether we pushed it."""
     remote, refusal, refused_at = remote_of(settings), None, None
     for _ in range(_RACES):
         theirs = remotes.fetch(repository, remote, is_wanted)
@@ -53,6 +54,7 @@ def sync(
         if theirs:
             _require_same_history(repository, remote, theirs)
         if theirs and repository.merge_base(repository.resolve("HEAD"), theirs) != theirs:
+            download_lfs_objects(repository, remote.url, theirs, is_wanted)
             # A change that is logged must not be older than the commit that it is put on.
             with committing, WRITING:
                 commit_ours(repository, log, settings.backup_file_mb)
@@ -63,6 +65,7 @@ def sync(
             if holds := guard_for(repository, theirs, settings.backup_file_mb).in_commits(head):
                 raise PushHeldError(holds)
             try:
+                upload_lfs_objects(repository, remote.url, head, theirs, is_wanted)
                 remotes.push(repository, remote, head, is_wanted)
             except GitError as error:
                 refusal, refused_at = error, theirs
@@ -97,7 +100,7 @@ def _require_same_history(repository: Repository, remote: Remote, theirs: str) -
 
 
 def _looks_like_a_vault(repository: Repository, commit: str) -> bool:
-    """A host's first README or licence is no obstacle."""
+    """Whether a commit is mostly notes, or has our marks. A host's first README or licence passes too."""
     paths = [path for path in trees.files_in(repository, commit) if not path.startswith(("LICEN", ".git"))]
     is_marked = any(path.startswith((".obsidian/", ".vault-sync")) for path in paths)
     was_ours = repository.line("rev-list", "-1", "--fixed-strings", f"--committer={trees.COMMITTER}", commit)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,9 @@ from vault_sync.notes.changes import Author
 
 COMMITTER = "vault-sync@vault-sync.invalid"
 SCRATCH = "vault-sync-scratch-"
+MOST_PATH_ARGUMENTS = 100  # git compares every file with each, and Windows limits a command's length.
+# For an index that is never checked out. Otherwise Git for Windows drops the names that it cannot hold from the tree.
+_ANY_NAME = ("-c", "core.protectNTFS=false")
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,17 @@ Changes = Mapping[str, Blob | None]
 
 
 def files_in(repository: Repository, commit: str, *paths: str) -> dict[str, Blob]:
-    """Here and below, the commit "" is the empty tree."""
+    """Returns a commit's files, or those at `paths`. Here and below, the commit "" is the empty tree."""
     rows = repository.fields("ls-tree", "-r", "-z", commit, "--", *paths) if commit else []
     return {path: Blob(about.split()[0], about.split()[2]) for about, _, path in (row.partition("\t") for row in rows)}
+
+
+def files_among(repository: Repository, commit: str, paths: Collection[str]) -> dict[str, Blob]:
+    """Returns those of the paths that are files in the commit. For a few, it does not read the whole tree."""
+    if not paths:
+        return {}
+    found = files_in(repository, commit, *(paths if len(paths) <= MOST_PATH_ARGUMENTS else ()))
+    return {path: found[path] for path in paths if path in found}
 
 
 def differences(repository: Repository, old: str, new: str, *, renames: bool = False) -> list[Difference]:
@@ -62,10 +73,11 @@ def store_bytes(repository: Repository, path: str, data: bytes, like: Blob | Non
 
 
 def store_files(repository: Repository, head: str, paths: Sequence[str]) -> dict[str, Blob]:
-    """As `git add` would, the user's filters included."""
+    """Stores files from the disk as `git add` would, through the user's filters."""
     if not paths:
         return {}
-    with _scratch_index(repository, head, {}) as env:
+    # git takes a file's mode, and whether it has CRLF already, from the entry that it replaces.
+    with _scratch_index(repository, files_among(repository, head, paths)) as env:
         listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
         repository.raw("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing, env=env)
         stored = files_in(repository, repository.line("write-tree", env=env))
@@ -73,17 +85,22 @@ def store_files(repository: Repository, head: str, paths: Sequence[str]) -> dict
 
 
 def write_tree(repository: Repository, start: str, changes: Changes) -> str:
-    with _scratch_index(repository, start, changes) as env:
-        return repository.line("write-tree", env=env)
+    """Returns the tree of the commit `start` with these changes."""
+    with scratch_folder(repository) as folder:
+        env = {"GIT_INDEX_FILE": str(folder / "index")}
+        if start:
+            repository.raw(*_ANY_NAME, "read-tree", start, env=env)
+        update_index(repository, env, changes, _ANY_NAME)
+        return repository.line(*_ANY_NAME, "write-tree", env=env)
 
 
-def update_index(repository: Repository, index: Path, changes: Changes) -> None:
+def update_index(repository: Repository, env: dict[str, str], changes: Changes, options: Sequence[str] = ()) -> None:
     if changes:
         none = "0" * len(next((blob.id for blob in changes.values() if blob), None) or repository.line("mktree"))
         removals_first = sorted(changes.items(), key=lambda change: change[1] is not None)
         rows = (f"{blob.mode} {blob.id}\t{path}\0" if blob else f"0 {none}\t{path}\0" for path, blob in removals_first)
         listing = os.fsencode("".join(rows))
-        repository.raw("update-index", "-z", "--index-info", stdin=listing, env={"GIT_INDEX_FILE": str(index)})
+        repository.raw(*options, "update-index", "-z", "--index-info", stdin=listing, env=env)
 
 
 def write_commit(repository: Repository, tree: str, parents: Iterable[str], author: str, message: str) -> str:
@@ -101,8 +118,8 @@ def write_commit(repository: Repository, tree: str, parents: Iterable[str], auth
 
 @contextmanager
 def checked_out(repository: Repository, blobs: Changes) -> Iterator[Path]:
-    """A scratch folder with these as a checkout would write them. git leaves out a path such as `.git/config`."""
-    with _scratch_index(repository, "", {path: blob for path, blob in blobs.items() if blob}) as env:
+    """Yields a scratch folder with these files checked out. git leaves out a path such as `.git/config`."""
+    with _scratch_index(repository, {path: blob for path, blob in blobs.items() if blob}) as env:
         folder = Path(env["GIT_INDEX_FILE"]).with_name("files")
         repository.raw("checkout-index", "--all", f"--prefix={repository.for_git(folder)}/", env=env)
         yield folder
@@ -123,10 +140,9 @@ def scratch_folder(repository: Repository) -> Iterator[Path]:
 
 
 @contextmanager
-def _scratch_index(repository: Repository, start: str, changes: Changes) -> Iterator[dict[str, str]]:
+def _scratch_index(repository: Repository, files: Changes) -> Iterator[dict[str, str]]:
+    """Yields the environment for an index that has only these files."""
     with scratch_folder(repository) as folder:
-        index = folder / "index"
-        if start:
-            repository.raw("read-tree", start, env={"GIT_INDEX_FILE": str(index)})
-        update_index(repository, index, changes)
-        yield {"GIT_INDEX_FILE": str(index)}
+        env = {"GIT_INDEX_FILE": str(folder / "index")}
+        update_index(repository, env, files)
+        yield env

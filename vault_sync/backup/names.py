@@ -1,0 +1,145 @@
+"""File names that need attention: conflict copies, and names that macOS or Windows cannot hold.
+
+A machine that cannot hold a name keeps the file in every commit, and leaves it off its disk.
+"""
+
+import os
+import re
+import threading
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+
+from vault_sync.backup import trees
+from vault_sync.backup.git import Repository
+from vault_sync.vault.conflicts import is_conflict_copy
+
+IS_WINDOWS = os.name == "nt"
+_REFUSED_BY_WINDOWS = re.compile(
+    r'[<>:"|?*\\\x00-\x1f]|[. ](?:/|$)|(?:^|/)(?:CON|PRN|AUX|NUL|COM[1-9]|LPT\d|CONIN\$|CONOUT\$) *(?:[./]|$)',
+    re.IGNORECASE,
+)
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class OddNames:
+    """The paths of one commit that need attention."""
+
+    conflict_copies: tuple[str, ...]
+    refused_by_windows: tuple[str, ...]
+    twins: tuple[tuple[str, ...], ...]  # groups of paths that differ only in letter case or Unicode form
+
+
+def odd_names(repository: Repository, commit: str) -> OddNames:
+    """The first call reads the whole tree, and later ones only what has changed since."""
+    return _tracker_of(repository).at(commit)
+
+
+def conflict_copies(repository: Repository, commit: str) -> tuple[str, ...]:
+    """Returns those in the vault, relative to it."""
+    paths = odd_names(repository, commit).conflict_copies
+    return tuple(path.removeprefix(repository.prefix) for path in paths if path.startswith(repository.prefix))
+
+
+def portability_warning(repository: Repository, commit: str) -> str:
+    """Returns a warning about the vault's names that another system cannot hold, or ""."""
+    odd, prefix = odd_names(repository, commit), repository.prefix
+    found = [f"{path} (Windows forbids the name)" for path in odd.refused_by_windows]
+    found += [f"{' and '.join(group)} (one name on macOS and Windows)" for group in odd.twins]
+    found = [each.removeprefix(prefix) for each in found if each.startswith(prefix)]
+    if not found:
+        return ""
+    listed = "; ".join(found[:_SHOWN]) + (f"; and {len(found) - _SHOWN} more" if len(found) > _SHOWN else "")
+    return (
+        f"Some names cannot exist on every system: {listed.encode(errors='replace').decode()}. Such a file stays in "
+        "the backup, but is missing on a machine that cannot hold it. Rename it on a machine that has it."
+    )
+
+
+def is_refused_here(path: str) -> bool:
+    return IS_WINDOWS and bool(_REFUSED_BY_WINDOWS.search(path))
+
+
+def ignores_case(repository: Repository) -> bool:
+    """Whether the vault's disk takes `Todo.md` and `todo.md` for one file."""
+    return os.path.exists(repository.top / ".GIT")
+
+
+def left_off_disk(repository: Repository, commit: str) -> set[str]:
+    """Returns the paths of a commit that this machine cannot hold. Of twins it keeps the one that it has already."""
+    if not (commit and (IS_WINDOWS or ignores_case(repository))):
+        return set()
+    odd = odd_names(repository, repository.resolve(commit))
+    left_off = set(filter(is_refused_here, odd.refused_by_windows))
+    if odd.twins and ignores_case(repository):
+        marked = {row[2:] for row in repository.fields("ls-files", "-t", "-z") if row.startswith("S ")}
+        for group in odd.twins:
+            kept = min(group, key=lambda path: (path in marked, not _is_on_disk_exactly(repository, path), path))
+            left_off.update(path for path in group if path != kept)
+    return left_off
+
+
+def mark_left_off(repository: Repository, env: dict[str, str], paths: Collection[str]) -> None:
+    """Tells git's index not to compare these with the disk, where it would find their twins."""
+    if listing := b"".join(os.fsencode(path) + b"\0" for path in paths if not is_refused_here(path)):
+        repository.raw("update-index", "--skip-worktree", "-z", "--stdin", stdin=listing, env=env)
+
+
+def _is_on_disk_exactly(repository: Repository, path: str) -> bool:
+    folder = repository.top
+    for name in path.split("/"):
+        if not folder.is_dir() or name not in os.listdir(folder):
+            return False
+        folder /= name
+    return True
+
+
+class _Tracker:
+    """The paths of the commit that was last asked about."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository, self._lock = repository, threading.Lock()
+        self._forget()
+
+    def at(self, commit: str) -> OddNames:
+        with self._lock:
+            if commit != self._commit:
+                if self._commit and not self._repository.resolve(self._commit):
+                    self._forget()  # The repository was replaced.
+                for change in trees.differences(self._repository, self._commit, commit):
+                    self._note(change.path, exists=change.new is not None)
+                self._commit = commit
+            twins = (tuple(sorted(self._spellings[name])) for name in sorted(self._shared))
+            return OddNames(tuple(sorted(self._copies)), tuple(sorted(self._refused)), tuple(twins))
+
+    def _forget(self) -> None:
+        self._commit: str = ""
+        self._spellings: dict[str, tuple[str, ...]] = {}  # the paths, by the name that they have where case is ignored
+        self._shared: set[str] = set()
+        self._copies: set[str] = set()
+        self._refused: set[str] = set()
+
+    def _note(self, path: str, exists: bool) -> None:
+        name = unicodedata.normalize("NFC", path).lower()
+        spellings = tuple(other for other in self._spellings.pop(name, ()) if other != path)
+        if exists:
+            spellings += (path,)
+        if spellings:
+            self._spellings[name] = spellings
+        _include(self._shared, name, len(spellings) > 1)
+        _include(self._copies, path, exists and is_conflict_copy(path))
+        _include(self._refused, path, exists and bool(_REFUSED_BY_WINDOWS.search(path)))
+
+
+def _include(members: set[str], member: str, belongs: bool) -> None:
+    if belongs:
+        members.add(member)
+    else:
+        members.discard(member)
+
+
+@lru_cache(maxsize=8)
+def _tracker_of(repository: Repository) -> _Tracker:
+    return _Tracker(repository)
