@@ -1,73 +1,87 @@
-"""Text as people's editors save it, and back to the same bytes."""
+"""Turning a file's bytes into text, and changed text back into bytes of the same encoding."""
 
 import codecs
+import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from vault_sync.errors import NoteError
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
+# What editors save. Left to choose among all that it knows, chardet takes some plain notes for UTF-7 or EBCDIC.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp932", "cp949", "gb18030", "big5hkscs"),
 )
-_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+_BYTE_ORDER_MARK = "\ufeff"
 _LINE_END = re.compile(r"\r\n?")
 
 
 @dataclass(frozen=True)
 class Decoded:
-    """`exact` encodes back to the very bytes: it keeps line ends, and stray bytes as lone surrogates."""
+    """A file's text. `exact` keeps its line ends, and `encode` turns it back into the very same bytes."""
 
     exact: str
     encoding: str
-    mark: bytes = b""
+    mark: str = ""  # the byte order mark, if the file has one
 
     @property
     def text(self) -> str:
         """The text for reading, with LF line ends."""
-        text = _LINE_END.sub("\n", self.exact)
-        return text.translate(_STRAY_BYTES) if re.search("[\udc80-\udcff]", text) else text
+        return _LINE_END.sub("\n", self.exact)
 
     @property
-    def is_doubtful(self) -> bool:
-        """Western text has an accent here and there. Whole words of them mean another code page."""
-        return self.encoding == "cp1252" and len(re.findall(r"[^\x00-\x7f]{4}", self.exact)) >= 3
+    def warning(self) -> str:
+        """What to tell the owner of a file in a code page. Which one it is can only be guessed from its letters."""
+        if self.encoding.startswith("utf"):
+            return ""
+        return f"it is not UTF-8, and is read as {self.encoding}, which is a guess; save it as UTF-8"
 
     def encode(self, exact: str) -> bytes:
+        """Returns the file's bytes with this text in place of the old. Refuses text that would not read back."""
         try:
-            return self.mark + exact.encode(self.encoding, "surrogateescape")
+            data = (self.mark + exact).encode(self.encoding)
         except UnicodeEncodeError as error:
             raise NoteError(
-                f"it is saved as Windows-1252, which cannot hold {exact[error.start]!r}; save it as UTF-8 first"
+                f"it is saved as {self.encoding}, which cannot hold {error.object[error.start]!r}; "
+                "save it as UTF-8 first"
             ) from None
+        if self.warning and decode(data).exact != exact:
+            raise NoteError("it is not UTF-8, and its letters would be misread after the edit; save it as UTF-8 first")
+        return data
 
 
 def decode(data: bytes) -> Decoded:
-    mark, encoding = next(((m, e) for m, e in _MARKS if data.startswith(m)), (b"", _unmarked_encoding(data)))
+    """Returns the text of a file that a person may have saved in any usual encoding."""
+    encoding = _codec_for(data)
     try:
-        exact = data[len(mark) :].decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
-    except UnicodeDecodeError:
-        raise NoteError(f"it is binary or damaged {encoding.upper()}; save it as UTF-8") from None
-    if len(re.findall("[\x00-\x06]", exact[:4096])) > max(1, len(exact[:4096]) // 50):
-        raise NoteError("it is binary, not text; give it another extension")
-    if encoding == "utf-8" and not mark and _is_legacy(exact):
-        return Decoded(data.decode("cp1252", "surrogateescape"), "cp1252")
-    return Decoded(exact, encoding, mark)
+        text = data.decode(encoding)
+        is_sound = "\0" not in text and text.encode(encoding) == data
+    except UnicodeError:
+        is_sound = False
+    if not is_sound:
+        raise NoteError("it is binary or damaged; save it as UTF-8, or give it another extension")
+    mark = _BYTE_ORDER_MARK if text.startswith(_BYTE_ORDER_MARK) else ""
+    return Decoded(text.removeprefix(mark), encoding, mark)
 
 
-def _unmarked_encoding(data: bytes) -> str:
-    # In UTF-16, spaces and line ends put zeros on one side of their byte pairs, whatever the script.
-    even, odd = data[0:4096:2].count(0), data[1:4096:2].count(0)
-    if len(data) % 2 == 0 and max(even, odd) > max(4 * min(even, odd), len(data[:4096]) // 40, 1):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
+def decode_unicode(data: bytes) -> str:
+    """Returns the text of a TOML or JSON file, formats that allow Unicode alone, without loading chardet."""
+    try:
+        return _LINE_END.sub("\n", data.decode(json.detect_encoding(data)))
+    except UnicodeError:
+        raise NoteError("it is not UTF-8; save it as UTF-8") from None
 
 
-def _is_legacy(as_utf8: str) -> bool:
-    """More stray bytes than valid sequences: a UTF-8 file with one bad byte stays UTF-8."""
-    stray = len(re.findall("[\udc80-\udcff]", as_utf8))
-    return stray > 0 and stray > len(re.findall("[^\x00-\x7f\udc80-\udcff]", as_utf8))
+@lru_cache(maxsize=8)  # One edit reads the same bytes several times.
+def _codec_for(data: bytes) -> str:
+    """Returns the name of the codec that reads these bytes, and writes them again in the same byte order."""
+    import chardet  # With its models it takes longer to load than most commands take to run.
+
+    found = chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False, max_bytes=len(data) + 1)["encoding"]
+    if found in ("utf-16", "utf-32"):
+        return f"{found}-be" if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else f"{found}-le"
+    if found is None or data.startswith(codecs.BOM_UTF8) or (data.isascii() and not found.startswith("utf")):
+        return "utf-8"  # A marked file keeps its mark, and what is added to a plain one is written as UTF-8.
+    return found

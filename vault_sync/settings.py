@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from vault_sync.encoding import decode
+from vault_sync.encoding import decode_unicode
 from vault_sync.errors import FormatError, InputError, NoteError, describe, require_vault
 from vault_sync.files import make_private_folder, write_private
 from vault_sync.locations import VaultPaths, absolute, settings_file
@@ -141,7 +141,7 @@ def without_password(text: str) -> str:
 
 def _text() -> str:
     try:
-        return decode(settings_file().read_bytes()).text
+        return decode_unicode(settings_file().read_bytes())
     except FileNotFoundError:
         return ""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from vault_sync.encoding import decode
+from vault_sync.encoding import decode_unicode
 from vault_sync.errors import InputError, NoteError, describe
 from vault_sync.files import staged
 from vault_sync.install.plugin import as_json
@@ -19,7 +19,7 @@ _ABSENT = b"\n"  # the backup of a file that was not there
 
 def read_config(file: Path) -> Config:
     try:
-        config = json.loads(decode(file.read_bytes()).text.strip() or "{}") if file.exists() else {}
+        config = json.loads(decode_unicode(file.read_bytes()).strip() or "{}") if file.exists() else {}
         if not isinstance(config, dict):
             raise ValueError("it is not a JSON object")
     except (ValueError, RecursionError, NoteError) as error:
@@ -32,7 +32,7 @@ def backup_of(file: Path) -> Path:
 
 
 def add_to(file: Path, add: Change) -> None:
-    """The first change keeps a backup beside the file."""
+    """Changes the file. The first change leaves a backup beside it."""
     before, config = read_config(file), _changed(file, add)
     if config != before:
         if not backup_of(file).exists():
@@ -41,7 +41,7 @@ def add_to(file: Path, add: Change) -> None:
 
 
 def remove_from(file: Path, remove: Change) -> bool:
-    """If nothing else has changed since, the file gets its old bytes back. Says whether anything of ours was in it."""
+    """Takes our entries out, and says whether there were any. A file with no other change gets its old bytes back."""
     before, config, backup = read_config(file), _changed(file, remove), backup_of(file)
     if config == before:
         return False

@@ -94,7 +94,6 @@ def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = F
     links, tags = links_and_tags(document.prose)
     links += map(wikilink, WIKILINK.finditer(text, 0, document.offsets[properties.lines]))
     tags += [tag for value in properties.all("tags", "tag") for tag in re.split(r"[,;\s]+", value)]
-    doubt = "it is not UTF-8, and does not read well as Windows-1252; save it as UTF-8" if decoded.is_doubtful else ""
     return Note(
         path=path,
         title=properties.first("title") or name_of(path),
@@ -108,7 +107,7 @@ def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = F
         date=own_date(posixpath.splitext(path)[0], properties),
         properties=properties,
         document=document,
-        warning=properties.problem or doubt,
+        warning=properties.problem or decoded.warning,
     )
 
 
