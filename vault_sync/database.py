@@ -45,7 +45,7 @@ def connect_disposable(file: Path, migrations: Sequence[str]) -> sqlite3.Connect
 
 
 def is_damage(error: BaseException) -> bool:
-    """A corrupt file, as opposed to a full disk or a busy lock."""
+    """Whether the error means a corrupt file, as opposed to a full disk or a busy lock."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -59,7 +59,7 @@ def delete(file: Path) -> None:
 
 
 class Database:
-    """A file that can be lost, for any thread. What is deleted from it is overwritten."""
+    """A SQLite file for any thread, made afresh if it is damaged. What is deleted from it is overwritten."""
 
     def __init__(self, file: Path, migrations: Sequence[str]) -> None:
         self._file, self._migrations = file, migrations

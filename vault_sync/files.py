@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 
 
 def patiently(action: Callable[[], Result]) -> Result:
+    """Runs the action, and on Windows tries again for a moment while another program has the file open."""
     for pause in LOCKED_FILE_PAUSES:
         try:
             return action()
@@ -32,7 +33,7 @@ def make_private_folder(folder: Path) -> Path:
 
 @contextmanager
 def staged(target: Path, content: bytes, mode: int) -> Iterator[Path]:
-    """A flushed temporary file beside `target`, ready to be renamed. Its dot keeps Obsidian and the watcher away."""
+    """Yields a flushed temporary file beside `target`, to be renamed. Obsidian and the watcher ignore its name."""
     temporary = target.with_name(f".vault-sync-{os.urandom(6).hex()}.tmp")
     try:
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
@@ -57,6 +58,6 @@ def replace_private(target: Path, text: str) -> None:
 
 
 def shipped_folder(in_wheel: str, in_checkout: str) -> Path:
-    """The wheel carries such files inside the package; a checkout has them beside it."""
+    """Returns a folder of data files. The wheel has it inside the package, and a checkout beside it."""
     package = Path(__file__).parent
     return package / in_wheel if (package / in_wheel).is_dir() else package.parent / in_checkout

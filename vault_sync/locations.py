@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def absolute(path: str | Path) -> Path:
-    """One spelling for one folder, since a vault's settings and service go by its path."""
+    """Returns a path's one true spelling, since a vault's settings and service are found by it."""
     real = os.path.realpath(os.path.expanduser(path))
     if sys.platform == "darwin":
         import fcntl
@@ -47,13 +47,13 @@ def claude_folder() -> Path:
 
 
 def carried_environment() -> dict[str, str]:
-    """What a log-in service or Claude starts has none of the shell's, but must find the same settings and models."""
+    """Returns the variables that locate settings and models, for programs that are not started from the shell."""
     names = ("VAULT_SYNC_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
     return {name: str(absolute(os.environ[name])) for name in names if os.environ.get(name)}
 
 
 def slug(name: str, identity: str) -> str:
-    """A name that is safe for a file, a unit or a collection: readable by `name`, unique by `identity`."""
+    """Returns a name that is safe for a file, a unit or a collection: readable by `name`, unique by `identity`."""
     readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[-32:].strip("-") or "x"
     return f"{readable}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
 

@@ -10,14 +10,18 @@ from qdrant_client import QdrantClient
 
 from vault_sync.index import store_edge
 from vault_sync.index.store_edge import EdgeStore
+from vault_sync.index.store_memory import MemoryStore
 from vault_sync.index.store_server import ServerStore, connect
 
 BIG = 2**63 - 1
 X, Y, NEAR_X = (np.array(vector, np.float32) for vector in ([1, 0, 0, 0], [0, 1, 0, 0], [0.8, 0.6, 0, 0]))
 
 
-@pytest.fixture(params=["edge", "local", "server"])
+@pytest.fixture(params=["edge", "memory", "local", "server"])
 def store(request, tmp_path):
+    if request.param == "memory":
+        yield MemoryStore(4)
+        return
     if request.param == "edge":
         with closing(EdgeStore(tmp_path / "qdrant" / "shard", 4)) as store:
             yield store
@@ -40,6 +44,7 @@ def test_add_search_filter_and_remove(store):
     assert list(store.nearest(X, 5, among=[1, 3, 99])) == [3, 1]
     store.remove([BIG, 99])
     assert store.keys() == {1, 3}
+    assert store.nearest(X, 5) == {3: pytest.approx(0.8), 1: pytest.approx(0)}
 
 
 def test_more_than_ten_thousand_points_are_all_seen(store):

@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from vault_sync.errors import StoreError, describe
+from vault_sync.index.store_memory import MemoryStore
 from vault_sync.locations import VaultPaths, slug
 from vault_sync.models.backend import Vectors
+from vault_sync.optional_parts import QDRANT_CLIENT, QDRANT_EDGE
 from vault_sync.settings import Settings, without_password
 
 PAGE = 5000
@@ -35,9 +37,13 @@ def open_store(
     vault_paths: VaultPaths, settings: Settings, model: str, generation: str, dimensions: int
 ) -> VectorStore:
     if not settings.qdrant_url:
+        if not QDRANT_EDGE.is_installed:
+            return MemoryStore(dimensions)
         from vault_sync.index.store_edge import EdgeStore
 
         return EdgeStore(vault_paths.state / "qdrant" / f"{model}-{generation}", dimensions)
+    if not QDRANT_CLIENT.is_installed:
+        raise StoreError(f"{QDRANT_CLIENT.absence} Clear it with `vault-sync config qdrant_url --unset`.")
     with translated(f"Qdrant at {without_password(settings.qdrant_url)}", "Check the setting qdrant_url."):
         from vault_sync.index.store_server import ServerStore, connect
 

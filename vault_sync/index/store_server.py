@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from qdrant_client import QdrantClient, models
 
@@ -15,9 +15,16 @@ _TIMEOUT_SECONDS = 5
 
 
 def connect(url: str, api_key: str) -> QdrantClient:
-    is_local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+    """Returns a client for the URL. Left to itself, qdrant-client drops a password and takes 6333 for https too."""
+    parts = urlsplit(url)
     return QdrantClient(
-        url=url, api_key=api_key or None, timeout=_TIMEOUT_SECONDS, check_compatibility=False, trust_env=not is_local
+        url=url,
+        port=443 if parts.scheme == "https" else 6333,  # used only if the URL names none
+        auth=(unquote(parts.username), unquote(parts.password or "")) if parts.username else None,
+        api_key=api_key or None,
+        timeout=_TIMEOUT_SECONDS,
+        check_compatibility=False,
+        trust_env=parts.hostname not in ("localhost", "127.0.0.1", "::1"),
     )
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-import Stemmer
+import snowballstemmer
 
 from vault_sync.index import languages
 
@@ -168,8 +168,16 @@ def _start_of(word: str) -> tuple[int, ...]:
 def _stemmers_called(names: tuple[str, ...]) -> list[tuple[int, Callable[[str], str]]]:
     made: dict[object, list[tuple[int, Callable[[str], str]]]] = vars(_per_thread).setdefault("stemmers", {})
     if names not in made:  # A stemmer keeps state while it works, so each thread has its own.
-        made[names] = [(_hash(f"in {name}"), Stemmer.Stemmer(name, 0).stemWord) for name in names]
+        made[names] = [(_hash(f"in {name}"), _stemmer(name)) for name in names]
     return made[names]
+
+
+def _stemmer(language: str) -> Callable[[str], str]:
+    """Returns PyStemmer's compiled stemmer where that is installed, and otherwise the same algorithm in Python."""
+    stemmer = snowballstemmer.stemmer(language)
+    stemmer.maxCacheSize = 0  # `_stems` has its own cache.
+    stem: Callable[[str], str] = stemmer.stemWord
+    return stem
 
 
 def _without_accents(word: str) -> str:

@@ -20,6 +20,7 @@ HOW_TO_INSTALL = "`brew install llama.cpp`, `winget install llama.cpp` or `conda
 _USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin", "~/.local/bin")
 _DEVICE = re.compile(r"^\s*(\w+): (.+) \((\d+) MiB, (\d+) MiB free\)", re.MULTILINE)
 _GPU_SLOTS = 8
+_OLDEST_BUILD = 6800  # It has every flag that we pass. The newest of them is --cache-ram.
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,15 @@ class LlamaServer:
     def __init__(self, program: str, model: Path, options: Sequence[str], folder: Path) -> None:
         self.key = secrets.token_hex(16)
         self.log = make_private_folder(folder) / "llama-server.log"
-        self._key_file = folder / "llama-server.key"
-        write_private(self._key_file, self.key + "\n")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         command = [program, "--model", str(model), "--host", "127.0.0.1", "--port", str(port), *options]
-        command += ["--api-key-file", str(self._key_file), "--no-webui", "--cache-ram", "0"]
+        command += ["--no-webui", "--cache-ram", "0"]
         # LLAMA_* variables are meant for the user's own server, and would change ours.
         env = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
+        # Not an argument, which other users can see; nor a file, whose path Windows' builds misread unless it is ASCII.
+        env["LLAMA_API_KEY"] = self.key
         write_private(self.log, "")
         with self.log.open("ab") as output:
             self._guard = start_child(command, output, env)
@@ -96,7 +97,10 @@ class LlamaServer:
 
     def last_words(self) -> str:
         lines = self.log.read_text("utf-8", "replace").strip().splitlines() or ["no output"]
-        return next((line for line in lines if "error" in line.lower()), lines[-1]).strip()[:200]
+        line = next((line for line in lines if "error" in line.lower()), lines[-1]).strip()[:200]
+        if unknown := re.search(r"(?:invalid|unknown) argument: (-\S+)", line):
+            return f"it is too old to know {unknown[1]}. Upgrade llama.cpp to build {_OLDEST_BUILD} or later"
+        return line
 
     def stop(self) -> None:
         stop_child(self._guard)

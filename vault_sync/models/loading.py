@@ -9,8 +9,15 @@ from filelock import FileLock
 from vault_sync.errors import ModelError, describe
 from vault_sync.models import hub
 from vault_sync.models.embedder import Embedder
-from vault_sync.models.llama_server import LlamaServer, embedding_options, embedding_slots, require_program
+from vault_sync.models.llama_server import (
+    HOW_TO_INSTALL,
+    LlamaServer,
+    embedding_options,
+    embedding_slots,
+    require_program,
+)
 from vault_sync.models.spec import ModelSpec, Usage, usage_by_name
+from vault_sync.optional_parts import ONNX_RUNTIME
 from vault_sync.settings import Settings
 
 
@@ -26,6 +33,10 @@ def load_model(
     """`folder` takes llama-server's key and log. `is_wanted` can cut a slow start short."""
     try:
         if spec.backend == "onnx":
+            if not ONNX_RUNTIME.is_installed:
+                raise ModelError(
+                    f"{ONNX_RUNTIME.absence} Install it ({HOW_TO_INSTALL}), and run `vault-sync models use english`."
+                )
             from vault_sync.models.onnx import OnnxBackend
 
             tokenizer = hub.fetch(spec.repository, "tokenizer.json")

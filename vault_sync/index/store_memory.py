@@ -1,0 +1,60 @@
+"""A vector store in memory, for platforms without Qdrant Edge. The vector cache fills it again at each start."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from vault_sync.models.backend import Vectors
+
+
+class MemoryStore:
+    """Compares a query with every vector. The vectors are the first rows of one matrix, which doubles when full."""
+
+    def __init__(self, dimensions: int) -> None:
+        self._lock = threading.Lock()
+        self._matrix: Vectors = np.zeros((64, dimensions), np.float32)
+        self._keys: list[int] = []
+        self._rows: dict[int, int] = {}
+
+    def keys(self) -> set[int]:
+        with self._lock:
+            return set(self._keys)
+
+    def add(self, vectors: Mapping[int, Vectors]) -> None:
+        with self._lock:
+            for key, vector in vectors.items():
+                if key not in self._rows:
+                    self._rows[key] = len(self._keys)
+                    self._keys.append(key)
+                if len(self._keys) > len(self._matrix):
+                    self._matrix = np.concatenate([self._matrix, np.zeros_like(self._matrix)])
+                self._matrix[self._rows[key]] = _unit(vector)
+
+    def remove(self, keys: Sequence[int]) -> None:
+        with self._lock:
+            for key in self._rows.keys() & keys:
+                row, last_key = self._rows.pop(key), self._keys.pop()
+                if last_key != key:  # The last row fills the gap.
+                    self._matrix[row] = self._matrix[len(self._keys)]
+                    self._keys[row], self._rows[last_key] = last_key, row
+
+    def nearest(self, query: Vectors, limit: int, among: Sequence[int] | None = None) -> dict[int, float]:
+        with self._lock:
+            cosines = self._matrix[: len(self._keys)] @ _unit(query)
+            if among is None:
+                rows = np.arange(len(self._keys))
+            else:
+                rows = np.array([self._rows[key] for key in among if key in self._rows], np.intp)
+            best = rows[np.argsort(-cosines[rows])[:limit]]
+            return {self._keys[row]: float(cosines[row]) for row in best}
+
+    def tidy(self, is_wanted: Callable[[], bool]) -> None:
+        """There is no index to build."""
+
+    def close(self) -> None:
+        """The memory goes with the last reference."""
+
+
+def _unit(vector: Vectors) -> Vectors:
+    return vector / np.float32(np.linalg.norm(vector) or 1)

@@ -1,0 +1,33 @@
+"""The compiled libraries that have no wheel for some platforms, and what the product does without each.
+
+The markers in pyproject.toml leave them out there. docs/getting-started.md lists the platforms.
+"""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+
+@dataclass(frozen=True)
+class Part:
+    package: str
+    module: str
+    without_it: str
+
+    @property
+    def is_installed(self) -> bool:
+        return find_spec(self.module) is not None
+
+    @property
+    def absence(self) -> str:
+        """A sentence that tells the user what its absence means."""
+        return f"{self.package} is not installed on this platform, so {self.without_it}."
+
+
+ONNX_RUNTIME = Part("onnxruntime", "onnxruntime", "search by meaning needs llama.cpp in place of the built-in model")
+QDRANT_EDGE = Part("qdrant-edge-py", "qdrant_edge", "vectors are searched in memory, which is slower in a large vault")
+QDRANT_CLIENT = Part("qdrant-client", "qdrant_client", "the setting qdrant_url cannot be used")
+FAST_STEMMER = Part("PyStemmer", "Stemmer", "words are stemmed in plain Python, and indexing is slower")
+
+
+def missing_parts() -> list[Part]:
+    return [part for part in (ONNX_RUNTIME, QDRANT_EDGE, QDRANT_CLIENT, FAST_STEMMER) if not part.is_installed]
