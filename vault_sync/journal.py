@@ -52,6 +52,8 @@ class EventKind(StrEnum):
     MISTAKE_FOUND = "mistake.found"
     MISTAKE_RECORDED = "mistake.recorded"
     MISTAKE_FIX_OFFERED = "mistake.fix_offered"
+    MISTAKE_FIX_WORKED = "mistake.fix_worked"
+    MISTAKE_FIX_FAILED = "mistake.fix_failed"
     MISTAKE_CALL_STOPPED = "mistake.call_stopped"
     BACKUP_COMMITTED = "backup.committed"
     BACKUP_MERGED = "backup.merged"

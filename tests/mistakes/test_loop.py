@@ -197,8 +197,8 @@ def test_the_review_finds_its_material_and_removal_is_one_undoable_commit(machin
     assert {
         key: data[key] for key in ("near_duplicates", "broken_links", "stale", "oversized", "orphans", "to_close")
     } == {
-        "near_duplicates": [("One.md", "Two.md")],
-        "broken_links": [("One.md", "Nowhere")],
+        "near_duplicates": [["One.md", "Two.md"]],
+        "broken_links": [["One.md", "Nowhere"]],
         "stale": ["Old.md"],
         "oversized": ["Big.md"],
         "orphans": ["Big.md"],

@@ -15,6 +15,7 @@ from vault_sync.memory.briefing.snapshot import Snapshot
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes.entries import Notebook
 from vault_sync.memory.mistakes.filing import MistakeFiler
+from vault_sync.memory.mistakes.learning import learn_from
 from vault_sync.memory.projects.directory import Projects
 from vault_sync.memory.sessions.chat_model import ChatModel
 from vault_sync.memory.sessions.checkpoint import SavedSession, SessionSaver
@@ -70,8 +71,8 @@ class Memory:
 
     def hourly(self) -> list[Callable[[], None]]:
         """The jobs that the recorder runs at its start and then hourly, with `lock` held."""
-        return [self.filer.archive_expired]
+        return [self.filer.archive_failed_old_entries, self.filer.archive_expired]
 
     def _on_session_saved(self, saved: SavedSession) -> None:
         self.summarizer.request(saved.session)
-        self.filer.file_session(saved)
+        learn_from(self.filer, saved)

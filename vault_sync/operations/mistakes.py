@@ -93,6 +93,46 @@ class ListMistakes(Operation[MistakeList]):
         return "\n".join(lines) or "The notebook has no such entries."
 
 
+class CurateAction(StrEnum):
+    CONFIRM = "confirm"
+    PROMOTE = "promote"
+    CLOSE = "close"
+    MERGE = "merge"
+    CURRENT = "current"
+    OUTDATED = "outdated"
+    SUPERSEDE = "supersede"
+    ARCHIVE = "archive"
+    DISMISS = "dismiss"
+
+
+class ItemKind(StrEnum):
+    FAILING_FIX = "failing_fix"
+    PROMOTION = "promotion"
+    CORRECTION = "correction"
+    LESSON = "lesson"
+    SAME_MISTAKE = "same_mistake"
+    NEAR_DUPLICATE = "near_duplicate"
+    UNREPEATED = "unrepeated"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    text: str  # one line of markdown
+    path: str = ""  # the note that shows it, if that is not simply the item's own
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    """One question of a review. `Curate(action, paths)` says yes to it, and `Curate(DISMISS, (id,))` says no."""
+
+    id: str
+    kind: ItemKind
+    question: str
+    evidence: tuple[Evidence, ...]
+    action: CurateAction
+    paths: tuple[str, ...]
+
+
 class ReviewKind(StrEnum):
     VAULT = "vault"
     REWORK = "rework"
@@ -100,7 +140,7 @@ class ReviewKind(StrEnum):
 
 @dataclass(frozen=True)
 class VaultReview:
-    """The material for /reflect: paths of notes, or pairs of them."""
+    """The items for /reflect, and for programs further lists of notes' paths, or pairs of them."""
 
     since: str
     report: str  # the path that the report is to have
@@ -115,6 +155,8 @@ class VaultReview:
     alike_mistakes: tuple[tuple[str, str], ...]
     near_duplicates: tuple[tuple[str, str], ...]
     broken_links: tuple[tuple[str, str], ...]
+    items: tuple[ReviewItem, ...]  # at most ten, the best first
+    items_left: int
     text: str = text_only()
 
 
@@ -131,7 +173,7 @@ class ReworkReview:
 class Review(Operation[VaultReview | ReworkReview]):
     name = "review"
     description = "Get the material for a review of the vault, or the changes made since to what Claude wrote."
-    command = Command("reflect", "print the material for a review", "--days 30")
+    command = Command("reflect", "list what needs your judgement", "--days 30")
     read_only = True
 
     what: ReviewKind = argument("vault (the default) or rework", ReviewKind.VAULT)  # noqa: RUF009
@@ -139,17 +181,6 @@ class Review(Operation[VaultReview | ReworkReview]):
 
     def in_words(self, result: VaultReview | ReworkReview) -> str:
         return result.text
-
-
-class CurateAction(StrEnum):
-    CONFIRM = "confirm"
-    PROMOTE = "promote"
-    CLOSE = "close"
-    MERGE = "merge"
-    CURRENT = "current"
-    OUTDATED = "outdated"
-    SUPERSEDE = "supersede"
-    ARCHIVE = "archive"
 
 
 @dataclass(frozen=True)
@@ -163,7 +194,8 @@ class Curate(Operation[Curated]):
     name = "curate"
     description = (
         "Carry out a review. Mistakes: confirm, promote (to a hard rule; ask the user first), close, merge. Any notes: "
-        "mark current or outdated, supersede, archive. For merge and supersede, the first path stays."
+        "mark current or outdated, supersede, archive. For merge and supersede, the first path stays. "
+        "dismiss takes review items' ids."
     )
     command = Command("curate", "carry out a review", 'promote "Used npm" --trigger "Bash(npm *)"', ("action", "paths"))
     destructive = True
@@ -202,6 +234,8 @@ class Usage:
     fixes_offered: int
     calls_stopped: int
     repeats: tuple[Repeats, ...]
+    fixes_worked: int  # times that an offered fix was used, and the next try succeeded
+    fixes_failed: int  # the same, and the next try met the same error
     text: str = text_only()
 
 

@@ -6,12 +6,13 @@ from typing import assert_never
 from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
 from vault_sync.journal import EventKind
-from vault_sync.memory.mistakes import curating, recording, reports
+from vault_sync.memory.mistakes import curating, dismissals, recording, reports
 from vault_sync.memory.mistakes.closeness import closeness
 from vault_sync.memory.mistakes.stats import stats_in_words, stats_of
 from vault_sync.memory.sessions.callers import Caller
 from vault_sync.operations.mistakes import (
     Curate,
+    CurateAction,
     Curated,
     ListMistakes,
     MistakeList,
@@ -51,7 +52,7 @@ def review(app: Application, request: Review, caller: Caller) -> VaultReview | R
         case ReviewKind.VAULT:
             remark_on = partial(memory.remarks.on, cwd=caller.cwd)
             return reports.review_vault(
-                memory.notebook, memory.sessions, request.days, remark_on, closeness(app.vectors)
+                memory.notebook, memory.sessions, app.writer.log, request.days, remark_on, closeness(app.vectors)
             )
         case ReviewKind.REWORK:
             app.recorder.save_sessions()
@@ -72,10 +73,21 @@ def review(app: Application, request: Review, caller: Caller) -> VaultReview | R
 def curate(app: Application, request: Curate, caller: Caller) -> Curated:
     app.indexing.require_current()
     with app.memory.lock:
-        curated = curating.curate(app.memory.notebook, app.finder, app.writer, request)
+        if request.action is CurateAction.DISMISS:
+            curated = _dismiss(app, request)
+        else:
+            curated = curating.curate(app.memory.notebook, app.finder, app.writer, request)
     app.journal.record_all((EventKind.NOTE_CURATED, path, {"action": request.action}) for path in curated.paths)
     app.refresh_snapshot()
     return curated
+
+
+def _dismiss(app: Application, request: Curate) -> Curated:
+    curating.check_request(request)
+    notebook, may_show = app.memory.notebook, app.finder.privacy_filter()
+    alike, duplicates = reports.lookalikes(notebook, may_show, closeness(app.vectors))
+    items = reports.open_items(notebook, app.writer.log, may_show, alike, duplicates)
+    return Curated(tuple(dismissals.dismiss(notebook, app.writer, items, request.paths)))
 
 
 @handles(Stats)

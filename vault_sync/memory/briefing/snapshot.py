@@ -12,18 +12,18 @@ from vault_sync.memory.format.parts import find_part
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes.entries import Notebook
 from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.offers import fix_entries
 from vault_sync.memory.mistakes.review import days_ago
 from vault_sync.memory.projects.directory import Projects
 from vault_sync.memory.sessions import note
 from vault_sync.memory.sessions.lookup import Outline, SessionNotes
 from vault_sync.operations import Json
-from vault_sync.tokens import abridged
 from vault_sync.vault.layers import Layer
 from vault_sync.vault.records import MistakeStatus
 from vault_sync.vault.visibility import load_visibility
 
 REVIEW_DAYS, _SESSIONS_FOR_A_REVIEW = 7, 3
-_LINE_BYTES, _HANDOFF_BYTES, _FIX_BYTES, _MOST_LINES = 220, 640, 900, 30
+_LINE_BYTES, _HANDOFF_BYTES, _MOST_LINES = 220, 640, 30
 _EARLIER_SESSIONS = 3
 
 
@@ -58,12 +58,6 @@ class Snapshot:
             self._state.write(SNAPSHOT, name, content)
 
 
-def lesson(mistake: Mistake) -> str:
-    fix = f"\nWhat cured it:\n{abridged(mistake.fix, _FIX_BYTES)}" if mistake.fix else ""
-    rule = f"\nRule: {one_line(mistake.rule, 300)}" if mistake.rule else ""
-    return f"This error has been seen before ({mistake.path}).{rule}{fix}"
-
-
 def _contents(
     sessions: SessionNotes, projects: Projects, notebook: Notebook, faults: Sequence[str], recent: dict[str, str]
 ) -> dict[str, Json]:
@@ -78,16 +72,7 @@ def _contents(
         for rule in rules
         for trigger in rule.triggers
     ]
-    fixes = [
-        {
-            "signature": mistake.signature,
-            "project": mistake.project,
-            "text": lesson(mistake),
-            **_source(vault, mistake.path),
-        }
-        for mistake in mistakes
-        if mistake.status != MistakeStatus.CLOSED and (mistake.fix or mistake.rule) and mistake.signature
-    ]
+    fixes = [entry | _source(vault, entry["path"]) for entry in fix_entries(mistakes)]
     own = {id_: outline for id_, path in recent.items() if (outline := sessions.outline(path))}
     pages = {project.name: project.path for project in projects.all()}
     names = notes.catalog.project_names(with_topics=False)

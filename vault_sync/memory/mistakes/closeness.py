@@ -23,10 +23,9 @@ def closeness(vectors: VectorIndex | None, patience: float = _MODEL_PATIENCE) ->
         if not embedder or not (embedder.is_multilingual or len((one + other).encode()) < 1.2 * len(one + other)):
             return None
         try:
-            raw = float(_vector(embedder, one) @ _vector(embedder, other))
+            return embedder.closeness(_vector(embedder, one), _vector(embedder, other))
         except ModelError:
             return None
-        return (raw - embedder.unrelated) / (1 - embedder.unrelated)
 
     return cosine
 

@@ -1,6 +1,7 @@
 """Carrying out what a review decided. Each call is one commit, and one undo."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import assert_never
@@ -9,7 +10,7 @@ from vault_sync.errors import InputError, NoteError, naming_note
 from vault_sync.index.lookup import NoteFinder
 from vault_sync.memory.format.literal import link
 from vault_sync.memory.mistakes.entries import Notebook
-from vault_sync.memory.mistakes.notebook import Mistake, with_occurrences, with_texts, with_trigger
+from vault_sync.memory.mistakes.notebook import Mistake, with_cures_of, with_occurrences, with_texts, with_trigger
 from vault_sync.memory.mistakes.recording import check_trigger
 from vault_sync.memory.mistakes.sameness import is_news
 from vault_sync.notes import edit
@@ -17,6 +18,7 @@ from vault_sync.notes.changes import Author
 from vault_sync.notes.keys import Value, with_properties
 from vault_sync.notes.writer import NoteWriter, OpenChange
 from vault_sync.operations.mistakes import Curate, CurateAction, Curated
+from vault_sync.vault.note import Note
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.records import MistakeStatus
 
@@ -26,7 +28,7 @@ _ON_MISTAKES = (CurateAction.CONFIRM, CurateAction.PROMOTE, CurateAction.CLOSE, 
 def curate(notebook: Notebook, finder: NoteFinder, writer: NoteWriter, request: Curate) -> Curated:
     """All notes are found and opened before any is changed."""
     action = request.action
-    _check(request)
+    check_request(request)
     named = (notebook.find(given).path if action in _ON_MISTAKES else _open(finder, given) for given in request.paths)
     paths = list(dict.fromkeys(named))
     if action is CurateAction.ARCHIVE and not request.confirmed:
@@ -40,7 +42,7 @@ def curate(notebook: Notebook, finder: NoteFinder, writer: NoteWriter, request: 
     return Curated(tuple(paths))
 
 
-def _check(request: Curate) -> None:
+def check_request(request: Curate) -> None:
     if request.action in (CurateAction.MERGE, CurateAction.SUPERSEDE) and len(request.paths) < 2:
         raise InputError(f"{request.action} needs the note that stays and then the others.")
     if not request.paths:
@@ -63,7 +65,8 @@ def _apply(change: OpenChange, notebook: Notebook, request: Curate, paths: list[
             _set(change, paths, {"status": MistakeStatus.CLOSED})
         case CurateAction.MERGE:
             for other in [notebook.find(path) for path in paths[1:]]:
-                change.revise(paths[0], partial(_merged, other=other))
+                other_note = notebook.notes.read(other.path, _text) or ""
+                change.revise(paths[0], partial(_merged, other=other, other_note=other_note))
             _set(change, paths[1:], {"status": MistakeStatus.CLOSED})
             _archive(change, notebook, paths[1:])
         case CurateAction.CURRENT:
@@ -74,6 +77,8 @@ def _apply(change: OpenChange, notebook: Notebook, request: Curate, paths: list[
             change.revise(paths[0], partial(_superseding, older=paths[1:]))
         case CurateAction.ARCHIVE:
             _archive(change, notebook, paths)
+        case CurateAction.DISMISS:
+            raise ValueError("dismiss names items, not notes: see `dismissals.dismiss`")
         case _:
             assert_never(action)
 
@@ -92,8 +97,14 @@ def _unarchived(change: OpenChange, notebook: Notebook, path: str) -> str:
     return change.move(path, notebook.notes.unarchived_path(path)) if notebook.find(path).archived else path
 
 
-def _merged(text: str, other: Mistake) -> str:
-    return with_occurrences(with_texts(text, other, is_news), other.occurrences)
+def _merged(text: str, other: Mistake, other_note: str) -> str:
+    written = "".join(cure.text for cure in other.cures if not cure.is_found)
+    text = with_cures_of(with_texts(text, replace(other, fix=written), is_news), other_note)
+    return with_occurrences(text, other.occurrences)
+
+
+def _text(note: Note, text: str) -> str:
+    return text
 
 
 def _superseding(text: str, older: Sequence[str]) -> str:

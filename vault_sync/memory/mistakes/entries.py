@@ -26,12 +26,8 @@ class Notebook:
         return [mistake for mistake in found if with_archive or not mistake.archived]
 
     def in_scope(self, project: str) -> list[Mistake]:
-        """The entries that a new mistake in this project may repeat: the project's own first, then the global ones.
-
-        Of the archive only candidates count, since all else was put there on purpose.
-        """
-        known = [mistake for mistake in self.all(with_archive=True) if mistake.project in ("", project)]
-        known = [mistake for mistake in known if not mistake.archived or mistake.status == MistakeStatus.CANDIDATE]
+        """The entries that a new mistake in this project may repeat: the project's own first, then the global ones."""
+        known = [m for m in self.all(with_archive=True) if m.project in ("", project) and may_recur(m)]
         return sorted(known, key=lambda mistake: (mistake.archived, not mistake.project))
 
     def find(self, given: str) -> Mistake:
@@ -60,6 +56,11 @@ class Notebook:
 
         candidates = (m for m in self.all(with_archive=True) if m.status == MistakeStatus.CANDIDATE and m.occurrences)
         return [m.path for m in candidates if all(is_that_session(each.session) for each in m.occurrences)]
+
+
+def may_recur(mistake: Mistake) -> bool:
+    """Whether a new mistake can be this one. Most of the archive was put there on purpose, to be forgotten."""
+    return not mistake.archived or mistake.status == MistakeStatus.CANDIDATE or mistake.is_dismissed
 
 
 def listed(mistake: Mistake) -> str:

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from vault_hook.failures import may_hide_status
-from vault_sync.memory.mistakes.calls import Call, next_try
-from vault_sync.memory.mistakes.calls import calls_in as calls_in
+from vault_sync.memory.mistakes.calls import Call, calls_in, next_try
 from vault_sync.memory.mistakes.causes import Cause, cause_of
 from vault_sync.memory.mistakes.remedies import choose_cure, find_silencing
 from vault_sync.memory.sessions.steps import Step

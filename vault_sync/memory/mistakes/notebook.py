@@ -16,7 +16,7 @@ from vault_sync.notes.keys import Value, with_properties
 from vault_sync.vault.inline import WIKILINK, wikilink
 from vault_sync.vault.note import Note
 from vault_sync.vault.properties import read_properties
-from vault_sync.vault.records import RECORD_ID, STATUSES, short_id
+from vault_sync.vault.records import RECORD_ID, STATUSES, MistakeStatus, is_record, short_id
 
 RULE, PROBLEM, ERROR, FIX, OCCURRENCES, OUTCOMES = ORDER = (
     "Rule",
@@ -99,8 +99,10 @@ def mistake_from(note: Note, text: str) -> Mistake:
     status, action = properties.first("status").lower() or "active", properties.first("action").lower() or "ask"
     triggers = [each for value in properties.all("trigger", "triggers") for each in split_triggers(value)]
     warnings = [reason for reason in map(trigger_problem, triggers) if reason]
-    warnings += [f"its status must be one of {', '.join(STATUSES)}"] * (status not in STATUSES)
-    warnings += ["its action must be ask or deny"] * (action not in ("ask", "deny"))
+    if status not in STATUSES:
+        warnings.append(f"its status must be one of {', '.join(STATUSES)}")
+    if action not in ("ask", "deny"):
+        warnings.append("its action must be ask or deny")
     return Mistake(
         note.path,
         properties.first("id") or short_id(note.path),
@@ -121,7 +123,7 @@ def mistake_from(note: Note, text: str) -> Mistake:
         read_cures(fix, read_trials(find_part(parts, OUTCOMES).shown)),
         properties.first("program"),
         properties.first("scope").lower() == "machine",
-        bool(properties.first("dismissed")),
+        status == MistakeStatus.CLOSED and bool(properties.first("dismissed")),
         is_untouched_old_entry(text, parts),
     )
 
@@ -176,6 +178,15 @@ def with_texts(text: str, mistake: Mistake, is_news: Callable[[str, str], bool] 
 def with_trigger(text: str, trigger: str) -> str:
     triggers = list(dict.fromkeys([*read_properties(text).all("trigger"), *split_triggers(trigger)]))
     return with_properties(text, {"trigger": triggers if triggers[1:] else triggers[0]})
+
+
+def with_cures_of(text: str, other_note: str) -> str:
+    """Returns the note with the other's found cures and their outcomes."""
+    parts, others = split_parts(text), split_parts(other_note)
+    for title in (FIX, OUTCOMES):
+        if lines := list(filter(is_record, find_part(others, title).shown.split("\n"))):
+            parts = with_part(parts, extended(find_part(parts, title), lines), ORDER)
+    return join_parts(parts)
 
 
 def with_occurrences(text: str, occurrences: Iterable[Occurrence]) -> str:

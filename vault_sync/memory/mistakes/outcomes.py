@@ -7,7 +7,7 @@ from vault_hook.shell import simple_commands
 from vault_sync.memory.format.parts import extended, find_part, join_parts, split_parts, with_part
 from vault_sync.memory.mistakes.calls import Call
 from vault_sync.memory.mistakes.cures import Cure, Trial, found_cure, read_cures, read_trials, trial_line
-from vault_sync.memory.mistakes.fixes import Attempt
+from vault_sync.memory.mistakes.fixes import Attempt, Episode
 from vault_sync.memory.mistakes.notebook import FIX, ORDER, OUTCOMES
 from vault_sync.vault.records import now, short_id
 
@@ -35,28 +35,33 @@ def cure_tried(attempt: Attempt, cures: Sequence[Cure], offered: Sequence[Cure])
     return offered[0] if has_acted and is_advice else None
 
 
-def with_cure(text: str, description: str, failed: Call, done: Sequence[Call], time: str) -> str:
-    """Returns the note with a success for the cure that the calls carried out. A cure that it lacks is added."""
+def with_cure(text: str, description: str, episode: Episode) -> str:
+    """Returns the note with a success for the episode's cure. A cure that the note lacks is added."""
     parts = split_parts(text)
-    fix = find_part(parts, FIX)
+    fix, failed = find_part(parts, FIX), episode.failures[-1]
     cures = read_cures(fix.shown, read_trials(find_part(parts, OUTCOMES).shown))
-    if not (cure := cure_used(cures, failed, done)):
+    if not (cure := cure_used(cures, failed, episode.cure)):
         cure = found_cure(description)
         text = join_parts(with_part(parts, extended(fix, [cure.line]), ORDER))
-    return with_trial(text, cure, failed, worked=True, time=time)
+    time = (episode.retry or failed).step.time or now()
+    return _with_outcome(text, cure, Trial(time, cure.id, True, short_id(cure.id, failed.step.id)))
 
 
-def with_trial(text: str, cure: Cure, failed: Call, worked: bool, time: str) -> str:
-    """Returns the note with one more outcome. A cure that works again on the same day adds no line."""
+def with_trial(text: str, cure: Cure, failed: Call, retry: Call) -> str:
+    """Returns the note with what came of using a cure between a failure and the next try."""
+    trial = Trial(retry.step.time or now(), cure.id, not retry.failed, short_id(cure.id, failed.step.id))
+    return _with_outcome(text, cure, trial)
+
+
+def _with_outcome(text: str, cure: Cure, trial: Trial) -> str:
     parts = split_parts(text)
     outcomes = find_part(parts, OUTCOMES)
-    trial = Trial(time or now(), cure.id, worked, short_id(cure.id, failed.step.id))
     trials = read_trials(outcomes.shown)
-    repeats = any(
-        worked and (old.cure, old.worked, old.time[:10]) == (cure.id, True, trial.time[:10]) for old in trials[-1:]
-    )
-    if repeats or any(old.id == trial.id for old in trials):
+    if any(old.id == trial.id for old in trials):
         return text
+    last = trials[-1] if trials else None
+    if last and last.worked and trial.worked and (last.cure, last.time[:10]) == (cure.id, trial.time[:10]):
+        return text  # It would tell nothing new.
     return join_parts(with_part(parts, extended(outcomes, [trial_line(trial, cure)]), ORDER))
 
 

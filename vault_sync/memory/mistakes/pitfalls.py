@@ -56,7 +56,6 @@ def pitfall_of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:
         problem=problem,
         error=as_code(failed.outcome.detail) if error else "",
         found=Detector.STRUGGLE if tries >= STRUGGLE_FROM else Detector.FIX,
-        fix=f"- {cure}" if (cure := _cure(episode, root)) else "",
         program=program,
         is_machine_wide=_is_machine_wide(episode, culprit),
     )

@@ -55,6 +55,8 @@ def record_mistake(filer: MistakeFiler, saver: SessionSaver, caller: Caller, req
         # A detector may have counted this very occurrence.
         counted = [each for each in same.occurrences if each.source and each.session == session] if same else []
         occurrence = counted[0] if counted else Occurrence(os.urandom(4).hex(), records.now(), session)
+        if not same and any(other.id == entry.id for other in notebook.all(with_archive=True)):
+            entry = replace(entry, id=records.short_id(entry.id, occurrence.id))  # Its id is another entry's.
         with filer.writer.change(Author.CLAUDE, f"Record the mistake {entry.title}") as change:
             cited = citations.cite(locate(caller.cwd).root, request.files) if caller.cwd else []
             path = filer.file_occurrence(change, same, entry, project, occurrence, cited)

@@ -11,29 +11,67 @@ from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.index.lookup import PrivacyFilter, superseded
 from vault_sync.index.queries import Label
-from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes import review as material
+from vault_sync.memory.mistakes.agenda import Pair, items_in_words, review_items, shortlist
+from vault_sync.memory.mistakes.dismissals import dismissed_ids
 from vault_sync.memory.mistakes.entries import Notebook, listed
 from vault_sync.memory.mistakes.notebook import Mistake
 from vault_sync.memory.mistakes.rework import difference, reworked_files
 from vault_sync.memory.mistakes.sameness import Closeness, find_same
 from vault_sync.memory.sessions.lookup import SessionNotes
 from vault_sync.notes.changes import ChangeLog
-from vault_sync.operations.mistakes import ReworkReview, VaultReview
+from vault_sync.operations.mistakes import Evidence, ReviewItem, ReworkReview, VaultReview
 from vault_sync.redaction import redact
 from vault_sync.tokens import abridged
 from vault_sync.vault.layers import Layer
 from vault_sync.vault.note import read_bytes
 from vault_sync.vault.records import MistakeStatus
 
-_SHOWN, _DIFF_BYTES, _ALL_DIFFS_BYTES = 20, 5000, 25_000
+_CLAUDES_CHANGES = 20
+_DIFF_BYTES, _ALL_DIFFS_BYTES = 5000, 25_000
 _COMPARED = 200
 _IN_FORCE = (MistakeStatus.ACTIVE, MistakeStatus.RULE)
 
 
+def open_items(
+    notebook: Notebook, log: ChangeLog, may_show: PrivacyFilter, alike: Sequence[Pair], duplicates: Sequence[Pair]
+) -> list[ReviewItem]:
+    """Returns every item that the person has not dismissed, the best first.
+
+    The person's own pages are their business: a near-duplicate is an item only if Claude lately wrote one of the two.
+    """
+    written = {file.path for change in log.last_by_claude(_CLAUDES_CHANGES) for file in change.files}
+    by_claude = [
+        pair if pair[0] in written else (pair[1], pair[0]) for pair in duplicates if written.intersection(pair)
+    ]
+    replaced, dismissed = superseded(notebook.notes.catalog), dismissed_ids(notebook.notes)
+    items = review_items(notebook.all(), alike, [pair for pair in by_claude if not replaced.keys() & set(pair)])
+    return [
+        replace(
+            item,
+            evidence=tuple(
+                each if not each.path or may_show(each.path) else Evidence(each.text) for each in item.evidence
+            ),
+        )
+        for item in items
+        if item.id not in dismissed and all(map(may_show, item.paths))
+    ]
+
+
+def lookalikes(notebook: Notebook, may_show: PrivacyFilter, closeness: Closeness) -> tuple[list[Pair], list[Pair]]:
+    """Returns the pairs of entries that may be one mistake, and the pairs of pages with mostly the same words."""
+    alike = [pair for pair in _alike(notebook.all(), closeness) if all(map(may_show, pair))]
+    return alike, [pair for pair in material.near_duplicates(notebook.notes.catalog) if all(map(may_show, pair))]
+
+
 def review_vault(
-    notebook: Notebook, sessions: SessionNotes, days: int, remark_on: Callable[[str], str], closeness: Closeness
+    notebook: Notebook,
+    sessions: SessionNotes,
+    log: ChangeLog,
+    days: int,
+    remark_on: Callable[[str], str],
+    closeness: Closeness,
 ) -> VaultReview:
     """List what has changed in the last `days`, and what needs the person's judgement."""
     catalog, since, mistakes = notebook.notes.catalog, material.days_ago(days), notebook.all()
@@ -45,6 +83,9 @@ def review_vault(
     session_notes, recent = set(catalog.notes(Layer.SESSION)), set(catalog.notes(Layer.SESSION, since=since))
     doubted = [path for label in (Label.SOURCES, Label.OUTDATED) for path in catalog.notes(archived=False, label=label)]
     doubted = [path for path in doubted if path not in session_notes and remark_on(path)]
+    alike, duplicates = lookalikes(notebook, may_show, closeness)
+    items = open_items(notebook, log, may_show, alike, duplicates)
+    listed_items = shortlist(items)
     review = VaultReview(
         since=since,
         report=f"{notebook.notes.root}reflections/{date.today().isoformat()}.md",
@@ -56,11 +97,13 @@ def review_vault(
         stale=shown([*superseded(catalog), *doubted, *material.stale_pages(catalog)]),
         oversized=shown(material.oversized_pages(catalog)),
         orphans=shown(material.orphans(catalog)),
-        alike_mistakes=tuple(pair for pair in _alike(mistakes, closeness) if all(map(may_show, pair))),
-        near_duplicates=tuple(pair for pair in material.near_duplicates(catalog) if all(map(may_show, pair))),
+        alike_mistakes=tuple(alike),
+        near_duplicates=tuple(duplicates),
+        items=listed_items,
+        items_left=len(items) - len(listed_items),
         broken_links=tuple(link for link in material.broken_links(catalog) if may_show(link[0])),
     )
-    return replace(review, text=_in_words(review, mistakes, sessions, remark_on))
+    return replace(review, text=_in_words(review))
 
 
 def review_rework(
@@ -87,39 +130,11 @@ def review_rework(
     return ReworkReview(diffs, tuple(mistake.path for mistake in rules), f"{text}\n\n{known}")
 
 
-def _in_words(
-    review: VaultReview, mistakes: list[Mistake], sessions: SessionNotes, remark_on: Callable[[str], str]
-) -> str:
-    by_path = {mistake.path: mistake for mistake in mistakes}
-
-    def with_decisions(path: str) -> str:
-        decided = outline.decisions[:3] if (outline := sessions.outline(path)) else []
-        return "".join([f"- {path}", *(f"\n    - {one_line(each, 160)}" for each in decided)])
-
-    def entries(paths: Sequence[str]) -> list[str]:
-        return [listed(by_path[path]) for path in paths]
-
-    def pages(paths: Sequence[str]) -> list[str]:
-        return [f"- {path} {remark_on(path) if number < _SHOWN else ''}".rstrip() for number, path in enumerate(paths)]
-
-    lists = {
-        "Sessions, with their decisions": list(map(with_decisions, review.sessions)),
-        "Pages changed": pages(review.changed),
-        "Three or more occurrences: promote to hard rules?": entries(review.to_promote),
-        "Candidates: confirm, or leave to expire": entries(review.candidates),
-        "Entries that may be one mistake": [f"- {one} and {other}" for one, other in review.alike_mistakes],
-        f"Unrepeated for {material.UNREPEATED_DAYS} days: close?": entries(review.to_close),
-        "Near-duplicates": [f"- {one} and {other}" for one, other in review.near_duplicates],
-        "Stale": pages(review.stale),
-        "Oversized": pages(review.oversized),
-        "Broken links": [f"- {source} links to {target}" for source, target in review.broken_links],
-        "Orphans": pages(review.orphans),
-    }
-    blocks = [f"Review since {review.since}. The report goes to {review.report}."]
-    for title, lines in lists.items():
-        if lines:
-            count = f"{_SHOWN} of {len(lines)}" if len(lines) > _SHOWN else len(lines)
-            blocks.append("\n".join([f"## {title} ({count})", *lines[:_SHOWN]]))
+def _in_words(review: VaultReview) -> str:
+    opening = f"Sessions since {review.since}: {len(review.sessions)}. The report goes to {review.report}."
+    blocks = [opening, items_in_words(review.items) or "Nothing needs your judgement."]
+    if review.items_left:
+        blocks.append(f"{review.items_left} more wait until these are settled.")
     return "\n\n".join(blocks)
 
 
@@ -132,7 +147,7 @@ def _alike(mistakes: list[Mistake], closeness: Closeness) -> Iterator[tuple[str,
 
 
 def _reworked_notes(notes: MemoryNotes, log: ChangeLog, may_show: PrivacyFilter) -> Iterator[tuple[str, str]]:
-    written = {file.path: file.after for change in log.last_by_claude(20) for file in change.files}
+    written = {file.path: file.after for change in log.last_by_claude(_CLAUDES_CHANGES) for file in change.files}
     pages = {*notes.catalog.notes(Layer.TOPIC), *notes.catalog.notes(Layer.OVERVIEW)}
     for path in filter(may_show, pages.intersection(written)):
         try:

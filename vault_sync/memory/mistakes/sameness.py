@@ -7,15 +7,21 @@ reverse: the same sentence, with the one word that matters exchanged.
 import re
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from vault_sync.index.terms import query_terms
-from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.notebook import Detector, Mistake
 
 SAME_BY_MEANING, SAME_BY_WORDS = 0.62, 0.5
 _WORDS_BONUS = 0.06  # when they would be the same by their words alone
 ALIKE_BY_MEANING, ALIKE_BY_WORDS = 0.5, 0.25
 _SAME_SENTENCE, _SYNONYMS, _KNOWN_SHARE = 0.6, 0.7, 0.8
 _NAME = re.compile(r"\w*\d[\w.]*\w|\w+(?:[._/]\w+)+|--\w[\w-]*|\b[a-z]+[A-Z]\w*|(?<=[a-z,] )[A-Z]\w+")
+_FRAMING = re.compile(
+    r"(?i)\b(?:from now on|going forward|in (?:the )?future|next time|remember(?: that| to)?|please|pls|again|here|we"
+    r"|in this (?:repo|project|codebase)|always|never|ever|don't|dont|do not|stop)\b[,:]? ?"
+)
+_FORBIDS = re.compile(r"(?i)^(?:[^,]*, )?(?:\w+ ){0,3}(?:never|don't|dont|do not|stop)\b")
 
 # The cosine of two texts, or None without a model.
 Closeness = Callable[[str, str], float | None]
@@ -34,6 +40,8 @@ def find_same(new: Mistake, known: Sequence[Mistake], closeness: Closeness) -> t
             (overlap, SAME_BY_WORDS, ALIKE_BY_WORDS) if cosine is None else (cosine, SAME_BY_MEANING, ALIKE_BY_MEANING)
         )
         score += _WORDS_BONUS * (cosine is not None and overlap >= SAME_BY_WORDS)
+        if cosine is None and new.found == Detector.CORRECTION and shared_words(_gist(new), _gist(old)) < 2:
+            continue  # A rule is so short that one word would decide.
         if score >= enough:
             alike.append((score, score >= same and not _differs(new, old, closeness), old))
     alike.sort(key=lambda found: -found[0])
@@ -49,14 +57,17 @@ def shared_words(one: str, other: str) -> int:
 
 
 def _gist(mistake: Mistake) -> str:
-    """Of a correction, the person's words: what Claude was doing at the time differs each time."""
-    parts = [mistake.rule] if mistake.found == "correction" else [mistake.title, mistake.problem, mistake.fix]
+    """Returns the text to compare. Of a correction it is the rule, without the words that every rule has."""
+    is_correction = mistake.found == Detector.CORRECTION
+    parts = [_FRAMING.sub("", mistake.rule)] if is_correction else [mistake.title, mistake.problem, mistake.fix]
     return " ".join(". ".join(filter(None, parts)).split())[:1000] or mistake.title
 
 
 def _differs(new: Mistake, old: Mistake, closeness: Closeness) -> bool:
     if new.signature and old.signature:
         return new.signature != old.signature
+    if new.found == Detector.CORRECTION and _is_reversed(new, old):
+        return True
     mine, theirs = ({name.casefold() for name in _NAME.findall(_gist(each))} for each in (new, old))
     only_mine = {name for name in mine if name not in _gist(old).casefold()}
     only_theirs = {name for name in theirs if name not in _gist(new).casefold()}
@@ -78,6 +89,13 @@ def _differs(new: Mistake, old: Mistake, closeness: Closeness) -> bool:
     return False
 
 
+def _is_reversed(new: Mistake, old: Mistake) -> bool:
+    """Whether one rule forbids what the other asks for, as "never squash" and "always squash" do."""
+    one, other = (each.rule or each.title for each in (new, old))
+    has_same_subject = _overlap(_FRAMING.sub("", one), _FRAMING.sub("", other)) >= _KNOWN_SHARE
+    return has_same_subject and bool(_FORBIDS.search(one)) != bool(_FORBIDS.search(other))
+
+
 def _is_short_form(short: str, long: str) -> bool:
     """As `db` is of `database`."""
     letters = iter(long)
@@ -88,6 +106,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+", text.casefold())
 
 
+@lru_cache(maxsize=4096)
 def _stems(text: str) -> list[frozenset[int]]:
     return [frozenset(term.forms) for term in query_terms(text) if term.weight == 1]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from vault_sync.journal import Event
+from vault_sync.journal import Event, EventKind
 from vault_sync.memory.mistakes.notebook import Mistake
 from vault_sync.tokens import abridged
 
@@ -22,7 +22,7 @@ def stats_of(events: Sequence[Event], mistakes: Sequence[Mistake], sessions: int
         return [counts[start] for start in starts]
 
     recent = [event for event in events if event.time >= starts[0]]
-    recalls = [event for event in recent if event.kind == "recall"]
+    recalls = [event for event in recent if event.kind == EventKind.RECALL]
     kinds = Counter(event.kind for event in recent)
     repeated = sorted((m for m in mistakes if len(m.occurrences) > 1), key=lambda mistake: -len(mistake.occurrences))
     return {
@@ -32,8 +32,10 @@ def stats_of(events: Sequence[Event], mistakes: Sequence[Mistake], sessions: int
         "recalls_by_week": by_week([event.time for event in recalls]),
         "tokens_returned": sum(int(str(event.detail.get("tokens", 0))) for event in recalls),
         "tokens_in_notes": sum(int(str(event.detail.get("note_tokens", 0))) for event in recalls),
-        "fixes_offered": kinds["mistake.fix_offered"],
-        "calls_stopped": kinds["mistake.call_stopped"],
+        "fixes_offered": kinds[EventKind.MISTAKE_FIX_OFFERED],
+        "fixes_worked": kinds[EventKind.MISTAKE_FIX_WORKED],
+        "fixes_failed": kinds[EventKind.MISTAKE_FIX_FAILED],
+        "calls_stopped": kinds[EventKind.MISTAKE_CALL_STOPPED],
         "repeats": [
             {
                 "path": mistake.path,
@@ -55,6 +57,7 @@ def stats_in_words(data: dict[str, Any]) -> str:
         f"Tokens returned: {returned:,}"
         + (f", {returned / whole:.0%} of the {whole:,} in their notes" if whole else ""),
         f"Fixes offered:   {data['fixes_offered']:,}",
+        f"  followed by:   success {data['fixes_worked']:,}, the same error {data['fixes_failed']:,}",
         f"Calls stopped:   {data['calls_stopped']:,}",
         "Repeats of each mistake:" if data["repeats"] else "No mistake has been repeated.",
     ]

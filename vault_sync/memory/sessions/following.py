@@ -13,7 +13,7 @@ from vault_hook.state import SPOOL, State
 from vault_sync.errors import FormatError, VaultSyncError
 from vault_sync.journal import EventKind
 from vault_sync.memory.sessions.checkpoint import SessionSaver
-from vault_sync.memory.sessions.store import SaveReason, Session, SessionState
+from vault_sync.memory.sessions.store import Memo, SaveReason, Session, SessionState
 from vault_sync.operations import Json
 from vault_sync.settings import Settings
 
@@ -109,6 +109,8 @@ class SessionFollower:
             changes |= {"state": SessionState.ENDED, "due": SaveReason.END}
         elif kind is SpoolKind.COMPACT:
             changes["due"] = SaveReason.COMPACT
+        elif kind is SpoolKind.OFFERED:
+            store.remember(id_, Memo.FILED, event["path"])
         if not (known and known.cwd):
             changes |= {"cwd": event["cwd"], "main": event["main"]}
         if event["transcript"] and (not known or known.transcript != event["transcript"]):

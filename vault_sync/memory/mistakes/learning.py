@@ -1,0 +1,149 @@
+"""Filing what a saved session teaches: new lessons and corrections, repeats of known errors, and outcomes of cures."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from vault_hook.where import locate
+from vault_sync.errors import NoteError
+from vault_sync.journal import EventKind
+from vault_sync.memory.format import citations
+from vault_sync.memory.mistakes.calls import Call, calls_in
+from vault_sync.memory.mistakes.closeness import closeness
+from vault_sync.memory.mistakes.filing import MistakeFiler
+from vault_sync.memory.mistakes.fixes import Attempt, find_attempts
+from vault_sync.memory.mistakes.known import KnownMistakes
+from vault_sync.memory.mistakes.notebook import Detector, Mistake, Occurrence
+from vault_sync.memory.mistakes.offers import cures_to_offer
+from vault_sync.memory.mistakes.outcomes import cure_tried, with_cure, with_trial
+from vault_sync.memory.mistakes.pitfalls import Pitfall, find_pitfalls
+from vault_sync.memory.mistakes.sameness import find_same
+from vault_sync.memory.sessions.checkpoint import SavedSession
+from vault_sync.memory.sessions.steps import Step
+from vault_sync.memory.sessions.store import Memo
+from vault_sync.notes.changes import Author
+from vault_sync.vault import records
+
+
+def learn_from(filer: MistakeFiler, saved: SavedSession) -> None:
+    """Files a session. What was learnt after a move to another repository belongs to that one."""
+    with suppress(NoteError):  # One entry that cannot be written must not hold up the session's note.
+        for root, steps in _by_repository(saved.steps, saved.session.root).items():
+            project = saved.project if root == saved.session.root else filer.projects.register(root)
+            there = replace(saved, session=replace(saved.session, root=root), project=project, steps=steps)
+            SessionLearning(filer, there).file_all()
+
+
+@dataclass(frozen=True)
+class SessionLearning:
+    """One pass over a session's steps in one project.
+
+    A session is saved many times. Each thing is filed once, so an entry that the person deletes stays deleted.
+    The notebook is read only if there is something new, and then once.
+    """
+
+    filer: MistakeFiler
+    saved: SavedSession
+
+    def file_all(self) -> None:
+        saved = self.saved
+        pitfalls = find_pitfalls(saved.steps, saved.session.root, saved.project.id if saved.project else "")
+        episodes = [pitfall.episode for pitfall in pitfalls if pitfall.episode]
+        cured = {episode.failures[-1].step.id for episode in episodes if episode.cure}
+        # Outcomes come first: a cure that failed in this session was the one on offer before the new one was found.
+        for attempt in find_attempts(saved.steps):
+            if attempt.failed.signature and attempt.failed.step.id not in cured:
+                self._file_attempt(attempt)
+        for pitfall in pitfalls:
+            self.file_pitfall(pitfall)
+        in_episodes = {call.step.id for episode in episodes for call in episode.failures}
+        for call in calls_in(saved.steps):
+            if call.signature and call.step.id not in in_episodes:
+                self._file_repeat(call)
+
+    def file_pitfall(self, pitfall: Pitfall) -> None:
+        """Adds an occurrence, and the cure if there is one, to the pitfall's entry or to a new one."""
+        key = f"{pitfall.source.id} cured" if pitfall.cure else pitfall.source.id
+        if key in self._filed or f"{pitfall.source.id} cured" in self._filed:
+            return
+        entry = replace(pitfall.entry, project=self._known.project)
+        same = self._known.same_as(entry)
+        if not same and entry.found == Detector.CORRECTION:
+            same, _ = find_same(entry, self._known.worded(), closeness(self.filer.vectors(), patience=0))
+        was_deleted = not same and pitfall.source.id in self._filed
+        if not was_deleted and not (same and same.is_dismissed):
+            self._write(pitfall, entry, same)
+        self._remember(key)
+
+    def _write(self, pitfall: Pitfall, entry: Mistake, same: Mistake | None) -> None:
+        session, source = self.saved.session, pitfall.source
+        time = source.time or records.now()
+        occurrence = Occurrence(records.short_id(source.id, time), time, session.path, source.id)
+        # Claude may have recorded this very occurrence.
+        recorded = [old for old in same.occurrences if old.session == session.path and not old.source] if same else []
+        with self.filer.writer.change(Author.SERVICE, "Note a pitfall") as change:
+            cited = citations.cite(session.root, pitfall.files, self.saved.as_of)
+            entry = entry if same else self._known.with_free_id(entry, occurrence)
+            path = self.filer.file_occurrence(
+                change, same, entry, self.saved.project, [*recorded, occurrence][0], cited
+            )
+            if episode := pitfall.episode if pitfall.cure else None:
+                change.revise(path, partial(with_cure, description=pitfall.cure, episode=episode))
+                self._count_outcome(path, worked=True)
+        self._known.read_again(path)
+        self.filer.journal.record(EventKind.MISTAKE_FOUND, path, session=session.id, source=source.id)
+
+    def _file_attempt(self, attempt: Attempt) -> None:
+        """Records what came of a known cure. A try that ended in another error tells nothing."""
+        failed, retry = attempt.failed, attempt.retry
+        if (key := f"{failed.step.id} tried") in self._filed:
+            return
+        mistake = self._known.behind(failed)
+        if mistake and not mistake.archived and (not retry.failed or self._known.behind(retry) is mistake):
+            offered = cures_to_offer(mistake) if mistake.path in self._offered else []
+            if cure := cure_tried(attempt, mistake.cures, offered):
+                with self.filer.writer.change(Author.SERVICE, "Note what came of a fix") as change:
+                    change.revise(mistake.path, partial(with_trial, cure=cure, failed=failed, retry=retry))
+                self._known.read_again(mistake.path)
+                self._count_outcome(mistake.path, worked=not retry.failed)
+        self._remember(key)
+
+    def _file_repeat(self, call: Call) -> None:
+        """A known error counts as an occurrence even if it was not cured this time, once in a session."""
+        if call.step.id in self._filed or (key := f"{call.step.id} seen") in self._filed:
+            return
+        mistake = self._known.behind(call)
+        if mistake and not any(each.session == self.saved.session.path for each in mistake.occurrences):
+            self._write(Pitfall(mistake, call.step), replace(mistake, found=Detector.FIX), mistake)
+        self._remember(key)
+
+    def _count_outcome(self, path: str, worked: bool) -> None:
+        if path in self._offered:
+            kind = EventKind.MISTAKE_FIX_WORKED if worked else EventKind.MISTAKE_FIX_FAILED
+            self.filer.journal.record(kind, path, session=self.saved.session.id)
+
+    def _remember(self, key: str) -> None:
+        self.filer.store.remember(self.saved.session.id, Memo.FILED, key)
+
+    @cached_property
+    def _filed(self) -> set[str]:
+        return set(self.filer.store.memos(self.saved.session.id, Memo.FILED))
+
+    @cached_property
+    def _offered(self) -> set[str]:
+        """The paths of the entries whose cures the hook offered in this session."""
+        return set(self.filer.store.memos(self.saved.session.id, Memo.FILED))
+
+    @cached_property
+    def _known(self) -> KnownMistakes:
+        return KnownMistakes(self.filer.notebook, self.saved.project.name if self.saved.project else "")
+
+
+def _by_repository(steps: Sequence[Step], root: str) -> dict[str, list[Step]]:
+    checkouts = {cwd: locate(cwd) for cwd in {step.cwd for step in steps} if cwd}
+    grouped: dict[str, list[Step]] = {}
+    for step in steps:
+        checkout = checkouts.get(step.cwd)
+        grouped.setdefault(checkout.root if checkout and checkout.is_repository else root, []).append(step)
+    return grouped
