@@ -1,0 +1,204 @@
+"""Finds values that are given a telling name: in settings, code, headers, flags and sentences."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import assert_never
+
+from vault_sync.redaction import values
+from vault_sync.redaction.links import LINKS, Link
+from vault_sync.redaction.names import STEM, Meaning, meaning_of
+from vault_sync.redaction.values import Span, Value
+
+_PART_OF_NAME = re.compile(r"[\w-]{0,60}")
+_SECOND_WORD = re.compile(r" (?:phrase|codes?)\b")
+_WORD_BEFORE = re.compile(r"([A-Za-z]{1,20}) $")
+_ENDS_THE_LINE = re.compile(r"[^\S\n]{0,40}(?:\r?\n|\\n|$|#)")
+_STARTS_THE_LINE = re.compile(r"(?:^|\n|\\n)[ \t]*(?:[-*] )?$")
+_SPEAKS_OF_AN_ID = re.compile(r"commit|\bsha|hash|digest|\bid\b|revision|fingerprint|checksum", re.IGNORECASE)
+_RECOVERY_CODE = r"(?=[A-Za-z-]{0,12}\d)\w{4,8}(?:-\w{4,8}){1,8}"
+_PHRASE = re.compile(rf"[\"'`]?((?:[a-z]{{3,8}} ){{11,23}}[a-z]{{3,8}}|{_RECOVERY_CODE}(?:,? {_RECOVERY_CODE})*)")
+_REST_OF_SENTENCE = re.compile(r"[,:]? (?:(?![.?] )[^\n|]){1,80}")
+_LONG_WORD = re.compile(r"(?<= )(\S{7,})")
+_SAID_BEFORE = re.compile(r"(?<!\S)(\S{7,60}) (?:as|is|for) (?:(?:the|my|your|our|a) )?(?:\w{1,15} )?$")
+_NAME_OF_A_SECRET = re.compile(r"[A-Za-z][a-z\d]*(?:[-_./:+](?:[a-z]+\d?|\d+))+|[a-z]+(?:[A-Z][a-z]+)+\d?")
+_LABEL_WITH_A_HASH = re.compile(r"[A-Za-z]{2,}(?:[-_.:/]\w+){2}|\w+=\w|\w+[:-][\da-f]+$")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A name and a value, with what lies around them."""
+
+    before: str  # up to 80 characters
+    name: str
+    link: Link
+    joint: str  # the text between the name and the value
+    value: Value
+    after: str  # up to 50 characters
+
+    @property
+    def is_flag(self) -> bool:
+        return self.name.startswith("-") and self.link != Link.SENTENCE
+
+    @property
+    def is_given(self) -> bool:
+        """Whether syntax ties the value to the name. In prose it may only be the next word."""
+        return self.is_flag or self.link not in (Link.SPACE, Link.SENTENCE)
+
+    @property
+    def is_said_to_be_an_id(self) -> bool:
+        return not self.is_given and values.is_hex(self.value.text) and bool(_SPEAKS_OF_AN_ID.search(self.joint))
+
+
+def named_secrets(text: str, lower: str) -> Iterator[Span]:
+    """Yield each value whose name, form and link to that name together make it a likely secret."""
+    position = 0
+    while stem := STEM.search(lower, position):
+        start, position = _name_around(text, *stem.span())
+        before = _WORD_BEFORE.search(text, max(start - 21, 0), start) if text[start - 1 : start] == " " else None
+        meaning = meaning_of(text[start:position], before[1] if before else "")
+        if meaning and (span := _secret_named(text, start, position, meaning)):
+            position = max(position, span.end)
+            yield span
+
+
+def _name_around(text: str, start: int, end: int) -> tuple[int, int]:
+    """Return where the name that holds a stem starts and ends."""
+    if not text[start].islower() and not text[start].isupper():
+        return start, end  # Chinese and Japanese have no spaces to end a name
+    left = _PART_OF_NAME.match(text[max(start - 60, 0) : start][::-1])
+    right = _PART_OF_NAME.match(text, end)
+    start, end = start - (left.end() if left else 0), right.end() if right else end
+    if text[start - 1 : start + 1] in ("\\n", "\\t"):
+        start += 1
+    second = _SECOND_WORD.match(text, end)
+    return start, second.end() if second else end
+
+
+def _secret_named(text: str, start: int, end: int, meaning: Meaning) -> Span | None:
+    name = text[start:end]
+    for link, pattern in LINKS:
+        if not (joint := pattern.match(text, end)):
+            continue
+        if meaning == Meaning.PHRASE and link != Link.SPACE and (phrase := _PHRASE.match(text, joint.end())):
+            return Span(*phrase.span(1), "secret")
+        value = values.read_value(text, joint.end())
+        if not value or len(value.text) < 4:
+            continue
+        if len(STEM.findall(value.text.lower())) > 4:
+            return None  # a run of names, each of which has its own turn
+        before, after = text[max(start - 80, 0) : start], text[value.end : value.end + 50]
+        if _is_secret(Assignment(before, name, link, joint[0], value, after), meaning):
+            kind = "password" if meaning in (Meaning.PASSWORD, Meaning.PIN) else "secret"
+            return Span(value.start, values.whole_end(text, value), kind)
+    is_a_word = name.isalpha() and name.lower() != "pass" and name[1:].islower()
+    return _password_nearby(text, start, end) if meaning == Meaning.PASSWORD and is_a_word else None
+
+
+def _password_nearby(text: str, start: int, end: int) -> Span | None:
+    """Return a word of the same sentence whose form is that of a password and of little else."""
+    rest = _REST_OF_SENTENCE.match(text, end)
+    words = list(_LONG_WORD.finditer(text, end, rest.end())) if rest else []
+    if before := _SAID_BEFORE.search(text, max(start - 90, 0), start):
+        words.append(before)
+    for word in words:
+        value = values.read_value(text, word.start(1))
+        if value and values.is_unmistakable_password(value):
+            return Span(value.start, value.end, "password")
+    return None
+
+
+def _is_secret(found: Assignment, meaning: Meaning) -> bool:
+    if found.is_said_to_be_an_id or (found.joint == ":" and "arn:" in found.before):
+        return False
+    if found.link == Link.ARGUMENT and "," in found.joint and not values.is_key(found.value):
+        is_a_list_of_names = not found.name.isupper() or found.value.text.isupper()
+        if is_a_list_of_names:
+            return False
+    match meaning:
+        case Meaning.PASSWORD:
+            return _is_password(found)
+        case Meaning.SECRET:
+            return _is_key_or_token(found)
+        case Meaning.DOUBTFUL:
+            return _is_key_beyond_doubt(found)
+        case Meaning.PIN:
+            is_a_verb = found.link == Link.SPACE or (found.name, found.joint) == ("pin", " to ")
+            return found.value.text.isdecimal() and len(found.value.text) <= 8 and not is_a_verb
+        case Meaning.PHRASE:
+            return False
+        case _:
+            assert_never(meaning)
+
+
+def _is_password(found: Assignment) -> bool:
+    value = found.value
+    if found.name.lower() in ("pass", "pw", "pwd"):  # also a test's result, or a folder
+        if re.match(r"(?i)test|\S*\.(?:test|spec)\.", value.text) or not (found.is_given or found.joint == " is "):
+            return False
+        if not values.is_mixed_password(value):
+            is_a_string = value.is_quoted and not found.after.startswith("`") and found.name != "PASS"
+            return found.is_given and is_a_string and len(value.text) >= 6 and values.is_plain_password(value)
+    if values.is_mixed_password(value):
+        could_be_a_term = re.fullmatch(r"[a-z]+(?:[-_][a-z\d]+)+|[a-z]+\d", value.text)
+        return found.is_given or value.is_quoted or not could_be_a_term
+    return values.is_plain_password(value) and _expects_a_literal(found)
+
+
+def _expects_a_literal(found: Assignment) -> bool:
+    """Whether even a plain word must be the password here, and not a variable or the next word of a sentence."""
+    name, value = found.name, found.value
+    is_long, is_passphrase = len(value.text) >= 6, value.text.count("-") >= 3
+    ends_the_line = bool(_ENDS_THE_LINE.match(found.after))
+    match found.link:
+        case Link.SENTENCE:
+            is_marked = value.is_quoted and not found.after.startswith("`")
+            return is_long and (is_marked or is_passphrase or value.text.isdecimal())
+        case Link.SPACE if value.is_quoted:
+            return name.isupper() or found.is_flag
+        case Link.SPACE:
+            is_last = ends_the_line or (name == "--password" and found.after.startswith(" -"))
+            return is_long and (is_passphrase or (is_last and (found.is_flag or name.endswith("pass"))))
+        case Link.ELEMENT:
+            return not value.text.istitle()  # that is a label
+        case Link.ARGUMENT:
+            return "(" not in found.joint or name.lower().startswith(("set", "with"))
+        case Link.SETTING:
+            if value.is_quoted or is_passphrase or (value.text.isdecimal() and (is_long or name.isupper())):
+                return True
+            if found.joint == "=" and (name.isupper() or found.is_flag or found.before.endswith((";", "&", "?", "."))):
+                return True
+            is_a_word = name.isupper() or (value.text.islower() and bool(_STARTS_THE_LINE.search(found.before)))
+            return is_long and is_a_word and ends_the_line and found.joint != " = "
+        case _:
+            assert_never(found.link)
+
+
+def _is_key_or_token(found: Assignment) -> bool:
+    name, value = found.name, found.value
+    if not found.is_given:
+        could_be_a_commit = found.link == Link.SPACE and name.isalpha() and len(value.text) == 40
+        return values.is_key(value) and not (could_be_a_commit and values.is_hex(value.text))
+    if values.is_key(value, 12):
+        return True
+    # A person may make one up too, as for `JWT_SECRET`. A value such as `prod-db-2` only names one.
+    if not re.search(r"(?i)secret|token|api.?key|cred|sign|encrypt|master|auth", name):
+        return False
+    if values.is_mixed_password(value) and len(value.text) >= 8:
+        return not _NAME_OF_A_SECRET.fullmatch(value.text) or len(re.findall(r"[a-z]\d[a-z]", value.text)) > 1
+    is_a_variable = name.isupper() and name.endswith(("SECRET", "SECRET_KEY"))
+    return is_a_variable and len(value.text) >= 10 and values.is_plain_password(value)
+
+
+def _is_key_beyond_doubt(found: Assignment) -> bool:
+    """Judge the value of a name such as `key` or `session`, which hashes and ids have too."""
+    name, text = found.name.lower(), found.value.text
+    if (found.link == Link.SPACE and name.isalpha()) or not values.is_key(found.value, 20):
+        return False
+    is_in_address = found.joint == "=" and found.before.endswith(("?", "&"))
+    if re.search("sess|sid|sig", name):
+        return is_in_address  # one in a cookie is found by its place
+    if not values.is_hex(text):
+        return not _LABEL_WITH_A_HASH.match(text)
+    is_key_sized = "-" not in text and len(text) in (32, 48, 64)
+    return is_in_address or not name.endswith(("key", "keys")) or (is_key_sized and "primary" not in name)

@@ -1,0 +1,135 @@
+"""Finds values that have no name, but stand where a secret belongs: in a URL, a header, SQL or a command."""
+
+import base64
+import re
+from collections.abc import Iterator
+
+from vault_sync.redaction import values
+from vault_sync.redaction.values import Span, Value
+
+_IN_URL = re.compile(r"://[^\s/:@]{0,100}:(?!\d{1,5}/)([^\s/\"'`]{3,200}|[^\s@\"'`]{3,200})@[\w\[$]")
+_AS_USER = re.compile(r"://(?<!ssh://)([\w-]{20,200})(?::|:x-oauth-basic)?@\w")
+_SCHEME = re.compile(r"(?:bearer|authorization[\\\"'\]]{0,4} ?[:=,] ?[\\\"'`]{0,4}[a-z-]{3,12}) +([\w.~+/=:|-]{8,}+)")
+_COOKIES = re.compile(r"(?:cookie[\\\"']{0,3}:|--cookie|curl -b) ([^\n]{1,2000})")
+_COOKIE = re.compile(r"(?i)(?:sess|sid|auth|token|jwt|remember|login)[\w.-]{0,40}=([\w.%+/=:|-]{16,})")
+_PGPASS = re.compile(r":(?:5432|6432|5433|\*):[\w*-]{1,63}:[\w.-]{1,63}:(\S{4,200})")
+_BEFORE_GO_ADDRESS = re.compile(r"\w:([^\s:\"']{4,100})$")
+
+_OPTIONS = r"\b(?:[^\n|;&]|\\\n){0,200}?"
+_USER = r"""["']?[\w.@\\-]{1,100}"""
+_SECOND_ARGUMENT = r""" ?=? ?\(["'][^"'\n]{1,100}["'], ?(?=["'])"""
+# For each program or statement, in lower case, what lies between its name and a password.
+_LEADS_TO_PASSWORD = {
+    r"mysql|mysqldump|mysqladmin|mariadb|mariadb-dump|7z|7za|unrar": _OPTIONS + r" -p(?=\S)",
+    r"sshpass|docker login|podman login|registry login|az login|oc login": _OPTIONS + r" -p ?",
+    r"mongo|mongosh|mongodump|mongorestore|mongoexport": _OPTIONS + r" -p ?",
+    r"sqlcmd|bcp|zip|unzip|mosquitto_pub|mosquitto_sub|ipmitool": _OPTIONS + r" -P ?",
+    r"redis-cli|valkey-cli": _OPTIONS + r" (?:-a|AUTH|auth) +",
+    r"ldapsearch|ldapadd|ldapmodify|add-generic-password": _OPTIONS + r" -w +",
+    r"ssh-keygen": _OPTIONS + r" -[NP] +",
+    r"curl|http|https": _OPTIONS + rf" (?:-u|--user|-a|--auth|--proxy-user)[ =]?{_USER}:",
+    r"smbclient": _OPTIONS + rf" -U ?{_USER}%",
+    r"lftp": _OPTIONS + rf" -u {_USER},",
+    r"openssl": _OPTIONS + r" (?:-k |pass:)",
+    r"htpasswd": r" -\w{0,4}b\w{0,4} (?:\S{1,200} )?\w{1,60} (?=\S{1,100}(?:\n|$))",
+    r"add_user|change_password": r" [\w.-]{1,60} ",
+    r"net use": _OPTIONS + r" /user:\S{1,100} ",
+    r"net user": r" [\w.-]{1,60} ",
+    r"convertto-securestring": r" (?:-String )?",
+    r"identified": r"(?i: (?:with \w{1,40} )?by )(?!`)",
+    r"machine": r" \S{1,100}\s{1,9}login \S{1,100}\s{1,9}password ",
+    r"auth|basicauth|setbasicauth|httpbasicauth|login|networkcredential|authenticate": _SECOND_ARGUMENT,
+}
+_LEADS = {name: re.compile(lead) for names, lead in _LEADS_TO_PASSWORD.items() for name in names.split("|")}
+_ORACLE = re.compile(r"(?:sqlplus (?:-\w )?|jdbc:oracle:thin:)\w{1,60}/([^\s@]{4,100})")
+_READS_A_PASSWORD = re.compile(r"\| ?(?:sudo -s\b|(?:sudo )?chpasswd|[^\n|]{0,200}?(?:--password-stdin|--with-token))")
+_ECHOED = re.compile(r"""(?:echo|printf) (?:-n )?["']?(?:\w{1,32}:)?([^\s"']{4,200})["']? ?$""")
+# "log in with admin / …", "credentials: admin:…"
+_PAIR = re.compile(
+    r"(?:log ?in|sign in|creds|credentials|account)\b[^\n]{0,60}?(?:with|are|is|as|:) +"
+    r"`?[\w.@+-]{2,60}`?(?: / |/|:(?!/))"
+)
+
+
+def placed_secrets(text: str, lower: str) -> Iterator[Span]:
+    """Yield each value that its place makes a likely secret."""
+    yield from _in_addresses(text)
+    yield from _in_headers(text, lower)
+    yield from _in_commands(text, lower)
+    for match in _PAIR.finditer(lower):
+        value = values.read_value(text, match.end())
+        if value and values.is_mixed_password(value) and not re.fullmatch(r"[a-z\d]+(?:[-_/.][a-z\d]+)+", value.text):
+            yield Span(value.start, value.end, "password")
+
+
+def _in_addresses(text: str) -> Iterator[Span]:
+    for match in (*_IN_URL.finditer(text), *_PGPASS.finditer(text)):
+        if not values.is_stand_in(match[1]) and match[1] != "x-oauth-basic":
+            yield Span(*match.span(1), "password")
+    for match in _AS_USER.finditer(text):
+        if values.is_key(Value(match[1], 0, is_quoted=True)):
+            yield Span(*match.span(1), "token")
+    for address in re.finditer(r"@tcp\(", text):
+        password = _BEFORE_GO_ADDRESS.search(text, max(address.start() - 102, 0), address.start())
+        if password and not values.is_stand_in(password[1]):
+            yield Span(*password.span(1), "password")
+
+
+def _in_headers(text: str, lower: str) -> Iterator[Span]:
+    for match in _SCHEME.finditer(lower):
+        start, end = match.span(1)
+        token = text[start:end].rstrip(".:")
+        value = Value(token[:300], start, is_quoted=False)
+        if password := _basic_password(value.text):
+            is_secret = not values.is_stand_in(password)
+        else:
+            is_secret = values.is_key(value, 12) or (len(token) >= 16 and values.is_mixed_password(value))
+        if is_secret:
+            yield Span(start, start + len(token), "token")
+    for header in _COOKIES.finditer(lower):
+        for cookie in _COOKIE.finditer(text, *header.span(1)):
+            if values.is_key(Value(cookie[1][:300], 0, is_quoted=True)):
+                yield Span(*cookie.span(1), "token")
+
+
+def _in_commands(text: str, lower: str) -> Iterator[Span]:
+    for program, pattern in _LEADS.items():
+        for end in _ends_of_word(program, lower) if program in lower else ():
+            lead = pattern.match(text, end)
+            value = values.read_value(text, lead.end()) if lead else None
+            if value and _is_argument_a_password(value, program):
+                yield Span(value.start, value.end, "password")
+    if "sqlplus" in lower or "jdbc:oracle" in lower:
+        for match in _ORACLE.finditer(text):
+            if not values.is_stand_in(match[1]):
+                yield Span(*match.span(1), "password")
+    for reader in _READS_A_PASSWORD.finditer(lower):
+        echoed = _ECHOED.search(text, max(reader.start() - 250, 0), reader.start())
+        if echoed and not values.is_stand_in(echoed[1]):
+            yield Span(*echoed.span(1), "password")
+
+
+def _ends_of_word(word: str, lower: str) -> Iterator[int]:
+    """Yield where each use of a word ends. Plain searches are quicker here than one pattern for all the words."""
+    start = lower.find(word)
+    while start >= 0:
+        end = start + len(word)
+        starts_a_word = not lower[start - 1 : start].isalnum() or lower[start - 2 : start] == "\\n"
+        if starts_a_word and lower[end : end + 1] in " (=.":
+            yield end
+        start = lower.find(word, end)
+
+
+def _is_argument_a_password(value: Value, program: str) -> bool:
+    if program == "identified" and not value.is_quoted:  # also a phrase of plain English
+        return values.is_mixed_password(value) and not values.is_hex(value.text) and not value.text.islower()
+    if program == "identified" and not values.is_mixed_password(value):
+        return values.is_plain_password(value) and len(value.text) >= 6 and "_" not in value.text
+    return values.is_mixed_password(value) or (len(value.text) >= 6 and values.is_plain_password(value))
+
+
+def _basic_password(credentials: str) -> str:
+    try:
+        return base64.b64decode(credentials).decode().partition(":")[2].strip()
+    except ValueError:
+        return ""
