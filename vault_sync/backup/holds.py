@@ -57,9 +57,7 @@ class Guard:
 
     def in_content(self, path: str, data: bytes) -> list[Hold]:
         in_name = [(0, secret) for secret in find_secrets(path)]
-        found = [
-            (line, secret) for line, secret in (*in_name, *_secrets_in(data)) if secret.fingerprint not in self.allowed
-        ]
+        found = [(line, secret) for line, secret in (*in_name, *_secrets_in(data)) if not secret.is_among(self.allowed)]
         if found and (blob := trees.files_in(self.repository, self.known, path).get(path)):
             old = {secret.fingerprint for _, secret in _secrets_in(trees.content_of(self.repository, path, blob))}
             found = [(line, secret) for line, secret in found if line and secret.fingerprint not in old]
