@@ -30,6 +30,17 @@ def test_history_cannot_be_changed(file, sql):
         db.execute(sql)
 
 
+def test_an_event_goes_after_200_000_more_unless_it_is_about_a_mistake(file):
+    with closing(Journal(file)) as journal:
+        journal.record("mistake.found")
+        with closing(sqlite3.connect(file)) as db, db:
+            db.execute("UPDATE sqlite_sequence SET seq = 200000")
+        journal.record("recall")
+        assert [event.id for event in read_events(file)] == [2, 3, 200_001]
+        journal.record_all([("recall", None, {})] * 2)
+    assert [event.id for event in read_events(file)] == [3, 200_001, 200_002, 200_003]
+
+
 def test_a_damaged_journal_is_set_aside(file):
     file.write_bytes(b"damaged" * 1000)
     Journal(file).close()

@@ -1,4 +1,4 @@
-"""L0: this machine's append-only journal. It holds ids and paths, never a note's text."""
+"""L0: this machine's append-only journal of recent events. It holds ids and paths, never a note's text."""
 
 import json
 import sqlite3
@@ -20,6 +20,14 @@ MIGRATIONS = (
     );
     CREATE TRIGGER no_update BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'L0 is append-only'); END;
     CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'L0 is append-only'); END
+    """,
+    # Each new event pushes out the one 200,000 before it. Mistakes stay for the statistics, and moves for undo.
+    """
+    DROP TRIGGER no_delete;
+    CREATE TRIGGER no_delete BEFORE DELETE ON events WHEN OLD.id > (SELECT max(id) FROM events) - 200000
+        BEGIN SELECT RAISE(ABORT, 'L0 is append-only'); END;
+    CREATE TRIGGER drop_oldest AFTER INSERT ON events
+        BEGIN DELETE FROM events WHERE id = NEW.id - 200000 AND kind NOT LIKE 'mistake.%' AND kind != 'note.moved'; END
     """,
 )
 

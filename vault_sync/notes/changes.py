@@ -23,6 +23,7 @@ MIGRATIONS = (
     """,
 )
 KEPT = 200
+KEPT_BYTES = 100_000_000
 
 
 class Author(StrEnum):
@@ -105,3 +106,7 @@ class ChangeLog(database.Database):
         """Delete old changes. Those by the service cannot be undone, so they are kept only until committed."""
         kept = "SELECT id FROM changes WHERE author != ? ORDER BY id DESC LIMIT ?"
         self.run(f"DELETE FROM changes WHERE NOT to_commit AND id NOT IN ({kept})", Author.SERVICE, KEPT)
+        # Also of those that wait for a commit that keeps failing. Their files are then committed from the disk.
+        sizes = "SELECT change, total(length(before)) + total(length(after)) AS size FROM files GROUP BY change"
+        newer = f"SELECT change, sum(size) OVER (ORDER BY change DESC) - size AS size FROM ({sizes})"
+        self.run(f"DELETE FROM changes WHERE id IN (SELECT change FROM ({newer}) WHERE size > ?)", KEPT_BYTES)
