@@ -27,6 +27,17 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "survives(*parts): background work of these parts is expected to meet an error")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_real_claude(tmp_path_factory):
+    """A `claude` that only fails stands first on the PATH, so that no test can run the developer's own."""
+    folder = tmp_path_factory.mktemp("stand-in")
+    write(folder, {"claude": "#!/bin/sh\nexit 127\n", "claude.cmd": "@exit /b 127\r\n"})
+    (folder / "claude").chmod(0o755)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        yield folder
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the real home, and none leaves a process behind."""

@@ -36,6 +36,8 @@ def test_without_any_of_them_a_vault_is_searched_by_keyword_and_the_user_is_told
     assert "llama.cpp" in run("models", "use", "built-in", status=1).stderr
     run("index")
     assert run_json("search", "heron nests")["results"][0]["path"] == "a.md"
+    for command in ("init", "doctor"):
+        assert run(command).stdout.count("is not installed on this platform") == 4
 
 
 def test_without_onnxruntime_the_choice_is_llama_cpp_or_keywords(without):

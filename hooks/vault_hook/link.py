@@ -29,7 +29,10 @@ def ask(state: State, arguments: Json, *, wait: bool = True) -> Json | None:
 
     try:
         channel.settimeout(PATIENCE)
-        channel.connect((b"127.0.0.1", endpoint["port"]))  # As bytes, or the idna codec is imported.
+        try:
+            channel.connect((b"127.0.0.1", endpoint["port"]))  # As bytes, or the idna codec is imported.
+        except TimeoutError:  # Windows takes two seconds to refuse a port that no one listens on.
+            raise ConnectionError from None
         if line().strip().decode() != endpoint["greeting"]:
             raise ConnectionError
         request = {"token": endpoint["token"], "name": "hook_event", "arguments": arguments}

@@ -6,7 +6,6 @@ import pytest
 
 from tests.machines import converge, git
 from vault_sync.backup import names
-from vault_sync.backup.repositories import find_repository
 from vault_sync.backup.restoring import clone
 from vault_sync.locations import VaultPaths
 
@@ -22,8 +21,7 @@ def folding(monkeypatch):
 
 
 def warning_of(machine):
-    repository = find_repository(VaultPaths.of(machine.vault))
-    return names.portability_warning(repository, repository.resolve("HEAD"))
+    return machine.status()["backup"]["warning"]
 
 
 def test_each_such_name_is_warned_of_until_it_is_renamed(machine):

@@ -1,13 +1,18 @@
 import json
+import os
+import shutil
 import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from tests.support import run, run_json, snapshot, write
+from vault_sync import settings
+from vault_sync.install.claude_version import outdated_claude
 from vault_sync.install.clients import READ_RULES, desktop_settings, plugin_folder
 from vault_sync.install.plugin import TEMPLATE
-from vault_sync.operations import OPERATIONS
+from vault_sync.operations import all_operations
 from vault_sync.vault.properties import read_properties
 
 SETTINGS = '\ufeff{\r\n\t"permissions": {"allow": ["Bash(ls)"]}, "enabledPlugins": {},\r\n\t"model": "é"\r\n}'
@@ -73,4 +78,40 @@ def test_the_cowork_bundle_is_the_plugin_twice(vault, tmp_path):
 def test_a_skill_has_its_name_and_allows_only_real_tools(skill):
     properties = read_properties((TEMPLATE / "skills" / skill / "SKILL.md").read_text("utf-8"))
     assert properties.first("name") == skill and "<" not in properties.first("description") and not properties.problem
-    assert all(OPERATIONS[tool.rpartition("__")[2]].is_tool for tool in properties.first("allowed-tools").split(", "))
+    tools = {operation.name for operation in all_operations() if operation.description}
+    assert {tool.rpartition("__")[2] for tool in properties.first("allowed-tools").split(", ")} <= tools
+
+
+@pytest.mark.parametrize("client", ["claude-code", "desktop"])
+def test_installing_a_second_vault_says_that_it_replaces_the_first(vault, tmp_path, client):
+    (tmp_path / "second").mkdir()
+    settings.save(tmp_path.resolve() / "second", model="none")
+    assert run_json("install", client)["replaced"] is None
+    assert f"{vault} is no longer connected" in run("install", client, "--vault", tmp_path / "second").stdout
+    assert run_json("install", client, "--vault", tmp_path / "second")["replaced"] is None
+
+
+def test_no_test_finds_a_real_claude(no_real_claude):
+    assert Path(shutil.which("claude")).parent == no_real_claude and outdated_claude() == ""
+
+
+@pytest.fixture
+def claude_that_says(tmp_path, monkeypatch):
+    def put(words):
+        write(tmp_path / "bin", {"claude": f"#!/bin/sh\necho '{words}'\n", "claude.cmd": f"@echo {words}\r\n"})
+        (tmp_path / "bin/claude").chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+
+    return put
+
+
+@pytest.mark.parametrize("words", ["2.1.139 (Claude Code)", "2.10.0 (Claude Code)", "something else"])
+def test_a_claude_code_that_is_not_known_to_be_old_passes(claude_that_says, words):
+    claude_that_says(words)
+    assert outdated_claude() == ""
+
+
+def test_init_install_and_doctor_name_the_claude_code_that_is_needed(vault, claude_that_says):
+    claude_that_says("2.1.99 (Claude Code)")
+    for done in (run("init"), run("install", "claude-code"), run("doctor", status=1)):
+        assert "2.1.99 is too old for the hooks, which need 2.1.139" in done.stdout

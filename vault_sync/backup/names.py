@@ -101,7 +101,11 @@ class _Tracker:
 
     def __init__(self, repository: Repository) -> None:
         self._repository, self._lock = repository, threading.Lock()
-        self._forget()
+        self._commit = ""
+        self._spellings: dict[str, tuple[str, ...]] = {}  # the paths, by the name that they have where case is ignored
+        self._shared: set[str] = set()
+        self._copies: set[str] = set()
+        self._refused: set[str] = set()
 
     def at(self, commit: str) -> OddNames:
         with self._lock:
@@ -115,11 +119,9 @@ class _Tracker:
             return OddNames(tuple(sorted(self._copies)), tuple(sorted(self._refused)), tuple(twins))
 
     def _forget(self) -> None:
-        self._commit: str = ""
-        self._spellings: dict[str, tuple[str, ...]] = {}  # the paths, by the name that they have where case is ignored
-        self._shared: set[str] = set()
-        self._copies: set[str] = set()
-        self._refused: set[str] = set()
+        self._commit = ""
+        for known in (self._spellings, self._shared, self._copies, self._refused):
+            known.clear()
 
     def _note(self, path: str, exists: bool) -> None:
         name = unicodedata.normalize("NFC", path).lower()

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Literal
 
-from vault_sync.backup import trees
 from vault_sync.backup.advance import finish_interrupted, renew_lost_index
 from vault_sync.backup.commits import Committed, commit_ours, commit_theirs
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import Hold
 from vault_sync.backup.locks import clear_leftovers
+from vault_sync.backup.names import conflict_copies, portability_warning
 from vault_sync.backup.repositories import find_repository, has_consent, require_at_rest, sync_warning
 from vault_sync.backup.sync import PushHeldError, remote_of, sync
 from vault_sync.errors import GitError, describe, require_vault
@@ -25,7 +25,6 @@ from vault_sync.locations import VaultPaths
 from vault_sync.notes.changes import ChangeLog
 from vault_sync.settings import Settings
 from vault_sync.vault import records
-from vault_sync.vault.conflicts import is_conflict_copy
 
 _GC_SECONDS = 86_400.0
 
@@ -157,8 +156,6 @@ class Backups:
 
     def _refresh_counts(self, repository: Repository) -> None:
         head, settings = repository.resolve("HEAD"), self.settings()
-        files = trees.files_in(repository, head, repository.prefix or ".")
-        conflicts = tuple(path.removeprefix(repository.prefix) for path in files if is_conflict_copy(path))
         unpushed = 0
         if settings.backup_remote and head:
             theirs = repository.resolve(remote_of(settings).ref)
@@ -167,7 +164,8 @@ class Backups:
                 pushed = json.loads(self.vault_paths.backup.read_bytes())["commit"]
                 if pushed != theirs and repository.merge_base(pushed, theirs) != pushed:
                     self.vault_paths.backup.unlink()  # The remote has lost it.
-        self._update(conflicts=conflicts, unpushed=unpushed, warning=sync_warning(repository))
+        warning = f"{sync_warning(repository)} {portability_warning(repository, head)}".strip()
+        self._update(conflicts=conflict_copies(repository, head), unpushed=unpushed, warning=warning)
 
     @contextmanager
     def _reporting(self, part: Literal["commit_fault", "sync_fault"]) -> Iterator[None]:

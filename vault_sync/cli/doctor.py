@@ -14,12 +14,13 @@ from pathlib import Path
 from vault_sync import settings
 from vault_sync.backup.git import Repository
 from vault_sync.backup.remote import choose_branch
-from vault_sync.backup.repositories import find_repository, sync_warning
+from vault_sync.backup.repositories import find_repository
 from vault_sync.backup.sync import remote_of
 from vault_sync.checks import Check, CheckState, Note, checked
 from vault_sync.cli.output import report
 from vault_sync.errors import GitError, InputError, VaultSyncError, describe
 from vault_sync.install import clients
+from vault_sync.install.claude_version import outdated_claude
 from vault_sync.install.configs import read_config
 from vault_sync.install.plugin import NAME, plugin_files
 from vault_sync.journal import read_events
@@ -31,6 +32,7 @@ from vault_sync.operations import Outcome
 from vault_sync.operations.backup import Backup, finish_backup
 from vault_sync.operations.results import request
 from vault_sync.operations.upkeep import Examine
+from vault_sync.optional_parts import missing_parts
 from vault_sync.service.client import Client
 from vault_sync.service.control import stop_service
 from vault_sync.vault.folder import memory_folder
@@ -55,6 +57,8 @@ def _checks(vault: str | None, fix: bool) -> Iterator[Check]:
     if first.state is CheckState.FAULT:
         return
     vault_paths = settings.find_vault_paths(vault)
+    if missing := missing_parts():
+        yield checked("platform", lambda: Note(" ".join(part.absence for part in missing)))
     yield checked("writing", partial(_writable, vault_paths))
     yield checked("privacy", partial(_private, vault_paths), partial(_close_to_others, vault_paths) if fix else None)
     with closing(Client(vault_paths)) as client:
@@ -128,7 +132,7 @@ def _git(client: Client) -> str:
     if not status["backup"]["remote"]:
         return Note("The history is on this machine only. `vault-sync backup --remote URL` sets up a backup.")
     pushed = f"The repository is sound. The last push was at {status['backup']['pushed_at'] or 'no time yet'}."
-    return Note(warning) if (warning := sync_warning(repository)) else pushed
+    return Note(warning) if (warning := status["backup"]["warning"]) else pushed
 
 
 def _verify(repository: Repository) -> None:
@@ -173,6 +177,8 @@ def _hooks(vault_paths: VaultPaths) -> str:
     hook = hooks["SessionStart"][0]["hooks"][0] if hooks else {}
     if hook and str(vault_paths.vault) not in hook["args"]:
         return Note("The plugin is for another vault. `vault-sync install claude-code` makes it this one's.")
+    if outdated := outdated_claude():
+        raise InputError(outdated)
     if config.get("disableAllHooks"):
         raise InputError(f"disableAllHooks is set in {clients.code_settings()}. Remove it.")
     skills = {

@@ -16,6 +16,7 @@ from vault_sync.cli.output import command_line, report, tell
 from vault_sync.encoding import decode
 from vault_sync.errors import GitError, ModelError, NoteError, VaultSyncError
 from vault_sync.index.languages import is_mostly_english
+from vault_sync.install.claude_version import outdated_claude
 from vault_sync.locations import VaultPaths, absolute
 from vault_sync.models.choice import Choice, rank_models
 from vault_sync.models.llama_server import best_gpu, find_program
@@ -23,6 +24,7 @@ from vault_sync.models.spec import parse_model
 from vault_sync.notes import edit
 from vault_sync.notes.template import fill_from_template, is_blank
 from vault_sync.operations import Outcome
+from vault_sync.optional_parts import missing_parts
 from vault_sync.service.client import Client
 from vault_sync.vault.folder import checked_folder, settings_text
 from vault_sync.vault.note import name_of, read_bytes
@@ -68,8 +70,10 @@ def make_ready(vault_paths: VaultPaths, choice: Choice, created: bool = False) -
     blocks = [
         status.text,
         f"The model is {choice.model}. {choice.reason}".strip(),
+        "\n".join(part.absence for part in missing_parts() if part.absence not in choice.reason),
         f"$ {command_line(['vault-sync', 'search', query])}\n{found}" if query else "",
         f"Connect Claude Code with:\n\n  {command_line([*_program(), 'install', 'claude-code'])}",
+        outdated_claude(),
     ]
     data = status.data | {"created": created, "model_reason": choice.reason, "connect": connect}
     return Outcome("\n\n".join(filter(None, blocks)), data)

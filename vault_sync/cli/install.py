@@ -3,8 +3,9 @@
 from argparse import Namespace
 from contextlib import closing
 
-from vault_sync.cli.output import agrees, report
+from vault_sync.cli.output import agrees, command_line, report
 from vault_sync.install import clients
+from vault_sync.install.claude_version import outdated_claude
 from vault_sync.install.plugin import bundles_in, write_bundles
 from vault_sync.locations import absolute, data_folder
 from vault_sync.operations import Outcome
@@ -14,6 +15,7 @@ from vault_sync.settings import find_vault_paths
 
 def install(options: Namespace) -> None:
     vault_paths = find_vault_paths(options.vault)
+    earlier_vault = ""
     if options.client == "cowork":
         files = write_bundles(vault_paths, absolute(options.output or data_folder()))
         text = (
@@ -21,6 +23,7 @@ def install(options: Namespace) -> None:
             "which is the same. It works on this machine, in local sessions only."
         )
     elif options.client == "desktop":
+        earlier_vault = clients.vault_in_desktop()
         clients.install_desktop(vault_paths)
         files = [clients.desktop_settings()]
         text = f"Added the server to {files[0]}, with a backup beside it. Restart Claude Desktop."
@@ -28,6 +31,7 @@ def install(options: Namespace) -> None:
         allowed = options.allow_reads or agrees(
             "Let Claude search and read the vault without asking each time?", unasked=False
         )
+        earlier_vault = clients.vault_in_code()
         clients.install_code(vault_paths, allowed)
         files = [clients.code_settings(), clients.plugin_folder()]
         with closing(Client(vault_paths)) as client:
@@ -39,9 +43,14 @@ def install(options: Namespace) -> None:
             else "To let Claude search and read without asking each time, run this again with --allow-reads.",
             "If you connected the vault with `claude mcp add`, remove that: `claude mcp remove --scope user vault`.",
             "To bring in your past sessions: `vault-sync import`.",
+            outdated_claude(),
         ]
         text = "\n".join(filter(None, lines))
-    report(options, Outcome(text, {"client": options.client, "files": list(map(str, files))}))
+    replaced = earlier_vault if earlier_vault not in ("", str(vault_paths.vault)) else None
+    if replaced:
+        back = command_line(["vault-sync", "install", options.client, "--vault", replaced])
+        text += f"\nA client has one vault, so {replaced} is no longer connected. To go back to it: `{back}`."
+    report(options, Outcome(text, {"client": options.client, "files": list(map(str, files)), "replaced": replaced}))
 
 
 def uninstall(options: Namespace) -> None:

@@ -26,6 +26,23 @@ def code_settings() -> Path:
     return claude_folder() / "settings.json"
 
 
+def vault_in_code() -> str:
+    """Returns the vault that the installed plugin serves, or ""."""
+    return _vault_in(plugin_folder() / ".mcp.json")
+
+
+def vault_in_desktop() -> str:
+    return _vault_in(desktop_settings())
+
+
+def _vault_in(file: Path) -> str:
+    try:
+        arguments = read_config(file)["mcpServers"][NAME]["args"]
+        return str(arguments[arguments.index("--vault") + 1])
+    except (InputError, LookupError, ValueError, TypeError, AttributeError):
+        return ""
+
+
 def install_code(vault_paths: VaultPaths, allow_reads: bool) -> None:
     read_config(code_settings())
     folder, files = plugin_folder(), plugin_files(vault_paths)

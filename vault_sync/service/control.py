@@ -16,6 +16,7 @@ from vault_sync.service.connection import Connection
 from vault_sync.service.protocol import ANOTHER_SERVICE_RUNS, BUILD, find_endpoint
 
 START_SECONDS = 25.0
+SLOW_START_SECONDS = 180.0  # A virus scanner reads every library at the first start.
 STOP_SECONDS = 20.0
 _MAX_LOG_BYTES = 1_000_000
 
@@ -25,9 +26,10 @@ def connect_or_start(vault_paths: VaultPaths) -> Connection:
 
     Several clients may race here: each starts a service, the lock lets one live, and all connect to that one.
     """
-    deadline = time.monotonic() + START_SECONDS
+    began = time.monotonic()
+    deadline = began + START_SECONDS
     child: subprocess.Popen[bytes] | None = None
-    stays, next_launch = False, 0.0
+    stays, next_launch, launches = False, 0.0, 0
     while time.monotonic() < deadline:
         if connection := Connection.open(vault_paths):
             if connection.endpoint.build >= BUILD or child:
@@ -39,7 +41,12 @@ def connect_or_start(vault_paths: VaultPaths) -> Connection:
         elif (child is None or child.returncode is not None) and time.monotonic() >= next_launch:
             # Again after a lost race, because the winner may have been a service on its way out.
             child, next_launch = _launch(vault_paths, stays), time.monotonic() + 1
+            launches += 1
         time.sleep(0.01)
+        # A service that is still starting gets longer than one that is up and does not answer.
+        is_ours_starting = launches == 1 and child is not None and child.returncode is None
+        if is_ours_starting or not vault_paths.endpoint.exists():
+            deadline = min(time.monotonic() + START_SECONDS, began + SLOW_START_SECONDS)
     raise ServiceError(
         f"The service does not answer. Run `vault-sync service stop` and try again; see {vault_paths.log}."
     )

@@ -1,0 +1,59 @@
+"""Faults of Windows and of old programs, brought about on any system."""
+
+import os
+import sys
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from tests.machines import git
+from tests.support import write
+from vault_hook import link
+from vault_sync.backup.repositories import create_repository
+from vault_sync.errors import ModelError
+from vault_sync.models.loading import load_model
+from vault_sync.models.spec import parse_model
+from vault_sync.service import control
+from vault_sync.settings import Settings
+
+
+def test_a_new_repository_ignores_the_users_global_excludes_without_naming_a_device(vault, vault_paths, home):
+    write(home, {".config/git/ignore": "*.md\n"})
+    write(vault, {"a.md": "a"})
+    create_repository(vault_paths)
+    assert git(vault, "config", "core.excludesFile") == "" and git(vault, "status", "--porcelain") == "?? a.md"
+
+
+def test_a_port_that_times_out_makes_the_hook_start_the_service(monkeypatch):
+    class Unanswered(link._socket.socket):
+        def connect(self, address):
+            raise TimeoutError
+
+    started, state = [], SimpleNamespace(read=lambda name: {"port": 1})
+    monkeypatch.setattr(link, "_socket", SimpleNamespace(socket=Unanswered))
+    monkeypatch.setattr(link, "_start", started.append)
+    assert link.ask(state, {}) is None and started == [state]
+
+
+def test_a_service_that_is_still_starting_is_waited_for(vault_paths, monkeypatch):
+    launch = control._launch
+
+    def slow_launch(*arguments):
+        time.sleep(control.START_SECONDS)
+        return launch(*arguments)
+
+    monkeypatch.setattr(control, "START_SECONDS", 1.0)
+    monkeypatch.setattr(control, "_launch", slow_launch)
+    connection = control.connect_or_start(vault_paths)
+    connection.close()
+    assert connection.endpoint.pid != os.getpid()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+def test_a_llama_cpp_that_lacks_a_flag_is_named_as_too_old(tmp_path):
+    write(tmp_path, {"llama-server": "#!/bin/sh\necho 'error: invalid argument: --cache-ram'; exit 1\n", "m.gguf": ""})
+    (tmp_path / "llama-server").chmod(0o755)
+    chosen = Settings(llama_server=str(tmp_path / "llama-server"))
+    with pytest.raises(ModelError, match=r"too old to know --cache-ram\. Upgrade llama\.cpp to build 6800"):
+        load_model(parse_model(str(tmp_path / "m.gguf")), chosen, tmp_path)
