@@ -8,8 +8,10 @@ from vault_sync.app.application import Application
 from vault_sync.checks import Check, CheckState, Note, checked
 from vault_sync.errors import ModelError, NoteError, StoreError, VaultSyncError
 from vault_sync.index.vectors import VectorIndex
-from vault_sync.vault.note import digest, read_bytes
+from vault_sync.vault.filetypes import read_document
+from vault_sync.vault.note import digest
 from vault_sync.vault.scan import scan
+from vault_sync.vault.sources import is_in_source
 
 _EVENT_SECONDS, _SETTLE_SECONDS, _MODEL_SECONDS = 3.0, 10.0, 10.0
 _FIX = "`vault-sync doctor --fix`"
@@ -58,12 +60,13 @@ def _index(app: Application) -> str:
     on_disk = {}
     for path in scan(app.vault_paths.vault, app.finder.visibility()).notes:
         try:
-            on_disk[path] = digest(read_bytes(app.vault_paths.vault / path))
+            on_disk[path] = digest(read_document(app.vault_paths.vault / path))
         except (OSError, NoteError):
             on_disk[path] = ""
-    app.indexing.wait(_SETTLE_SECONDS)
-    indexed = app.catalog.digests()
-    if wrong := sorted({path for path, _ in on_disk.items() ^ indexed.items()}):
+    app.indexing.wait_for_all(_SETTLE_SECONDS)
+    still_read = app.indexing.indexer.in_background()
+    indexed = {path: version for path, version in app.catalog.digests().items() if not is_in_source(path)}
+    if wrong := sorted({path for path, _ in on_disk.items() ^ indexed.items()} - still_read):
         raise VaultSyncError(f"{len(wrong)} notes differ from the index, such as {wrong[0]}. {_FIX} reads them again.")
     return f"It matches all {len(on_disk):,} notes."
 

@@ -13,6 +13,7 @@ from vault_sync.errors import NoteError, require_vault
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.departures import settle_departures
 from vault_sync.index.entries import Content, Cut, Entry, content_of
+from vault_sync.index.queries import IN_SOURCE
 from vault_sync.index.readers import Parsed, Readers
 from vault_sync.index.reading import read_entry
 from vault_sync.index.slow_files import SlowFiles, is_slow, isolated_content
@@ -43,7 +44,7 @@ class Indexer:
         self, vault: Path, catalog: Catalog, journal: Journal, chunk_tokens: int, wake: Callable[[], None] | None = None
     ) -> None:
         self.chunk_tokens = chunk_tokens
-        self.sources: tuple[Source, ...] = ()  # A change takes effect at the next look at "".
+        self.sources: Callable[[], tuple[Source, ...]] = tuple  # is asked at each look at ""
         self.project_at: Callable[[str], str] = lambda folder: ""  # names the project of a source's folder
         self.pending: dict[str, None] = {}  # an ordered set, taken from the end
         self.skipped: dict[str, str] = {}  # paths that the scan could not enter, and why
@@ -132,7 +133,7 @@ class Indexer:
     def _read_rules(self) -> None:
         self._visibility = None  # It stays unknown if the rules are unreadable, and then nothing is indexed.
         templates = tuple(map(fold_name, template_folders(self._vault)))
-        self._cut = Cut(memory_folder(self._vault), self.chunk_tokens, templates, self.sources)
+        self._cut = Cut(memory_folder(self._vault), self.chunk_tokens, templates, self.sources())
         self._project_at = cache(self.project_at)
         self._visibility = load_visibility(self._vault)
         self._catalog.expire_unless_made_with(f"{self.chunk_tokens}{self._cut.root}{templates}")
@@ -156,7 +157,7 @@ class Indexer:
         def is_orphan(path: str) -> bool:
             return is_in_source(path) and not source_of(path, self._cut.sources)
 
-        rows = self._catalog.rows("SELECT path, project FROM notes WHERE path GLOB '/*' OR path GLOB '?:/*'")
+        rows = self._catalog.rows(f"SELECT path, project FROM notes WHERE {IN_SOURCE}")
         if orphans := [path for path, _ in rows if is_orphan(path)]:
             self._catalog.remove(orphans)
         self._drop_work(is_orphan)
@@ -229,18 +230,12 @@ class Indexer:
         if is_in_source(path):
             return None
         if not entry.content:
-            return (
-                (EventKind.NOTE_UNREADABLE if entry.warning else EventKind.NOTE_HIDDEN, path, {})
-                if was_visible
-                else None
-            )
+            kind = EventKind.NOTE_UNREADABLE if entry.warning else EventKind.NOTE_HIDDEN
+            return (kind, path, {}) if was_visible else None
         if was_visible:
             return (EventKind.NOTE_CHANGED, path, {"version": entry.digest}) if entry.digest != old_digest else None
-        return (
-            EventKind.NOTE_FOUND if path in self._first_sight else EventKind.NOTE_CREATED,
-            path,
-            {"version": entry.digest},
-        )
+        kind = EventKind.NOTE_FOUND if path in self._first_sight else EventKind.NOTE_CREATED
+        return kind, path, {"version": entry.digest}
 
 
 def _status(file: Path) -> os.stat_result | None:

@@ -11,10 +11,12 @@ from vault_sync.index import graph
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.queries import Label
 from vault_sync.vault import paths
+from vault_sync.vault.filetypes import is_document
 from vault_sync.vault.inline import WIKILINK, wikilink
 from vault_sync.vault.privacy import is_private
 from vault_sync.vault.scan import stamp
-from vault_sync.vault.visibility import Visibility, load_visibility
+from vault_sync.vault.sources import Source, is_in_source, source_screen
+from vault_sync.vault.visibility import Visibility, is_note_name, load_visibility
 
 _LINK = re.compile(r"!?\[\[([^|]*)(?:\|.*)?\]\]")
 
@@ -26,6 +28,7 @@ class NoteFinder:
     vault: Path
     catalog: Catalog
     on_stale: Callable[[Iterable[str]], None]  # is told of paths for which the index is behind; "" is the whole vault
+    sources: Callable[[], Iterable[Source]] = tuple
 
     def visibility(self) -> Visibility:
         """The vault's rules on hidden paths, as they are now."""
@@ -39,20 +42,28 @@ class NoteFinder:
         """
         if not self.vault.is_dir():
             return lambda path: True  # Its disk is away, so the index is the latest that is known.
-        visibility = load_visibility(self.vault)
-        return lambda path: not visibility.hides(path) and self._is_still_open(path)
+        visibility, is_open_in_source = load_visibility(self.vault), source_screen(self.sources)
 
-    def exact_path(self, given: str) -> str:
+        def may_show(path: str) -> bool:
+            is_allowed = is_open_in_source(path) if is_in_source(path) else not visibility.hides(path)
+            return is_allowed and self._is_still_open(path)
+
+        return may_show
+
+    def exact_path(self, given: str, *, any_type: bool = False) -> str:
         """The path as it is spelt on disk. The note need not exist."""
-        return paths.resolve(self.vault, self.visibility(), _without_brackets(given))
+        return paths.resolve(self.vault, self.visibility(), _without_brackets(given), any_type=any_type)
 
-    def find(self, given: str) -> tuple[str, str] | None:
-        """The path of an existing note, and the heading if `given` was a link to one."""
+    def find(self, given: str, *, any_type: bool = False) -> tuple[str, str] | None:
+        """The path of an existing note, and the heading if `given` was a link to one.
+
+        With `any_type`, it may also be a PDF, a canvas, or a source's document.
+        """
         whole = _without_brackets(given)
-        if path := self._called(whole):
+        if path := self._called(whole, any_type):
             return path, ""
         name, mark, heading = whole.partition("#")
-        if name and mark and (path := self._called(name)):
+        if name and mark and (path := self._called(name, any_type)):
             return path, heading
         return None
 
@@ -63,19 +74,34 @@ class NoteFinder:
             raise InputError(f"Give {path} as path and the heading as section; or end a new note's path with .md.")
         return path
 
-    def _called(self, name: str) -> str | None:
+    def _called(self, name: str, any_type: bool) -> str | None:
+        if any_type and (path := self._in_source(name)):
+            return path
         visibility = self.visibility()
-        called = list(filter(self.privacy_filter(), graph.notes_called(self.catalog, name)))
+        named = [path for path in graph.notes_called(self.catalog, name) if any_type or is_note_name(path)]
+        called = list(filter(self.privacy_filter(), named))
         try:
-            path = paths.resolve(self.vault, visibility, name)
-            if os.path.exists(self.vault / path):
-                return path
+            for path in dict.fromkeys(
+                paths.resolve(self.vault, visibility, name, any_type=a) for a in (any_type, False)
+            ):
+                if os.path.exists(self.vault / path):
+                    return path
         except NoteError:
             if not called:  # As a path it may be hidden, and yet be the name or alias of a note that is not.
                 raise
         if len(called) > 1:
             raise NoteError(f"Several notes are called {name!r}. Choose one: {', '.join(called[:10])}")
-        return paths.resolve(self.vault, visibility, called[0]) if called else None
+        return paths.resolve(self.vault, visibility, called[0], any_type=any_type) if called else None
+
+    def _in_source(self, name: str) -> str | None:
+        """The source's document that an absolute path or a `file:` link names, if it may be shown."""
+        if name.startswith("file:"):
+            from urllib.request import url2pathname  # It is slow to import, and seldom needed.
+
+            name = "" if "#" in name else url2pathname(name.removeprefix("file:").removeprefix("//"))
+        path = Path(name).as_posix()
+        is_document_there = is_in_source(path) and is_document(path, in_vault=False) and os.path.isfile(path)
+        return path if is_document_there and source_screen(self.sources)(path) else None
 
     def _is_still_open(self, path: str) -> bool:
         if not (indexed := self.catalog.note(path)):

@@ -12,6 +12,8 @@ from vault_sync.vault.conflicts import is_conflict_copy
 from vault_sync.vault.layers import Layer
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
+IN_SOURCE = "(path GLOB '/*' OR path GLOB '?:/*')"  # A source's document has an absolute path.
+VAULT_NOTE = f"visible AND path LIKE '%.md' AND NOT {IN_SOURCE}"  # so no PDF or canvas either
 
 Answer = TypeVar("Answer")
 
@@ -71,7 +73,7 @@ class NoteQueries(ABC):
         since: str | None = None,
         label: Label | None = None,
     ) -> tuple[str, ...]:
-        """The paths of the notes that meet all the given conditions, in order. Conflict copies are left out."""
+        """The paths of the vault's markdown notes that meet all the conditions, in order. No conflict copies."""
         conditions = {
             "layer = ?": layer,
             "project = ?": project,
@@ -80,7 +82,7 @@ class NoteQueries(ABC):
             "id IN (SELECT note FROM labels WHERE kind = ?)": label,
         }
         given = {sql: value for sql, value in conditions.items() if value is not None}
-        return self._paths(f"WHERE {' AND '.join(['visible', *given])} ORDER BY path", *given.values())
+        return self._paths(f"WHERE {' AND '.join([VAULT_NOTE, *given])} ORDER BY path", *given.values())
 
     def session_notes(self, project: str | None = None) -> tuple[str, ...]:
         """The paths of the session notes outside the archive, the latest first."""
@@ -116,6 +118,10 @@ class NoteQueries(ABC):
         sql = "SELECT count(*), coalesce(min(date), '') FROM notes WHERE layer = ? AND date > ?"
         ((count, first),) = self.rows(sql, layer, date)
         return count, first
+
+    def count_under(self, folder: str) -> int:
+        """How many searchable files lie in a folder, which is given with its final slash."""
+        return int(self.rows("SELECT count(*) FROM notes WHERE visible AND instr(path, ?) = 1", folder)[0][0])
 
     def note_count(self) -> int:
         return int(self.rows("SELECT count(*) FROM notes WHERE visible")[0][0])

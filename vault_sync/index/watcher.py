@@ -48,13 +48,14 @@ class Watcher:
                 if not self.fault:
                     log_survived("watcher", error)
                 self.fault = _fault(error)
-                self._poll(RETRY_SECONDS if self._folder.is_dir() else _POLL_SECONDS)
+                self._poll(RETRY_SECONDS)
 
     def _poll(self, seconds: float) -> None:
-        poller, end = Poller(self._folder, self._skips), time.monotonic() + seconds
+        """Poll for that long, or until the folder goes or comes back."""
+        is_there, poller = os.path.isdir(self._folder), Poller(self._folder, self._skips)
         self._report([""])
-        pause = _POLL_SECONDS
-        while time.monotonic() < end and not self._stop.wait(pause):
+        pause, end = _POLL_SECONDS, time.monotonic() + seconds
+        while time.monotonic() < end and not self._stop.wait(pause) and os.path.isdir(self._folder) == is_there:
             started = time.monotonic()
             if paths := poller.poll():
                 self._report(paths)

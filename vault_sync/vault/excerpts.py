@@ -24,15 +24,19 @@ class Excerpt:
 def excerpt(document: Document, text: str, section: str, lines: str) -> Excerpt:
     """Return the named section or lines of a note's text; with neither, all of it."""
     every_line = text.removesuffix("\n").split("\n")
-    first, last = _range(document, len(every_line), section, lines)
-    wanted = "\n".join(every_line[first - 1 : last])
+    rest_of_line = re.fullmatch(r"(\d{1,9})@(\d{1,9})", lines.strip())  # a line, less so many of its characters
+    skipped = int(rest_of_line[2]) if rest_of_line else 0
+    first, last = _range(document, len(every_line), section, rest_of_line[1] if rest_of_line else lines)
+    wanted = "\n".join(every_line[first - 1 : last])[skipped:]
     if len(wanted) <= MAX_READ_CHARACTERS:
         return Excerpt(wanted, first, last, len(every_line))
     line_end = wanted.rfind("\n", 0, MAX_READ_CHARACTERS)
     shown = wanted[: line_end if line_end >= 0 else MAX_READ_CHARACTERS]
     last_shown = first + shown.count("\n")
     advice = [
-        f"Line {last_shown} is cut short." if line_end < 0 else "",
+        f"Line {first} is cut short: for the rest of it, read lines {first}@{skipped + len(shown)}."
+        if line_end < 0
+        else "",
         f"There is more: read lines {last_shown + 1}-{last}." if last_shown < last else "",
     ]
     return Excerpt(shown, first, last_shown, len(every_line), " ".join(filter(None, advice)))

@@ -49,8 +49,8 @@ FILE_TYPES = {
 
 
 def file_type(path: str) -> FileType:
-    """Return the type of a path that `is_document` accepts."""
-    return FILE_TYPES[_extension(path)]
+    """Return a document's type. Any other file is taken for markdown."""
+    return FILE_TYPES.get(_extension(path), _OTHER_MARKDOWN)
 
 
 def is_document(path: str, *, in_vault: bool = True) -> bool:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from vault_sync.errors import NoteError
+from vault_sync.vault.filetypes import is_document
 from vault_sync.vault.visibility import Visibility, fold_name, is_note_name
 
 RESERVED = re.compile(r"(con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(\.|$)", re.IGNORECASE)
@@ -12,14 +13,15 @@ LINK_SYNTAX = re.compile(r"[#^\[\]|]|%%")
 _UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^ ')
 
 
-def resolve(vault: Path, visibility: Visibility, given: str) -> str:
-    """Return the path in the vault as it is spelt on disk, with symbolic links resolved. The note need not exist."""
-    relative = inside(vault, given)
-    if (
-        visibility.hides("/".join(_parts(vault, given, ".md")))
-        or visibility.hides(relative)
-        or not is_note_name(relative)
-    ):
+def resolve(vault: Path, visibility: Visibility, given: str, *, any_type: bool = False) -> str:
+    """Return the path in the vault as it is spelt on disk, with symbolic links resolved. The note need not exist.
+
+    `.md` is added to a name that lacks it. With `any_type`, the name of a PDF or a canvas stays as it is.
+    """
+    extension = "" if any_type and is_document(given.strip()) else ".md"
+    relative = inside(vault, given, extension)
+    is_readable = is_note_name(relative) if extension else is_document(relative)
+    if visibility.hides("/".join(_parts(vault, given, extension))) or visibility.hides(relative) or not is_readable:
         raise NoteError(f"{given} is in a hidden or ignored part of the vault. Choose another path.")
     return relative
 

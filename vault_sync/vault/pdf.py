@@ -40,10 +40,10 @@ def page_link(path: str, heading: str) -> str:
     return f"{PurePath(path).as_uri()}#page={page}" if os.path.isabs(path) else f"[[{path}#page={page}]]"
 
 
-def page_heading(fragment: str) -> str:
-    """Return the heading that the `page=12` of a link means. Any other text is returned as it is."""
-    page = re.match(r"page=(\d+)", fragment)
-    return _HEADING + page[1] if page else fragment
+def page_heading(path: str, section: str) -> str:
+    """Return the heading that `page=12`, or a whole link with that, means in a PDF. Other text stays as it is."""
+    page = re.search(r"(?:^|#)page=(\d+)", section) if path.lower().endswith(".pdf") else None
+    return _HEADING + page[1] if page else section
 
 
 def _page_texts(data: bytes) -> list[str]:

@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-from vault_sync.encoding import decode
-from vault_sync.vault.note import read_bytes
-from vault_sync.vault.properties import read_properties
+from vault_sync.vault.filetypes import file_type, read_document
 
 
 def is_private(file: Path) -> bool:
     """Raises OSError or NoteError if the note cannot be read. Then it must not be shown either."""
-    return read_properties(decode(read_bytes(file)).text).private
+    return file_type(file.name).is_private(read_document(file))

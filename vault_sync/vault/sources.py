@@ -5,7 +5,7 @@ Everywhere, a source's document goes by its absolute path, with forward slashes.
 
 import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -128,12 +128,17 @@ def _patterns_in(folder: str) -> tuple[Pattern, ...]:
     return tuple(patterns)
 
 
-def is_source_path_hidden(path: str, sources: Iterable[Source]) -> bool:
-    """Whether no tool may see this absolute path: it is in no source, behind a link, or hidden by the rules."""
-    source = source_of(path, sources)
-    if source is None or Path(os.path.realpath(path)) != Path(path):
-        return True
-    try:
-        return SourceRules(source).hides(path.removeprefix(source.prefix))
-    except NoteError:
-        return True  # The indexer reports the rule that cannot be read.
+def source_screen(sources: Callable[[], Iterable[Source]]) -> Callable[[str], bool]:
+    """Return the check, for one reply, of whether an absolute path lies in a source and is not hidden there."""
+    rules_of, listed = cache(SourceRules), cache(lambda: tuple(sources()))
+
+    def is_open(path: str) -> bool:
+        source = source_of(path, listed())
+        try:
+            if source is None or not source.folder.is_dir() or Path(os.path.realpath(path)) != Path(path):
+                return False
+            return not rules_of(source).hides(path.removeprefix(source.prefix))
+        except (NoteError, OSError, ValueError):
+            return False  # The indexer reports a rule that cannot be read.
+
+    return is_open

@@ -5,16 +5,16 @@ from contextlib import suppress
 
 from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
-from vault_sync.encoding import decode
 from vault_sync.errors import InputError, NoteError, naming_note
 from vault_sync.index import graph
 from vault_sync.journal import EventKind
 from vault_sync.memory.sessions.callers import Caller
-from vault_sync.notes import edit
 from vault_sync.notes.content import check_write, write_content
 from vault_sync.operations.notes import NoteText, ReadNote, WriteMode, WriteNote, Written
 from vault_sync.vault.excerpts import excerpt
-from vault_sync.vault.note import digest
+from vault_sync.vault.opening import open_document
+from vault_sync.vault.pdf import page_heading
+from vault_sync.vault.sources import is_in_source
 from vault_sync.vault.visibility import is_note_name
 
 
@@ -23,19 +23,20 @@ def read_note(app: Application, request: ReadNote, caller: Caller) -> NoteText:
     if request.section and request.lines:
         raise InputError("Give either section or lines, not both.")
     app.indexing.wait_for_names()
-    if not (found := app.finder.find(request.path)):
+    if not (found := app.finder.find(request.path, any_type=True)):
         raise NoteError(f"There is no note {request.path}. Search for it to find its path.")
     path, heading = found
     with naming_note("read", path):
-        note, data = edit.open_note(app.vault_paths.vault / path)
+        opened = open_document(app.vault_paths.vault / path)
         section = request.section or ("" if request.lines else heading)
-        part = excerpt(note.document, decode(data).text, section, request.lines)
+        part = excerpt(opened.note.document, opened.text, page_heading(path, section), request.lines)
     may_show = app.finder.privacy_filter()
-    targets = dict.fromkeys(link.target for link in note.links if link.target)
+    links = () if is_in_source(path) else opened.note.links
+    targets = dict.fromkeys(link.target for link in links if link.target)
     resolved = {name: to for name in targets if (to := graph.target_of(app.catalog, path, name)) and may_show(to)}
     return NoteText(
         path=path,
-        version=digest(data),
+        version=opened.version,
         first_line=part.first_line,
         last_line=part.last_line,
         total_lines=part.total_lines,

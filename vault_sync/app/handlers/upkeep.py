@@ -64,7 +64,7 @@ def examine(app: Application, request: Examine, caller: Caller) -> Examination:
 def _status(app: Application) -> Status:
     vectors, indexer, settings = app.vectors, app.indexing.indexer, app.settings()
     # Read before the counts: work that ends in between must not look finished with some of it missing.
-    keywords_current = not (app.indexing.is_busy or app.indexing.fault)
+    keywords_current = app.indexing.is_current and not app.indexing.fault
     vectors_current = keywords_current and (vectors is None or vectors.is_current)
     warnings = app.catalog.warnings() | indexer.skipped
     with suppress(NoteError):  # The indexer reports what keeps notes from being read.
@@ -75,7 +75,7 @@ def _status(app: Application) -> Status:
         version=__version__,
         pid=os.getpid(),
         notes=app.catalog.note_count(),
-        notes_pending=len(indexer.pending),
+        notes_pending=len(app.indexing.waiting()),
         chunks=app.catalog.postings.chunk_count,
         chunks_embedded=vectors.done() if vectors else 0,
         keywords_current=keywords_current,

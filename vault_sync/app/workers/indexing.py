@@ -24,7 +24,7 @@ class IndexWorker:
     def __init__(
         self, vault: Path, catalog: Catalog, journal: Journal, chunk_tokens: int, on_indexed: Callable[[], None]
     ) -> None:
-        self.indexer = Indexer(vault, catalog, journal, chunk_tokens)
+        self.indexer = Indexer(vault, catalog, journal, chunk_tokens, wake=lambda: self.look_at([]))
         self.fault = ""
         self.is_busy = True
         self.has_caught_up = False  # with what changed while no service ran
@@ -43,6 +43,15 @@ class IndexWorker:
         """Whether the catalog has all of the vault's notes, apart from saves of the last moments."""
         return self.has_caught_up and not self.fault
 
+    @property
+    def is_current(self) -> bool:
+        """Whether nothing is left to read, in the background either."""
+        return not (self.is_busy or self.indexer.in_background())
+
+    def waiting(self) -> set[str]:
+        """Return the files that are still to be read."""
+        return set(self.indexer.pending.copy()) | self.indexer.in_background()
+
     def look_at(self, paths: Iterable[str], *, full: bool = False) -> None:
         """Queue notes or folders. With `full`, their notes are read even if they seem unchanged."""
         with self._work:
@@ -58,16 +67,17 @@ class IndexWorker:
         self.look_at([""])
 
     def wait(self, timeout: float, path: str | None = None) -> bool:
-        """Wait until all that is queued, or just one note of it, is searchable. Returns False on a time-out."""
-        with self._work:
-            requests = self._requests
+        """Wait until one note is searchable, or all that is queued but for slow files. Returns False on a time-out."""
+        if path:
+            indexer = self.indexer
+            return self._wait_until(
+                lambda: path not in indexer.pending and path not in indexer.in_background(), timeout
+            )
+        return self._wait_until(lambda: not self.is_busy, timeout)
 
-            def is_done() -> bool:
-                if self._requests_taken < requests or self._closing:
-                    return self._closing
-                return bool(self.fault) or not self.is_busy or bool(path and path not in self.indexer.pending)
-
-            return self._work.wait_for(is_done, timeout)
+    def wait_for_all(self, timeout: float) -> bool:
+        """Wait as `wait` does, and for PDFs and large notes too."""
+        return self._wait_until(lambda: self.is_current, timeout)
 
     def wait_for_notes(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -96,11 +106,20 @@ class IndexWorker:
         self._thread.join(5)
         self.indexer.close()
 
+    def _wait_until(self, is_reached: Callable[[], bool], timeout: float) -> bool:
+        with self._work:
+            requests = self._requests
+
+            def is_done() -> bool:
+                return self._closing or (self._requests_taken >= requests and (bool(self.fault) or is_reached()))
+
+            return self._work.wait_for(is_done, timeout)
+
     def _run(self) -> None:
         next_scan = 0.0
         while True:
             with self._work:
-                has_work = self._queued or (self.indexer.pending and not self.fault)
+                has_work = self._requests > self._requests_taken or (self.indexer.pending and not self.fault)
                 if not (has_work or self._closing):
                     self._work.wait(next_scan - time.monotonic())
                 if self._closing:
