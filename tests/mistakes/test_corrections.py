@@ -26,6 +26,7 @@ def rules(talk):
         ),
         ("Looks fine. From now on, one commit for each fix.", "From now on, one commit for each fix."),
         ("stop adding docstrings to private helpers", "Stop adding docstrings to private helpers"),
+        ("You forgot to run the linter again", "Remember to run the linter"),
         ("ids are UUIDs everywhere in this repo", "Ids are UUIDs everywhere in this repo"),
         ("Нет, никогда не трогай миграции", "Никогда не трогай миграции"),
         ("En este proyecto usamos tabs", "En este proyecto usamos tabs"),

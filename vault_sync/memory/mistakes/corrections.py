@@ -23,6 +23,9 @@ _REMINDER = re.compile(
     r"(?i)^(?:i(?:'ve| have)? (?:already )?told you|i keep telling you|how many times[^,:]*)"
     r"(?: (?:before|already|twice))?(?:[,:] +| (?=not to |to )| that )(?:to )?"
 )
+_FORGOTTEN_STEP = re.compile(
+    r"(?i)^(?:you forgot to (.+?)(?: again)?|(?:also )?((?:update|run) .+) (?:too|as well))\W*$"
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ def rule_in(message: Correction) -> str:
     if _NEEDS_CONTEXT.search(sentences[chosen[0]]) or len(rule.encode()) < _SHORTEST_CLEAR_RULE:
         rule = _with_context(rule, sentences, chosen, message.before)
     rule = re.sub(r"^not to ", "do not ", _REMINDER.sub("", rule)).strip()
+    rule = _FORGOTTEN_STEP.sub(lambda step: f"Remember to {step[1] or step[2]}", rule)
     if len(rule.encode()) < _SHORTEST_RULE:
         return ""
     starts_with_a_name = re.match(r"\w+[./_(-]\w", rule)

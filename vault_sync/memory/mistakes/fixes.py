@@ -106,7 +106,9 @@ def _has_ended(failure: Call, retry: Call) -> bool:
     if not retry.failed:
         return True
     if failure.signature and retry.signature:
-        return retry.signature != failure.signature
+        changed_words = set(retry.signature.split()) - set(failure.signature.split())
+        # A linter that now names another variable still has the same complaint.
+        return len(changed_words) > 1 if cause_of(failure) == Cause.LINT else retry.signature != failure.signature
     # An output that was cut short says nothing either way.
     return not may_hide_status((retry if failure.signature else failure).step.text)
 

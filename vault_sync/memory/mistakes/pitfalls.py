@@ -12,11 +12,13 @@ from vault_sync.memory.mistakes.causes import Cause, cause_of
 from vault_sync.memory.mistakes.corrections import Correction, find_corrections
 from vault_sync.memory.mistakes.fixes import STRUGGLE_FROM, Episode, find_episodes
 from vault_sync.memory.mistakes.notebook import Detector, Mistake
+from vault_sync.memory.mistakes.remedies import silences
 from vault_sync.memory.sessions.steps import Step, StepKind
 from vault_sync.vault.records import MistakeStatus, short_id
 
 _RUNS_PROJECT_CODE = re.compile(r"^(?:\./|\w+/)|^(?:npm|pnpm|yarn|bun|go|cargo|mise) run\b|^(?:make|just|pytest)\b")
-_CHANGED_LINES = 4
+_SAYS_NOTHING = re.compile(r"\W*|(?://|# ).*")  # a bracket, or a comment
+_CHANGED_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,9 @@ def _culprit(failed: Call) -> list[str]:
 
 
 def _title(task: str, error: str) -> str:
-    error = re.sub(r"^(?:\S*sh: (?:line )?\d*:? ?|\S+\.\w+[:(][\d:,]+\)?:? |[×✖✗!] |E +)", "", error).rstrip(":. ")
+    error = re.sub(
+        r"^(?:\S*sh: (?:line )?\d*:? ?|\S+\.\w+[:(][\d:,]+\)?:? |[×✖✗!] |E +|(?:error|fatal): )", "", error
+    ).rstrip(":. ")
     if not error:
         return f"{task} fails"
     return one_line(error if error.startswith(f"{task}:") else f"{task} fails: {error}", 100)
@@ -120,10 +124,13 @@ def _cure(episode: Episode, root: str) -> str:
 def _step(call: Call, root: str) -> str:
     if not call.is_edit:
         return f"Run {_command(call.step.text, root)}"
-    lines = call.step.detail.splitlines()
-    removed, added = ([line[2:] for line in lines if line.startswith(sign)][:_CHANGED_LINES] for sign in "-+")
-    changes = [f"{verb} {as_span(' '.join(each), 200)}" for verb, each in (("remove", removed), ("add", added)) if each]
-    return f"Change {as_span(relative(call.step.text, root))}{': ' if changes else ''}{', '.join(changes)}"
+    lines = [line for line in call.step.detail.splitlines() if silences(line) or not _SAYS_NOTHING.fullmatch(line[2:])]
+    changes = []
+    for verb, sign in (("remove", "-"), ("add", "+")):
+        if spans := [as_span(line[2:], 120) for line in lines if line.startswith(sign)][:_CHANGED_LINES]:
+            changes.append(f"{verb} {' '.join(spans)}")
+    file = as_span(relative(call.step.text, root))
+    return f"Change {file}: {', '.join(changes)}" if changes else f"Change {file}"
 
 
 def _command(text: str, root: str) -> str:
