@@ -22,6 +22,7 @@ EVENTS: dict[str, dict[str, Any]] = {
     "SessionStart": {"source": "startup"},
     "UserPromptSubmit": {"prompt": "yes, go on"},
     "PreToolUse": {"tool_name": "Bash", "tool_input": {"command": "cd web && make test 2>&1 | tail"}},
+    "PostToolUse": {"tool_name": "Bash", "tool_input": {"command": "make | tail"}, "tool_response": {"stdout": "ok"}},
     "PostToolUseFailure": {"tool_name": "Bash", "error": "Exit code 2\nmake: *** No rule to make target 'test'."},
     "PreCompact": {"trigger": "auto"},
     "SessionEnd": {"reason": "other"},

@@ -24,10 +24,10 @@ def after_success(hook: HookSession) -> Json:
 def _offer(hook: HookSession, error: str) -> Json:
     """The project's own entry comes before one that was learnt elsewhere."""
     every_fix = hook.state.read(SNAPSHOT, "fixes.json").get("fixes", [])
-    command = _command(hook)
+    words = {word.rpartition("/")[2] for word in _command(hook).split()}
     fixes = hook.own(every_fix)
     fixes += [fix for fix in every_fix if "elsewhere" in fix and fix["project"] != hook.project]
-    fixes = [fix for fix in fixes if not command or fix.get("program", "") in command]
+    fixes = [fix for fix in fixes if not words or "program" not in fix or fix["program"] in words]
     if not fixes:
         return {}
     from vault_hook.signatures import known_error

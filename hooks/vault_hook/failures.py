@@ -9,6 +9,7 @@ MISUSE = re.compile(
     r"(?i)command not found|^\S*sh: \d+: \S+: not found|is not recognized as|no such (?:sub)?command|bad substitution"
     r"|(?:illegal|invalid|unknown|unrecognized|unexpected) (?:shorthand )?(?:option|flag|argument|(?:sub)?command)"
     r"|flag provided but not defined|is not a \S+ command|no matches found|unknown json field|invalid command code"
+    r"|no version is set for"
 )
 _VERDICT = re.compile(
     r"(?m)\b[1-9]\d* (?:fail|failed|failures?|errors?)\b|^[1-9]\d* issues:|^(?:--- )?FAIL(?:ED|URE)?\b|^# fail [1-9]"
@@ -58,7 +59,7 @@ def hid_failure(command: str, output: str) -> bool:
     commands = [words for words in map(unwrapped, simple_commands(command)) if words]
     if all(words[0] in SETTING_UP or only_reads(words) for words in commands):
         programs = "|".join(re.escape(words[0]) for words in commands)
-        return is_misuse(output) and bool(re.match(rf"\s*(?:\S*/)?(?:{programs}|error|\w*sh|\(eval\)):", output))
+        return is_misuse(output) and bool(re.match(rf"\s*(?:\S*/)?(?:{programs}|[Ee]rror|\w*sh|\(eval\)):", output))
     return True
 
 

@@ -7,10 +7,10 @@ import re
 
 _MOST_LINES, _LINE_CHARACTERS, _SHORT_OUTPUT = 400, 500, 4
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-# What npm, Docker, Compose, Maven and loggers put before each line of a message.
+# What npm, Docker, Compose, task runners and loggers put before each line of a message.
 _PREFIX = re.compile(
     r"^(?:npm (?:ERR!|error)(?: |$)|#\d+ [\d.]+ |\d+\.\d{3} |(?:\[[^\]]+\]|[\w.-]+[-_]\d+) +\|(?: |$)"
-    r"|(?:\w{3},? )?\w{3} +\d\d? [\d:]{8} |\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+Z?\]? |= note: )"
+    r"|(?:\w{3},? )?\w{3} +\d\d? [\d:]{8} |\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+Z?\]? |= note: |\[[a-z]+:[\w:-]+\] )"
 )
 _WORD = re.compile(r"[^\s:;,()\[\]{}<>=|]+")
 _INCIDENTAL = re.compile(
@@ -71,7 +71,7 @@ _STATED = (  # Lines that state a cause, the surest first.
     re.compile(
         r"\b(?:errors?|exception|fail(?:s|ed|ure)?|not found|no such|cannot|can't|could not|unable|denied|refused"
         r"|missing|undefined|invalid|illegal|unknown|unrecognized|not (?:a|be|exist)|rejected|must|no rule|no matching"
-        r"|ignored by|would reformat|can only)\b|❌",
+        r"|ignored by|would reformat|can only|needs? to be|no version|no matches|please (?:run|commit))\b|❌",
         re.IGNORECASE,
     ),
 )

@@ -85,3 +85,14 @@ def test_a_fix_comes_with_the_same_failure_and_a_deny_rule_stops_its_command(pla
     )
     assert "This error has been seen before" in failed and "sh build.sh --offline" in failed
     assert "The user has a hard rule: No touching" in stopped and not (api / "marked").exists()
+
+
+def test_a_failure_behind_a_pipe_is_learnt_and_brings_its_cure(play, api):
+    write(api, {"build.sh": '[ -e ready ] || { echo "fatal: mirror $$ is unreachable" >&2; exit 3; }'})
+    piped, options = ["Bash", {"command": "sh build.sh 2>&1 | tail -5"}], ["--allowedTools", "Bash"]
+    first, _, again = play(
+        session(api, "Build", piped, ["Bash", {"command": "touch ready"}], piped, options=options),
+        command("rm", api / "ready"),
+        session(api, "Build", piped, options=options),
+    )
+    assert "seen before" not in first and "seen before" in again and "Run `touch ready`" in again

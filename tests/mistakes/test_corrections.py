@@ -56,6 +56,9 @@ def test_a_lasting_correction_is_worded_as_a_rule(talk, said, rule):
         "The dialog should never cover the menu",
         "Rename it to load_users everywhere",
         'The log says "never push to main"',
+        "[lint] a.go:3:2: this value is never used, we use it nowhere",
+        "For example, we could always push to a mirror",
+        "点击以后没有反应",
         "Eso no es lo que te pedí",
         "不对，应该用另一个接口",
         "Here is the plan.\n" + "Step. " * 150 + "\nNever edit generated files.",
@@ -79,7 +82,8 @@ def test_a_denied_call_is_filed_only_with_a_lasting_reason(talk):
 def test_a_bare_order_lasts_if_claude_takes_it_so(talk):
     talk.exchange("Use tabs, not spaces")
     talk.exchange("Use yarn, not npm", "Understood, yarn from now on.")
-    assert rules(talk)[-1] == "Use yarn, not npm"
+    talk.exchange("keep my name out of the footers", "Removed, and I'll leave it out going forward.")
+    assert rules(talk)[-2:] == ["Use yarn, not npm", "Keep my name out of the footers"]
 
 
 def test_the_orders_of_a_first_message_are_for_its_task(tmp_path):

@@ -49,6 +49,14 @@ def cures(talk):
             False,
         ),
         ("npm run lint", UNFORMATTED, ["npm test", "npm run lint:fix"], "Run `npm run lint:fix`", False),
+        (
+            "mise run lint:gofmt",
+            "These files need to be formatted:",
+            ["mise run fmt", "mise run lint:gofmt"],
+            "Run `mise run fmt`",
+            False,
+        ),
+        ("ls -d x* | wc", "zsh: no matches found: x*", ["ls -d 'x*' | wc"], "Run `ls -d 'x*' | wc` instead", True),
         ("pytest", "Error: DB_URL must be set", ["export DB_URL=x", "pytest"], "Run `export DB_URL=x`", False),
     ],
 )
@@ -114,6 +122,7 @@ def test_the_ordinary_run_of_work_is_no_lesson(talk):
         ("grep -r needle src", " ", "grep -ri needle src"),
         ("pytets tests", "bash: pytets: command not found", "pytest tests"),
         ("git comit -m x", "git: 'comit' is not a git command.", "git commit -m x"),
+        ("go run . --color", "Error: unknown flag: --color", "go run . --colour=on"),
         ("rm -r x", "This command requires approval", "rm x"),
         ("jest a.test.js", "TypeError: x is undefined", "jest b.test.js"),
         ("go test ./...", "a_test.go:3: the total is off", "go test -run TestB ./..."),

@@ -127,3 +127,16 @@ def test_a_fix_that_turns_a_check_off_is_offered_only_once_confirmed(start, api)
     assert offer(Talk(api, memory)) == ""
     memory.call("curate", action="confirm", paths=["Lock"])
     assert "continue-on-error" in offer(Talk(api, memory))
+
+
+def test_a_linters_rule_is_listed_once_a_second_session_breaks_it(start, api):
+    memory, counts = start(), []
+    for rounds in (2, 1):
+        talk = Talk(api, memory).exchange("Add the export.")
+        for _ in range(rounds):
+            talk.bash("golangci-lint run", "a.go:3:1: error return is not checked (errcheck)")
+            talk.edit("a.go", "f.Close()", "_ = f.Close()")
+            talk.bash("golangci-lint run")
+        talk.end()
+        counts.append([entry["count"] for entry in entries(memory)])
+    assert counts == [[], [2]]

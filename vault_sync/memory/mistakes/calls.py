@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 
 from vault_hook.failures import SETTING_UP, hid_failure, is_misuse, only_reads
 from vault_hook.shell import simple_commands, unwrapped
@@ -14,6 +15,7 @@ from vault_sync.memory.sessions.steps import Step, StepKind
 
 _CALLS_TO_A_RETRY, _CALLS_TO_A_VARIANT = 40, 8
 _RUNNERS = re.compile(r"(?:uv|poetry|pipenv|pdm|hatch|conda) run|(?:bundle|pnpm|npm) exec|python[\d.]* -m|npx|uvx|bunx")
+_OWN_PROGRAM = re.compile(r"\./|/tmp/|(?:bin|dist|build|target)/")
 _INLINE = re.compile(r"\b(?:python[\d.]*|node|bun|ruby|perl|elixir|php) +(?:-[ce]\b|-? *<<)")
 _REWRITES = re.compile(r"\b(?:sed|perl) +-\w*i|\b(?:cat|tee) +>|\bgit (?:checkout|restore|apply)\b")
 _FORMATS = re.compile(
@@ -81,7 +83,17 @@ class Call:
     def formats(self) -> bool:
         """Whether it runs a formatter, or a linter that mends what it finds."""
         lines = [" ".join(word for word in words if " " not in word) for words in self.commands]
-        return any(_FORMATS.search(line) and not re.search(r"check|-l\b|^git ", line) for line in lines)
+        return any(
+            _FORMATS.search(line) and not re.search(r"check|-l\b|^git |lint:\w*(?:fmt|format)", line) for line in lines
+        )
+
+    @property
+    def runs_own_program(self) -> bool:
+        """Whether it runs a program that is being written, whose options change with the work."""
+        return any(
+            words[:2] in (["go", "run"], ["cargo", "run"]) or _OWN_PROGRAM.match(words[0])
+            for words in self.all_commands
+        )
 
     @property
     def runs_tests(self) -> bool:
@@ -138,6 +150,8 @@ def _likeness(failed: Call, later: Call) -> Likeness:
     if failed.only_reads:  # Another tool may read the same thing.
         mine, theirs = (set().union(*map(operands_of, call.commands)) for call in (failed, later))
         return Likeness.SAME if later.only_reads and mine & theirs else Likeness.NONE
+    if failed.runs_tests and _selects_other_tests(failed, later):
+        return Likeness.NONE
     likeness = max(_command_likeness(one, other) for one in failed.commands for other in later.commands)
     if later.formats and not failed.formats and not likeness:
         # `lint:fix` ends well only if `lint` would.
@@ -145,6 +159,12 @@ def _likeness(failed: Call, later: Call) -> Likeness:
         fixes = {tuple(word.partition(":")[0] for word in task_of(words)) for words in later.commands}
         return Likeness.VARIANT if checks & fixes else Likeness.NONE
     return likeness
+
+
+def _selects_other_tests(failed: Call, later: Call) -> bool:
+    chosen = [name for words in later.commands for flag, name in pairwise(words) if flag in ("-run", "-k", "-t")]
+    known = f"{failed.step.text}\n{failed.outcome.text}"
+    return bool(chosen) and not any(part in known for name in chosen for part in re.findall(r"\w+", name))
 
 
 def _command_likeness(one: list[str], other: list[str]) -> Likeness:

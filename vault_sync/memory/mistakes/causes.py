@@ -13,10 +13,12 @@ _CODE = re.compile(
     r"|\btypes?\b|typecheck|syntax error|redeclared|(?:enough|too many) (?:arguments|return)|assignment mismatch"
     r"|\bexpected\b|nil pointer|NullPointer|out of range"
 )
+_GIT_HISTORY = re.compile(r"(?i)could not apply|merge conflict|unknown revision")  # different each time
 _LINTER = re.compile(r"lint|\b(?:ruff|clippy|vet|flake8|biome|rubocop|staticcheck|shellcheck|credo|checkstyle)\b")
 _LINT_RULE = re.compile(r"(?m)\blint/\w|clippy::|^\S+:\d+:\d+: .*\([a-z]+\)$")
 _MACHINE = re.compile(
-    r"(?i)docker daemon|externally.managed|no space left|dubious ownership|no upstream branch|certificate|publickey"
+    r"(?i)docker (?:daemon|api)|externally.managed|no space left|dubious ownership|no upstream branch"
+    r"|certificate|publickey"
     r"|not logged in|auth login|too many open files|divergent branches|JAVA_HOME|who you are|xcode|failed to sign"
 )
 _SETUP = re.compile(
@@ -27,7 +29,7 @@ _SETUP = re.compile(
 
 
 class Cause(Enum):
-    UNKNOWN = auto()  # the output states none
+    UNKNOWN = auto()  # the output states none that could come again
     MISUSE = auto()  # a program or an option that does not exist here
     MACHINE = auto()  # the state of this machine, or how a tool behaves in any project
     SETUP = auto()  # a dependency, a setting or a service of the project
@@ -46,7 +48,7 @@ def cause_of(call: Call) -> Cause:
 
 def cause_in(line: str, is_from_linter: bool) -> Cause:
     """Returns the kind of cause that an error's key line states."""
-    if not line:
+    if not line or _GIT_HISTORY.search(line):
         return Cause.UNKNOWN
     if _FORMAT.search(line):
         return Cause.FORMAT

@@ -70,6 +70,8 @@ def rule_in(message: Correction) -> str:
     reaches = [reach_of(sentence) for sentence in sentences]
     needed = _needed_reach(message)
     chosen = [at for at, reach in enumerate(reaches) if reach >= needed][:_MOST_SENTENCES]
+    if not chosen and message.before and _is_taken_as_lasting(message, sentences):
+        chosen = [0]
     if not chosen:
         return ""
     rule = " ".join(sentences[at] for at in chosen)
@@ -92,6 +94,17 @@ def _needed_reach(message: Correction) -> Reach:
 def _is_a_rebuke(message: Correction) -> bool:
     """Whether a bare order is about how Claude works: it says to stop a habit, or Claude takes it as lasting."""
     return bool(_PROMISES.search(message.answer[:300]) or re.search(r"(?i)\b(?:stop|quit) \w+ing", message.said.text))
+
+
+def _is_taken_as_lasting(message: Correction, sentences: list[str]) -> bool:
+    """Whether Claude answers a one-sentence order with a promise about its own future work."""
+    promise = _PROMISES.search(answer := message.answer[:160])
+    is_order = len(sentences) == 1 and len(sentences[0].split()) > 3 and not sentences[0].endswith("?")
+    return (
+        bool(promise and re.search(r"\bI(?:'ll| will| won't)", answer))
+        and is_order
+        and not is_for_the_moment(sentences[0])
+    )
 
 
 def _with_context(rule: str, sentences: list[str], chosen: list[int], before: Step | None) -> str:

@@ -46,10 +46,12 @@ class MistakeFiler:
     ) -> str:
         """Add an occurrence to `same`, or else to a new note for `entry`, and return the path.
 
-        An entry that had gone to the archive comes back.
+        A new entry that is in doubt starts in the archive. One that is there already comes back.
         """
         notes = self.notebook.notes
         path = same.path if same else form.note_path(notes.root, entry.title, entry.id)
+        if not same and entry.archived:
+            path = notes.archive_path(path)
         if same and same.archived:
             path = change.move(path, notes.unarchived_path(path))
         new = form.new_note(replace(entry, created=date.today().isoformat()), project.link if project else "", cited)

@@ -27,6 +27,8 @@ class Episode:
     retry: Call | None = None  # the try that no longer met the error
     silenced_by: Call | None = None  # what turned the check off, if that is how the error went away
 
+    is_tentative: bool = False  # It is a lesson only if it recurs in another session.
+
     @property
     def telling(self) -> Call:
         """The last failure that states the cause. Output that was cut by `tail` may not."""
@@ -115,7 +117,7 @@ def _has_ended(failure: Call, retry: Call) -> bool:
 
 def _cured(episode: Episode, calls: list[Call], run: list[int], following: int) -> Episode | None:
     failed, retry, between = episode.telling, calls[following], calls[run[-1] + 1 : following]
-    if failed.is_throwaway_script and "not found" not in failed.outcome.detail:
+    if failed.is_throwaway_script and not failed.was_misused:
         return None
     if failed.was_misused and retry.failed and retry.was_misused:
         # The second spelling was refused too. What cures that one cures the first.
@@ -126,6 +128,10 @@ def _cured(episode: Episode, calls: list[Call], run: list[int], following: int) 
     repeats = sum(call.signature == failed.signature for call in episode.failures)
     was_hard = repeats >= _HARD_FROM and not failed.runs_tests  # A test fails until the feature is written.
     cure = choose_cure(failed, between, retry, was_hard)
+    # Satisfying a linter at the first try is ordinary work, unless the same rule keeps being broken.
+    has_edited_before = any(call.is_edit for call in calls[run[0] : run[-1]])
+    is_tentative = cause_of(failed) == Cause.LINT and not has_edited_before and any(call.is_edit for call in cure)
+    is_tentative = is_tentative or not failed.signature
     if silenced_by := find_silencing(failed, [*between, retry]):
-        return Episode(episode.failures, (), retry, silenced_by) if cure and failed.signature else None
-    return Episode(episode.failures, tuple(cure), retry) if cure else None
+        return Episode(episode.failures, (), retry, silenced_by, is_tentative) if cure and failed.signature else None
+    return Episode(episode.failures, tuple(cure), retry, is_tentative=is_tentative) if cure else None

@@ -34,11 +34,11 @@ _FUTURE = _any(
     r"|de agora em diante|da próxima vez|désormais|dorénavant|à l'avenir|à partir de maintenant|la prochaine fois"
     r"|\bab (?:jetzt|sofort)|in zukunft|künftig|nächste[ns] mal|merk dir",
     r"впредь|отныне|на будущее|в дальнейшем|в следующий раз|запомни|с этого момента|больше (?:никогда )?не \w+[йи]\b",
-    r"以后|今后|从现在(?:开始|起)|下次|记住|今後|これからは|次から|以降は",
+    r"(?:^|[，,])(?:你|请|我们)?(?:以后|下次)|今后|从现在(?:开始|起)|记住|今後|これからは|次から|以降は",
 )
 _HABIT = _any(
-    _CLAUSE
-    + r"(?:always|never)(?: ever)?,? (?!mind|been|seen|heard|thought|said|had|got|a |the |\w+(?:[^se]s|[^e]ed)\b)\w",
+    _CLAUSE + r"(?:always|never)(?: ever)?,? "
+    r"(?!mind|would|been|seen|heard|thought|said|had|got|a |the |\w+(?:[^se]s|[^e]ed)\b)\w",
     r"\b(?:you|we) (?:(?:should|must|need to|have to|are to) (?:always|never)|(?:always|never) (?!\w+ed\b|said"
     r"|saw|got))",
     r"\b(?:make sure|be sure|remember) (?:to|you) (?:always|never)|\b(?:don't|do not) ever\b|, (?:always|ever)\W*$",
@@ -56,7 +56,9 @@ _HABIT = _any(
     r"|pr|change)",
     r"\b(?:is|are) (?:off.limits|banned|forbidden|not allowed)\b|\bwithout (?:asking|checking with me|my (?:ok"
     r"|approval))",
-    r"\bunless i (?:explicitly )?(?:ask|say|tell)",
+    r"\bunless i (?:explicitly )?(?:ask|say|tell)|\b(?:keep|bear) in mind\b|\b(?:not|no need for you to) ever\b",
+    r"\bi'd (?:much |always )rather\b|\ba general (?:thing|preference)\b|\banything you (?:write|commit)\b",
+    r"\bsin mi permiso|\bpadrão do (?:projeto|time)|\bconvención del (?:proyecto|equipo)",
     _CLAUSE + r"(?:nunca|jamás|siempre|sempre|jamais|toujours|niemals|nie|immer|никогда не|всегда) "
     r"(?!fal[lh]a|d[aá] |sale|me |se |pas |noch|wieder|rien|devuelve|retorna)",
     r"^(?:usa|use|utiliza|utilise|ejecuta|rode|lance|escribe|escreva|écris|mets|haz|faça|fais) (?:siempre"
@@ -75,7 +77,7 @@ _HABIT = _any(
     r"\b(?:ask|check with|tell) me (?:first )?before \w+ing|\bbefore you (?:ever |tell me|say|claim|call)",
     r"sin (?:preguntar|que te lo pida)|sem (?:eu pedir|perguntar)|sans (?:me )?demander|ohne (?:zu fragen"
     r"|rückfrage)|без спрос",
-    r"必ず|絶対に|この(?:プロジェクト|リポジトリ)では",
+    r"(?:必ず|絶対に).*(?:[てで]|ください|こと|ない)[ね。！]?$|この(?:プロジェクト|リポジトリ)では",
 )
 _ORDER = _any(
     r"^(?:please |pls )?(?:don't|do not|dont|stop|quit|avoid|no more) (?!worry|bother|forget|know|think|care"
@@ -119,8 +121,9 @@ _FOR_THE_MOMENT = _any(
     r"por ahora|esta vez|todavía|por enquanto|desta vez|ainda|pour l'instant|cette fois|pas encore|erstmal|vorerst"
     r"|diesmal|noch nicht|\bпока\b|сейчас|этот раз|暂时|这次|先不|先别|今回|とりあえず|一旦",
 )
-# It tells what a program does or should do.
+# It tells what a program does, should do or might do.
 _DESCRIBES = _any(
+    r"\b(?:let's say|for example|suppose|imagine|(?:we|i) (?:could|might)|next time (?:i|it|the))\b",
     r"\bnever ?mind|\b(?:always|never) (?:returns?|shows?|displays?|fails?|crash\w*|loads?|fires?|renders?"
     r"|gets?|works?)\b",
     r"\b(?:(?:it|this|that) (?:always|never)|where|why|whether|if|since|because) we\b|\bi (?:never"
@@ -136,7 +139,7 @@ _COMPLAINS = _any(
     r"|пада|ошибк|失败|报错|失敗|エラー"
 )
 _SETS_A_TASK = _any(
-    r"^(?:please |pls |now |let's |can you |could you )*(?:add|make(?! sure)|create|implement|build|rename"
+    r"^(?:please |pls |now |let's |can you |could you )*(?:spec|add|make(?! sure)|create|implement|build|rename"
     r"|replace|remove"
     r"|delete|change|fix|find|search|show|list|check|look|move|convert|migrate|refactor|explain|grep|apply)\b"
 )
@@ -148,12 +151,13 @@ _OPENING = _any(
     r"|dude|thanks|good|great|look|note|não|non|nein|нет|стоп|不对|不|いや)\s*[,.!:;，。、—–-]+)*\s*(?:(?:and"
     r"|but|also|btw) )?"
 )
+_PASTED = re.compile(r"(?s:```.*?(?:```|$))|(?m:^(?:\s*[>\[$]|\s{4}|.*\.\w+:\d+:).*)")
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=[^\s.!?]))+[.!?。！？]*")
 
 
 def sentences_of(text: str) -> list[str]:
-    """Returns a message's own sentences, without code blocks, quotations and opening words such as "No,"."""
-    prose = re.sub(r"(?s)```.*?(?:```|$)|(?m:^\s*>[^\n]*)", "\n", text.replace("’", "'"))
+    """Returns a message's own sentences, without pasted output, quotations and opening words such as "No,"."""
+    prose = _PASTED.sub("\n", text.replace("’", "'"))
     found = (_OPENING.sub("", each.strip(" -*•"), count=1).strip() for each in _SENTENCE.findall(prose))
     return [sentence for sentence in found if sentence]
 

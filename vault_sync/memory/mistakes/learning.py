@@ -72,7 +72,7 @@ class SessionLearning:
         if not same and entry.found == Detector.CORRECTION:
             same, _ = find_same(entry, self._known.worded(), closeness(self.filer.vectors(), patience=0))
         was_deleted = not same and pitfall.source.id in self._filed
-        if not was_deleted and not (same and same.is_dismissed):
+        if not was_deleted and not (same and (same.is_dismissed or self._is_waiting_to_recur(same))):
             self._write(pitfall, entry, same)
         self._remember(key)
 
@@ -117,6 +117,10 @@ class SessionLearning:
         if mistake and not any(each.session == self.saved.session.path for each in mistake.occurrences):
             self._write(Pitfall(mistake, call.step), replace(mistake, found=Detector.FIX), mistake)
         self._remember(key)
+
+    def _is_waiting_to_recur(self, mistake: Mistake) -> bool:
+        """Whether an archived candidate comes from this session, which is no reason to bring it back."""
+        return mistake.archived and any(each.session == self.saved.session.path for each in mistake.occurrences)
 
     def _count_outcome(self, path: str, worked: bool) -> None:
         if path in self._offered:

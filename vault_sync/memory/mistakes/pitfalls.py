@@ -58,6 +58,7 @@ def pitfall_of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:
         problem=problem,
         error=as_code(failed.outcome.detail) if error else "",
         found=Detector.STRUGGLE if tries >= STRUGGLE_FROM else Detector.FIX,
+        archived=episode.is_tentative,
         program=program,
         is_machine_wide=_is_machine_wide(episode, culprit),
     )
@@ -104,7 +105,7 @@ def _is_machine_wide(episode: Episode, culprit: list[str]) -> bool:
     failed = episode.telling
     if not episode.cure or any(call.is_edit or ".venv" in call.step.text for call in episode.cure):
         return False
-    if cause_of(failed) == Cause.MACHINE:
+    if cause_of(failed) == Cause.MACHINE or "no matches found" in failed.signature:
         return True
     is_own = any(_RUNS_PROJECT_CODE.search(" ".join(words)) for words in failed.all_commands)
     return failed.was_misused and not is_own and bool(set(failed.signature.split()) & set(map(str.lower, culprit)))

@@ -8,7 +8,7 @@ from vault_hook.failures import SETTING_UP, only_reads
 from vault_sync.memory.mistakes.calls import Call, operands_of, task_of
 from vault_sync.memory.mistakes.causes import Cause, cause_of, names_in
 
-_MOST_STEPS, _MOST_CHANGED_WORDS, _MOST_COMMANDS = 2, 4, 3
+_MOST_STEPS, _MOST_CHANGED_WORDS, _MOST_COMMANDS, _MOST_COMMANDS_WITH_FILTERS = 2, 4, 3, 7
 CONFIGURATION = re.compile(
     r"(?i)(?:\.(?:toml|ini|cfg|ya?ml|lock|conf|gradle|kts|properties|mod)|\.env[\w.]*|\.\w+rc|\.\w+ignore|pom\.xml"
     r"|(?:package|config[\w.]*|settings|biome)\.json|\.config\.\w+|requirements[\w-]*\.txt|(?:make|docker|gem|just)file"
@@ -62,11 +62,14 @@ def choose_cure(failed: Call, between: Sequence[Call], retry: Call, was_hard: bo
     settings = [call for call in edits if CONFIGURATION.search(call.step.text)]
     code = [call for call in done if call.may_change_code and call not in settings]
     commands = [call for call in done if call.all_commands and not call.may_change_code]
-    formatters = [call for call in (*commands, retry) if call.formats and not failed.formats][:1]
+    commands = [call for call in commands if len(call.working_words) <= _MOST_COMMANDS]
+    formatters = [call for call in (*commands, retry) if call.formats and call.commands != failed.commands][:1]
     changed = [retry] if _is_changed(failed, retry, cause) else []
     if failed.only_reads and cause != Cause.MISUSE:
         return []  # A search with no match, or a wrong path.
     match cause:
+        case Cause.MISUSE if failed.runs_own_program and "not found" not in failed.outcome.detail:
+            return []
         case Cause.MISUSE:
             return changed or _set_up(failed, commands, settings, must_be_named=False)
         case Cause.FORMAT:
@@ -78,7 +81,7 @@ def choose_cure(failed: Call, between: Sequence[Call], retry: Call, was_hard: bo
         case Cause.CODE if code:
             return _edits_for(failed, edits) if was_hard else []
         case Cause.CODE | Cause.OTHER | Cause.SETUP | Cause.MACHINE:
-            is_in_doubt = bool(code) and cause == Cause.OTHER
+            is_in_doubt = (bool(code) and cause == Cause.OTHER) or (failed.runs_tests and cause == Cause.CODE)
             cure = _set_up(failed, commands, settings, must_be_named=is_in_doubt or bool(changed))
             return cure or ([] if is_in_doubt else changed) or (_edits_for(failed, edits) if was_hard else [])
 
@@ -125,16 +128,21 @@ def _edits_for(failed: Call, edits: list[Call]) -> list[Call]:
 
 def _is_changed(failed: Call, retry: Call, cause: Cause) -> bool:
     """Whether the command was changed in a way that is worth knowing, and not by a typo's mending or a narrower aim."""
+    if len(retry.working_words) > _MOST_COMMANDS or len(retry.all_commands) > _MOST_COMMANDS_WITH_FILTERS:
+        return False  # Which part of a script made the difference cannot be told.
+    if pattern := failed.outcome.detail.partition("no matches found: ")[2]:  # zsh, of a pattern without quotes
+        return pattern not in retry.step.text.split() and any(pattern in words for words in retry.all_commands)
     before, after = (_telling_words(call, cause) for call in (failed, retry))
     removed, added = before - after, after - before
     if any(_is_typo(old, new) for old in removed for new in added):
         return False
     if cause == Cause.MISUSE:
         return bool(removed or added)
-    if len(removed) + len(added) > _MOST_CHANGED_WORDS or len(retry.working_words) > _MOST_COMMANDS:
-        return False  # Which part of so much made the difference cannot be told.
+    if len(removed) + len(added) > _MOST_CHANGED_WORDS:
+        return False
     if removed and not added:
-        return cause != Cause.OTHER or any(word in failed.outcome.text for word in removed if word.startswith("-"))
+        options = [word for word in removed if word.startswith("-")]
+        return any(cause != Cause.OTHER or option in failed.outcome.text for option in options)
     if added:
         # Other tests were run, unless what is new is the way of running them.
         is_narrower = failed.runs_tests and not operands_of(retry.commands[0]) <= operands_of(failed.commands[0])
