@@ -67,6 +67,7 @@ def _stated_in(call: Step, given: dict[str, Any], path: str) -> Iterator[Step]:
                     "\t".join(one_line(kept(string_at(option, key), 400), 1600) for key in ("label", "description"))
                     for option in blocks_in(question.get("options"))[:10]
                 )
+                options += f"\n\t{one_line(kept(string_at(question, 'header'), 100))}"
                 yield replace(
                     call, kind=StepKind.QUESTION, text=kept(string_at(question, "question"), 1000), detail=options
                 )

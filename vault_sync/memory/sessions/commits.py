@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from vault_hook.triggers import EDIT_TOOLS
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions.findings import Commit, source_of
-from vault_sync.memory.sessions.prose import statements_in
+from vault_sync.memory.sessions.prose import all_sentences
 from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
 
 _REASON_BYTES, _MOST_COMMITS = 280, 60
@@ -61,8 +61,8 @@ def commits_of(steps: Sequence[Step], root: str) -> list[Commit]:
 def _reason(body: str) -> str:
     """Return as many of the body's first sentences as fit, but at least one."""
     reason = ""
-    for statement in statements_in(body, is_wrapped=True):
-        sentence = statement.text if statement.text.endswith((".", ":", "。")) else f"{statement.text}."
+    for statement in all_sentences(body, is_wrapped=True):
+        sentence = statement if statement.endswith((".", ":", "。")) else f"{statement}."
         if reason and len(f"{reason} {sentence}".encode()) > _REASON_BYTES:
             break
         reason = f"{reason} {sentence}".strip()

@@ -12,6 +12,7 @@ from enum import StrEnum
 from vault_sync.memory.format.literal import as_line, as_span, one_line
 
 MOST_FILES = 8
+FINDING_BYTES = 230  # 60 tokens, with room for the backslashes that keep it plain text
 _ITEM_BYTES = 4000
 
 

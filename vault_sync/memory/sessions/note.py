@@ -85,7 +85,7 @@ def with_extraction(
     earlier = steps[:saved] if saved or not last_saved else [step for step in steps if step.time <= last_saved]
     steps, earlier = live_steps(steps), live_steps(earlier)
     root = root or next((step.cwd for step in steps if step.cwd), "")
-    gist, before = gist_of(steps), gist_of(earlier)
+    gist, before = gist_of(steps, root), gist_of(earlier, root)
     parts = _with_gist(parts, gist, EXTRACTION)
     if find_part(parts, DECISIONS).writer != EXTRACTION:
         parts = _with_items(parts, ALSO, _decisions([d for d in gist.decisions if d not in before.decisions]))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from vault_sync.memory.format.literal import clean
-from vault_sync.redaction import redact, without_private
+from vault_sync.redaction import PRIVATE, redact, without_private
 
 PROMPT_CHARACTERS, REPLY_CHARACTERS, PLAN_CHARACTERS = 3000, 8000, 20_000
 START = "start"  # the parent of a conversation's first line
@@ -29,7 +29,7 @@ class StepKind(StrEnum):
     REJECTION = "rejection"  # the person stopped the call; detail: the id of the line that says so
     INTERRUPT = "interrupt"
     PLAN = "plan"  # with a tool it is a proposal, approved if that call succeeded; without, it was approved before
-    QUESTION = "question"  # detail: the options, a line each, as label, tab, description
+    QUESTION = "question"  # detail: a line for each option, as label, tab, description; then a tab and the topic
     ANSWER = "answer"  # detail: the question
     DOCUMENT = "document"  # the prose of a markdown file that Claude wrote; detail: its path
     COMMIT = "commit"  # the message given to `git commit`
@@ -97,6 +97,11 @@ def is_scripted(steps: Sequence[Step]) -> bool:
     """Whether a program ran the session. Some editors start the client as a script does, so prompts are counted too."""
     said = [step for step in steps if step.kind in (StepKind.PROMPT, StepKind.COMMAND, StepKind.ANSWER)]
     return len(said) == 1 and said[0].is_headless
+
+
+def has_private_text(steps: Sequence[Step]) -> bool:
+    """Whether the person marked any text as private. The client's own titles and summaries may then repeat it."""
+    return any(step.kind == StepKind.PROMPT and PRIVATE in step.text for step in steps)
 
 
 def remotes_of(steps: Sequence[Step]) -> list[str]:

@@ -1,0 +1,140 @@
+"""Tells a whole session in a few sentences, taken from its request, its commits and its wrap-ups."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.sessions import wording
+from vault_sync.memory.sessions.commits import without_trailers
+from vault_sync.memory.sessions.prose import (
+    all_sentences,
+    passages_in,
+    sentences_in,
+    shortened,
+    tidied,
+    words_of,
+)
+from vault_sync.memory.sessions.steps import Step, StepKind, has_private_text
+from vault_sync.memory.sessions.titles import commit_subject, heading_of
+from vault_sync.memory.sessions.turns import Turn
+
+SUMMARY_BYTES = 780  # 200 tokens, with room for the backslashes that keep it plain text
+_REQUEST_BYTES, _SENTENCE_BYTES, _OTHER_BYTES, _MOST_OTHERS = 150, 220, 150, 8
+_ROUTINE = re.compile(
+    r"(?i)\b(?:here(?:'s| is| are)|summary of|let me|i'll|working tree|(?:pr|pull request) (?:created|is up)|ready (?:to|for))\b"
+    r"|^(?:committed|pushed|document|status)\b|\b(?:committed|pushed) (?:as|to|and|`)|\?$|\b(?:still running|waiting (?:for|on))\b"
+    r"|\b(?:background|sub-?)[\w ]{0,12}agents?\b|^(?:lint|tests?|typecheck)\w*:"
+    r"|\b(?:tests?|checks?|lint\w*|typecheck|build|ci)\b.{0,30}\b(?:pass\w*|clean|green)\b"
+)
+
+
+@dataclass(frozen=True)
+class _Result:
+    """One commit, pull request or wrap-up."""
+
+    weight: float  # how much of the session's work it stands for
+    sentences: tuple[str, ...]  # the most telling first
+    is_retold: bool = False  # a later commit tells of the same work, and better
+
+
+def summary_of(steps: Sequence[Step], turns: Sequence[Turn]) -> str:
+    """Return what was asked, the main result, and the other results in a few words each, within `SUMMARY_BYTES`."""
+    opening = _opening(turns)
+    room = SUMMARY_BYTES - len(f"{opening}\n\nOutcome: \n\nAlso: ".encode())
+    results = [result for result in _results(steps, turns) if result.sentences]
+    if not results:
+        replies = [step.text for step in steps if step.kind == StepKind.REPLY]
+        last_words = shortened(" ".join(all_sentences(replies[-1])), room) if replies else ""
+        return f"{opening}\n\nOutcome: {last_words}".strip() if last_words else opening
+    main, *others = sorted(results, key=lambda result: -result.weight)
+    said = _fitted([shortened(each, _SENTENCE_BYTES) for each in main.sentences], room * 3 // 5, [])
+    notable = [each for each in others[:_MOST_OTHERS] if each.weight >= main.weight / 4]
+    leads = {shortened(each.sentences[0], _OTHER_BYTES): results.index(each) for each in notable if not each.is_retold}
+    also = sorted(_fitted(leads, room - _size(said), said), key=leads.__getitem__)
+    rest = [
+        shortened(sentence, _SENTENCE_BYTES) for result in (main, *notable[:2]) for sentence in result.sentences[:8]
+    ]
+    said += _fitted(rest, room - _size([*said, *also]), [*said, *also])
+    paragraphs = [opening, f"Outcome: {_joined(said)}", f"Also: {_joined(also)}" if also else ""]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _opening(turns: Sequence[Turn]) -> str:
+    """Return the first request. A plan's heading is the note's title already, so a plan gives its motive."""
+    for turn in turns:
+        for step in turn.of_kind(StepKind.PLAN, StepKind.PROMPT, StepKind.COMMAND):
+            if step.kind == StepKind.PLAN:
+                return f"Why: {shortened(next(all_sentences(step.text), heading_of(step.text)), _SENTENCE_BYTES)}"
+            without_folders = re.sub(r"(?<!\S)@?[\w.~-]*(?:/[\w.-]+){2,}/(?=[\w.-])", "", " ".join(step.text.split()))
+            return f"Asked: {one_line(without_folders, _REQUEST_BYTES)}"
+    return ""
+
+
+def _results(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[_Result]:
+    """Yield the session's results in their order."""
+    last_commit = max((at for at, turn in enumerate(turns) if turn.of_kind(StepKind.COMMIT)), default=-1)
+    uncommitted, has_code, written = 0, any(turn.changes_code for turn in turns), set()
+    for at, turn in enumerate(turns):
+        edit_ids = {step.id for step in turn.edits}
+        for step in turn.of_kind(StepKind.CALL, StepKind.COMMIT, StepKind.PULL_REQUEST):
+            if step.kind == StepKind.CALL:
+                uncommitted += step.id in edit_ids
+                continue
+            subject = commit_subject(step.text)
+            body = _telling(without_trailers(step.text).partition("\n")[2], is_wrapped=True)
+            if step.kind == StepKind.PULL_REQUEST:
+                yield _Result(8.0, (f"Opened the pull request “{subject}”", *body))
+            else:
+                yield _Result(2 + uncommitted**0.5 + min(len(body), 3) / 3, (subject, *body))
+                uncommitted = 0
+        for step in turn.of_kind(StepKind.DOCUMENT, StepKind.PLAN):
+            if step.tool and not has_code and (heading := heading_of(step.text)) and heading not in written:
+                written.add(heading)
+                yield _Result(7.5, (f"Wrote “{heading}”", *_abstract(step.text)))
+        if turn.wrap_up:
+            calls, length = len(turn.of_kind(StepKind.CALL)), min(len(turn.wrap_up.text), 1500)
+            weight = len(turn.edits) ** 0.5 + calls**0.5 / 4 + length / 1500
+            is_retold = bool(turn.edits) and at <= last_commit
+            yield _Result(weight * 0.6 if is_retold else weight, _telling(turn.wrap_up.text), is_retold)
+    if not has_private_text(steps):
+        yield from (_Result(7.0, _telling(step.text)) for step in steps[-3:] if step.kind == StepKind.RECAP)
+
+
+def _abstract(document: str) -> list[str]:
+    """Return the sentences with which a document sums itself up."""
+    passages = [each for each in passages_in(document) if wording.ABSTRACT_HEADING.search(each.heading)]
+    return [sentence for each in passages[:3] for sentence in sentences_in(each.text) if not sentence.endswith(":")]
+
+
+def _telling(text: str, is_wrapped: bool = False) -> tuple[str, ...]:
+    """Return the sentences that say what was found or done. Each passage's first comes before any list item's second."""
+    ranked = []
+    for passage in passages_in(text, is_wrapped)[:40]:
+        if wording.CHECKS_HEADING.match(passage.heading) or wording.OPEN_HEADING.search(passage.heading):
+            continue
+        for at, sentence in enumerate(sentences_in(re.sub(r"^\d+\. ", "", passage.text))[:3]):
+            bare = re.sub(r"`[\w./@-]+/([\w.-]+\.\w+)`", r"`\1`", tidied(sentence))
+            least = 6 if sentence.endswith(":") else 4
+            if len(words_of(re.sub(r"`[^`]*`|\S*/\S*", "", bare))) >= least and not _ROUTINE.search(sentence):
+                ranked.append((passage.is_nested or (passage.is_item and at > 0), bare))
+    return tuple(sentence for _, sentence in sorted(ranked, key=lambda each: each[0]))
+
+
+def _fitted(sentences: Iterable[str], room: int, said: Sequence[str]) -> list[str]:
+    """Return the sentences that fit into `room` bytes and add something to what is `said`."""
+    chosen: list[str] = []
+    for sentence in sentences:
+        words = words_of(sentence)
+        is_new = all(len(words & words_of(other)) < 0.7 * len(words) for other in (*said, *chosen))
+        if is_new and _size([*chosen, sentence]) <= room:
+            chosen.append(sentence)
+    return chosen
+
+
+def _joined(sentences: Sequence[str]) -> str:
+    return " ".join(each if each.endswith((".", "!", "…", "。")) else f"{each}." for each in sentences)
+
+
+def _size(sentences: Sequence[str]) -> int:
+    return len(_joined(sentences).encode()) + 1

@@ -1,0 +1,169 @@
+"""Finds what a session left open, by rules. Something said early is open only if nothing later took it up."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from vault_sync.memory.sessions import wording
+from vault_sync.memory.sessions.findings import FINDING_BYTES, Finding, Place, Speaker, source_of
+from vault_sync.memory.sessions.prose import capitalized, overlap, passages_in, sentences_in, shortened, words_of
+from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
+from vault_sync.memory.sessions.titles import heading_of
+from vault_sync.memory.sessions.turns import Turn
+
+PLANNED, UNCOMMITTED = "Planned, not implemented yet: ", "Not committed: "
+_MOST_THREADS, _MOST_FROM_PROSE, _LAST_TURNS = 12, 5, 12
+_SAME = 0.6  # the overlap of words from which two texts are about one thing
+_PLAN_FILE = re.compile(r"(?i)(?:^|[/\\_.-])(?:plans?|specs?|proposals?|rfcs?)[/\\_.-]")
+
+
+def threads_in(steps: Sequence[Step], turns: Sequence[Turn]) -> list[Finding]:
+    """Return the open threads: unfinished tasks, work that stopped half way, and what was said to be left."""
+    tasks = list(dict.fromkeys(_unfinished_tasks(steps)))
+    others: list[Finding] = []
+    for thread in (*_cut_short(turns), *_said_to_be_left(turns[-_LAST_TURNS:])):
+        words = words_of(thread.text)
+        if thread.text.startswith("Next: implement") and any(each.place == Place.PLAN for each in others):
+            continue
+        if len(others) < _MOST_FROM_PROSE and not any(
+            overlap(words, words_of(each.text)) >= _SAME for each in [*tasks[:_MOST_THREADS], *others]
+        ):
+            others.append(thread)
+    return [*tasks, *others][:_MOST_THREADS]
+
+
+def _thread(text: str, step: Step, place: Place) -> Finding:
+    speaker = Speaker.PERSON if step.kind == StepKind.PROMPT else Speaker.CLAUDE
+    return Finding(shortened(capitalized(text), FINDING_BYTES), source_of(step.id), speaker, place)
+
+
+def _unfinished_tasks(steps: Sequence[Step]) -> list[Finding]:
+    done = succeeded(steps)
+    todos: list[Finding] = []
+    tasks: dict[str, Finding] = {}  # by number
+    for step in steps:
+        if step.kind == StepKind.TODOS:
+            todos = [_thread(line, step, Place.TASK) for line in step.text.splitlines() if line]
+        elif step.kind == StepKind.TASK and step.id in done:
+            tasks[done[step.id].detail or step.id] = _thread(step.text, step, Place.TASK)
+        elif step.kind == StepKind.TASK_STATUS and step.text in ("completed", "deleted"):
+            tasks.pop(step.detail, None)
+    return [*todos, *tasks.values()]
+
+
+def _cut_short(turns: Sequence[Turn]) -> Iterator[Finding]:
+    """Yield what the session's course shows to be unfinished, whatever was said."""
+    plan: Step | None = None
+    changed: dict[str, None] = {}  # the files edited since the last commit
+    for turn in turns:
+        edits = {step.id for step in turn.edits}
+        for step in turn.steps:
+            if step.kind == StepKind.PLAN or (step.kind == StepKind.DOCUMENT and _PLAN_FILE.search(step.detail)):
+                plan = step
+            elif step.kind == StepKind.CALL and step.id in edits:
+                changed[re.split(r"[/\\]", step.text)[-1]] = None
+                if not (step.text.endswith(".md") and _PLAN_FILE.search(step.text)):
+                    plan = None
+            elif step.kind == StepKind.COMMIT:
+                changed = {}
+    if plan and (title := heading_of(plan.text)):
+        yield _thread(f"{PLANNED}{title}", plan, Place.PLAN)
+    request = turns[-1].steps[0] if turns and turns[-1].steps else None
+    if not request or request.kind not in (StepKind.PROMPT, StepKind.COMMAND):
+        return
+    if changed and re.search(r"(?i)\bcommit\b", request.text[:80]) and not turns[-1].of_kind(StepKind.COMMIT):
+        if not any("commit" in step.text for step in turns[-1].of_kind(StepKind.CALL) if step.tool):
+            names = ", ".join(f"`{name}`" for name in list(changed)[:4])
+            yield _thread(
+                f"{UNCOMMITTED}the changes to {names}{' and more' if len(changed) > 4 else ''}", request, Place.PROMPT
+            )
+    elif (
+        not turns[-1].of_kind(StepKind.REPLY, StepKind.CALL)
+        and len(request.text) > 20
+        and not request.text.startswith("/")
+    ):
+        yield _thread(f"Not answered: {request.text}", request, Place.PROMPT)
+
+
+def _said_to_be_left(turns: Sequence[Turn]) -> Iterator[Finding]:
+    """Yield what the last turns name as left, the latest first."""
+    later_work: list[frozenset[str]] = []  # the words of each request and result since
+    turns_of_work = 0
+    is_last_reply = True
+    for turn in reversed(turns):
+        is_recent = turns_of_work == 0
+        for step in reversed(turn.steps):
+            for text, place in _left_in(step, turn, is_recent, is_last_reply):
+                words = words_of(text)
+                if len(words) >= 2 and not any(len(words & later) >= _SAME * len(words) for later in later_work):
+                    yield _thread(text, step, place)
+        if turn.wrap_up and len(turn.wrap_up.text) > 150:
+            is_last_reply = False
+        if turn.edits:
+            turns_of_work += 1
+            later_work += [words_of(step.text) for step in turn.of_kind(StepKind.PROMPT, StepKind.COMMIT)]
+
+
+def _left_in(step: Step, turn: Turn, is_recent: bool, is_last_reply: bool) -> Iterator[tuple[str, Place]]:
+    """Yield what one step names as left. Unless no file was changed after it, only what was put off on purpose."""
+    if step.kind == StepKind.PROMPT:
+        sentences = (each for passage in passages_in(step.text) for each in sentences_in(passage.text))
+        cues = [wording.PUT_OFF] if turn.edits or not is_recent else [wording.PUT_OFF, wording.LEFT_OPEN]
+        yield from (
+            (each, Place.PROMPT)
+            for each in sentences
+            if any(cue.search(each) for cue in cues) and not each.endswith("?") and len(each) < 300
+        )
+    elif step is turn.wrap_up:
+        yield from ((text, Place.REPLY) for text in _left_in_prose(step.text, is_recent))
+        if is_last_reply and (offer := _closing_offer(step.text)):
+            yield offer, Place.REPLY
+    elif step.kind in (StepKind.PULL_REQUEST, StepKind.COMMIT):
+        yield from ((text, Place.COMMIT) for text in _left_in_prose(step.text, False, is_wrapped=True))
+    elif (
+        step.kind in (StepKind.RECAP, StepKind.COMPACTION)
+        and is_last_reply
+        and (step.kind == StepKind.RECAP or not turn.edits)
+    ):
+        yield from ((text, Place.SUMMARY) for text in _left_in_prose(step.text, True))
+
+
+def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iterator[str]:
+    # A compaction summary numbers its headings as if they were list items.
+    for passage in passages_in(re.sub(r"(?m)^\d\. ([^\n:]{1,40}):\n  ", r"## \1\n", text), is_wrapped):
+        heading = passage.heading
+        if (
+            passage.is_ticked
+            or wording.SETTLED.search(passage.text)
+            or (passage.is_item and wording.OPTIONS_HEADING.search(heading))
+        ):
+            continue
+        is_listed = wording.OPEN_HEADING.search(heading) and not wording.SETTLED.search(heading)
+        if is_listed and passage.is_item and (is_recent or wording.PUT_OFF.search(heading) or is_wrapped):
+            if not passage.is_nested:
+                # A check that is still to be made reads like a fact without its heading.
+                is_check = wording.CHECKS_HEADING.search(heading) and len(heading) < 60
+                yield f"{heading}: {passage.text}" if is_check else passage.text.rstrip(":")
+            continue
+        sentences = sentences_in(passage.text)
+        for at, sentence in enumerate(sentences):
+            is_left = wording.PUT_OFF.search(sentence) or (is_recent and wording.LEFT_OPEN.search(sentence))
+            if is_left and not sentence.endswith(("?", "？", ":")):
+                needs_context = at and (wording.REFERS_BACK.match(sentence) or len(words_of(sentence)) < 5)
+                yield f"{sentences[at - 1]} {sentence}" if needs_context else sentence
+
+
+def _closing_offer(reply: str) -> str:
+    """Return the next step that a reply ends by offering, or "" if it offers none, or only routine."""
+    passages = passages_in(reply)
+    for sentence in reversed(sentences_in(passages[-1].text) if passages else []):
+        if ready := wording.READY_FOR.search(sentence):
+            return f"Next: {ready[1]}"
+        offer = wording.OFFER.match(sentence)
+        action = (
+            re.split(r",? or (?:would|do|are|is|shall|should|leave)\b", sentence[offer.end() :])[0].rstrip("?")
+            if offer
+            else ""
+        )
+        if len(words_of(action)) >= 3 and not re.match(r"(?i)(?:commit|push|review it|do (?:that|it|this))\b", action):
+            return f"Offered, not done: {action}"
+    return ""

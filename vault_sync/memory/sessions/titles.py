@@ -1,0 +1,127 @@
+"""Finds the title that best names a session's subject."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from vault_sync.memory.sessions import wording
+from vault_sync.memory.sessions.prose import all_sentences, capitalized, overlap, words_of
+from vault_sync.memory.sessions.steps import Step, StepKind, has_private_text
+from vault_sync.memory.sessions.turns import Turn, approved_plans
+from vault_sync.tokens import clipped
+
+_TITLE_BYTES, _FEW_EDITS = 80, 3
+_PLAN_LABEL = re.compile(r"(?i)^(?:implementation )?plan ?[:—–-] *| *[:—–-] (?:implementation )?plan$")
+_COMMIT_TYPE = re.compile(
+    r"^(?:feat|fix|chore|docs|refactor|test|perf|build|ci|style)(?:\([^()]*\))?!?: *|^\[[^\]]*\] *"
+)
+_PATH = re.compile(r"(?<!\S)@?(?!\w+://)[\w.~-]*(?:/[\w.-]+)*/([\w.-]+)/?(?!\S)")
+_CLAUSE_END = re.compile(r"[,;] | [-—–&+(]| (?:and|but|so|because|where|which|when) ")
+_WISH = re.compile(
+    r"(?i)^(?:i'd like your help with|i(?:'d| would) like|i want|i need|i think we should|we need|let'?s|help me)(?: you)?(?: to)? "
+)
+
+
+def title_of(steps: Sequence[Step], turns: Sequence[Turn]) -> str:
+    """Return the session's title."""
+    title = next(filter(None, _titles(steps, turns)), "Session")
+    return capitalized(_first_clause(" ".join(title.replace("`", "").split())).rstrip(" .,:;?!")) or "Session"
+
+
+def heading_of(document: str) -> str:
+    """Return the top heading of a plan or another document, or "" if it does not open with one."""
+    heading = re.search(r"(?m)\A(?:---\n(?:.*\n){1,40}?---\n)?\s*#{1,2} +(.+)", document[:4000])
+    text = _PLAN_LABEL.sub("", heading[1].replace("**", "")) if heading else ""
+    return text if " " in text or not text.isascii() else ""
+
+
+def commit_subject(message: str) -> str:
+    """Return a commit message's first line, without a prefix such as `feat:`."""
+    return capitalized(_COMMIT_TYPE.sub("", message.partition("\n")[0]))
+
+
+def _first_clause(text: str) -> str:
+    """Return the text or, if it is too long for a title, as many of its clauses as fit."""
+    start = clipped(text, _TITLE_BYTES)
+    ends = [
+        end.start()
+        for end in _CLAUSE_END.finditer(text[: len(start) + 10])
+        if len(start) / 2 < end.start() <= len(start)
+    ]
+    if start == text:
+        return text
+    return (
+        text[: ends[-1]] if ends else re.sub(r"(?i)(?: (?:a|an|the|to|of|in|on|for|with|and|or|is|[&+]))+$", "", start)
+    )
+
+
+def _titles(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[str]:
+    """Yield possible titles, the best first."""
+    named = [] if has_private_text(steps) else [step for step in reversed(steps) if step.kind == StepKind.TITLE]
+    yield from (step.text for step in named if step.detail)
+    yield from (heading_of(plan.text) for plan in approved_plans(steps))
+    yield from (step.text for step in named)
+    made = [
+        step
+        for turn in turns
+        for step in turn.of_kind(StepKind.PULL_REQUEST, StepKind.COMMIT, StepKind.DOCUMENT, StepKind.PLAN)
+    ]
+    yield from (commit_subject(step.text) for step in made if step.kind == StepKind.PULL_REQUEST)
+    prompts = [step.text for turn in turns for step in turn.of_kind(StepKind.PROMPT)]
+    request = _request(prompts)
+    documents = [heading_of(step.text) for step in made if step.kind in (StepKind.DOCUMENT, StepKind.PLAN)]
+    commits = [step for step in made if step.kind == StepKind.COMMIT]
+    if all(step.text.endswith(".md") for turn in turns for step in turn.edits):
+        yield from (heading for heading in documents if len(words_of(heading)) > 2)
+    yield _main_commit(commits, turns, prompts[0] if prompts else "")
+    yield request
+    yield from (step.text for step in steps if step.kind == StepKind.COMMAND)
+    yield from (
+        sentence
+        for step in steps
+        if step.kind in (StepKind.PLAN, StepKind.REPLY)
+        for sentence in all_sentences(step.text)
+    )
+
+
+def _main_commit(commits: Sequence[Step], turns: Sequence[Turn], asked: str) -> str:
+    """Return the subject of the commit that fits what was first asked or holds most of the work, or "" if none does."""
+    edits, count = {}, 0
+    for turn in turns:
+        edit_ids = {step.id for step in turn.edits}
+        for step in turn.steps:
+            count += step.kind == StepKind.CALL and step.id in edit_ids
+            if step.kind == StepKind.COMMIT:
+                edits[step.id], count = count, 0
+    total, words = max(sum(len(turn.edits) for turn in turns), _FEW_EDITS), words_of(asked)
+    scored = [
+        (edits[commit.id] / total + overlap(words_of(subject), words), subject)
+        for commit in commits
+        if (subject := commit_subject(commit.text))
+    ]
+    score, subject = max(scored, key=lambda each: each[0], default=(0, ""))
+    # Where the request names a plan or a file and much was committed, no one commit is the subject.
+    return subject if score >= 0.6 and (len(commits) <= 3 or not _PATH.search(asked)) else ""
+
+
+def _request(prompts: Sequence[str]) -> str:
+    """Return the first sentence of the first prompts that names a subject."""
+    sentences = [bare for prompt in prompts[:3] for each in all_sentences(prompt) if (bare := _bare(each))]
+    return next((each for each in sentences if len(words_of(each)) >= 3), sentences[0] if sentences else "")
+
+
+def _bare(sentence: str) -> str:
+    """Return a request without its courtesies, and with commands and paths as words."""
+    filler = wording.FILLER.match(sentence)
+    sentence = _WISH.sub("", sentence[filler.end() :] if filler else sentence)
+    sentence = re.sub(r"^/(?:[\w-]+:)?([\w-]+)(?= )", lambda name: name[1].replace("-", " ") + ":", sentence)
+    sentence = re.sub(
+        r"(?i)^use the (?:[\w-]+:)?([\w-]+) skill (?:for|on|to)", lambda name: name[1].replace("-", " ") + ":", sentence
+    )
+    return _PATH.sub(_path_as_words, sentence)
+
+
+def _path_as_words(path: re.Match[str]) -> str:
+    name = re.sub(r"^\d{4}-\d\d-\d\d-|\.md$", "", path[1])
+    if "." not in name and "-" in name:
+        return name.replace("-", " ")
+    return path[1] if "." in path[1] else path[0]

@@ -1,0 +1,83 @@
+"""A session as a conversation: who said what, and what Claude did for each request."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+
+from vault_hook.triggers import EDIT_TOOLS
+from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
+
+_REQUESTS = (StepKind.PROMPT, StepKind.COMMAND, StepKind.RELAYED)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A request, and the steps up to the next one. Calls that did not succeed are left out."""
+
+    steps: tuple[Step, ...]
+    is_finished: bool = True  # False if the next request came while Claude was still working
+
+    @cached_property
+    def wrap_up(self) -> Step | None:
+        """Claude's last words, if it called nothing after them."""
+        last = next((step for step in reversed(self.steps) if step.kind in (StepKind.REPLY, StepKind.CALL)), None)
+        return (
+            last if last and last.kind == StepKind.REPLY and self.is_finished and not last.text.endswith(":") else None
+        )
+
+    @cached_property
+    def edits(self) -> list[Step]:
+        return [step for step in self.steps if step.kind == StepKind.CALL and step.tool in EDIT_TOOLS]
+
+    @cached_property
+    def changes_code(self) -> bool:
+        return any(not edit.text.endswith(".md") for edit in self.edits)
+
+    def of_kind(self, *kinds: StepKind) -> list[Step]:
+        return [step for step in self.steps if step.kind in kinds]
+
+
+def spoken(steps: Sequence[Step]) -> list[Step]:
+    """Return the steps with all that the person typed as prompts, once each.
+
+    A prompt typed while Claude was busy may stand in the queue alone, or there and again. The reason given for
+    stopping a call is a prompt too.
+    """
+    result = []
+    to_come = Counter(step.text for step in steps if step.kind == StepKind.PROMPT)
+    for step in steps:
+        if step.kind == StepKind.PROMPT:
+            to_come[step.text] -= 1
+        if step.kind != StepKind.QUEUED:
+            result.append(step)
+        is_lone = step.kind == StepKind.QUEUED and not to_come[step.text]
+        if step.text and (is_lone or step.kind == StepKind.REJECTION):
+            result.append(replace(step, kind=StepKind.PROMPT, id=step.detail or step.id))
+    return result
+
+
+def turns_of(steps: Sequence[Step]) -> list[Turn]:
+    """Return the session's turns. A plan that was proposed and not approved is kept, as it may be left open."""
+    done = succeeded(steps)
+    needs_success = (StepKind.CALL, StepKind.COMMIT, StepKind.PULL_REQUEST, StepKind.DOCUMENT)
+    groups: list[list[Step]] = []
+    for step in spoken(steps):
+        if not groups or step.kind in _REQUESTS or (step.kind == StepKind.PLAN and not step.tool):
+            groups.append([])
+        if step.kind == StepKind.CALL and step.id not in done:
+            groups[-1].append(replace(step, tool=""))  # It still shows that Claude went on after its last words.
+        elif step.kind not in needs_success or step.id in done:
+            groups[-1].append(step)
+    # Only a prompt from the queue has no id.
+    return [
+        Turn(tuple(group), not following or bool(following[0].id))
+        for group, following in zip_longest(groups, groups[1:])
+    ]
+
+
+def approved_plans(steps: Sequence[Step]) -> list[Step]:
+    """Return the plans that the person approved."""
+    done = succeeded(steps)
+    return [step for step in steps if step.kind == StepKind.PLAN and (not step.tool or step.id in done)]
