@@ -1,4 +1,4 @@
-"""Merging two versions of a file. Where they clash ours stands, and the caller keeps theirs as a copy."""
+"""Merges two versions of a file. Where they clash ours stands, and the caller keeps theirs as a copy."""
 
 import json
 import re
@@ -10,12 +10,15 @@ from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.notes.keys import Keyed, key_lines, split_keys
 from vault_sync.notes.line_edits import Hunk, ended_lines, hunks, with_text
+from vault_sync.notes.merge_sessions import settle_sections
+from vault_sync.vault.marks import check_of
 from vault_sync.vault.note import MAX_NOTE_BYTES
+from vault_sync.vault.ownership import is_session_note
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.records import STATUSES, is_record
 
 _LINE_LISTS = (".gitignore", ".vault-sync-ignore", ".vault-sync-allow", ".vault-sync-forgotten")
-_LATEST_WINS, _EARLIEST_WINS = ("updated", "modified"), ("created", "date")
+_LATEST_WINS, _EARLIEST_WINS = ("updated", "modified"), ("created", "date", "started")
 _ABSENT = object()
 
 
@@ -26,7 +29,7 @@ class Merged:
 
 
 def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
-    """`base` is None when each side created the file."""
+    """Merge two versions of a file. `base` is None when each side created the file."""
     if ours == base or theirs in (base, ours):
         return Merged(theirs if ours == base else ours)
     if max(len(ours), len(theirs)) > MAX_NOTE_BYTES:
@@ -43,9 +46,9 @@ def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> Mer
         elif not path.lower().endswith((".md", ".txt")):
             return Merged(ours, True)  # Merged by line, a canvas or a script might no longer load.
         elif base is not None:
-            text, clashed = _merge_note(old, mine, other)
+            text, clashed = _merge_note(path, old, mine, other)
         elif _is_one_entry(path, mine, other):
-            text, clashed = _merge_note(_shared(mine, other), mine, other)
+            text, clashed = _merge_note(path, None, mine, other)
         else:
             return Merged(theirs) if other.startswith(mine) else Merged(ours, not mine.startswith(other))
         return Merged(with_text(ours, text), clashed)
@@ -74,7 +77,7 @@ def merge_lines(base: list[str], ours: list[str], theirs: list[str]) -> tuple[li
 
 
 def _line_by_line(changes: list[Hunk]) -> Iterator[Hunk]:
-    """As small as they can be, so that only changes to the very same line meet."""
+    """Yield the changes cut as small as they can be, so that only changes to the very same line meet."""
     for start, end, lines in changes:
         if start < end and len(lines) in (0, end - start):
             yield from ((at, at + 1, lines[at - start : at - start + 1]) for at in range(start, end))
@@ -91,7 +94,7 @@ def _applied(base: list[str], start: int, end: int, changes: list[tuple[int, int
 
 
 def _settle(base: list[str], ours: list[str], theirs: list[str]) -> tuple[list[str], bool]:
-    """One stretch that either side, or both, changed."""
+    """Merge one run of lines that either side changed. Also returns whether the two clash."""
     if theirs in (base, ours) or ours == base:
         return theirs if ours == base else ours, False
     if not base:  # Both added lines at one place.
@@ -112,18 +115,31 @@ def _settle(base: list[str], ours: list[str], theirs: list[str]) -> tuple[list[s
 
 
 def _union(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
-    """What either added, less what either removed."""
+    """Return the items with what either side added, and without what either removed."""
     removed, seen = set(base) - set(theirs), {*base, *ours}
     return [item for item in ours if item not in removed] + [item for item in theirs if item not in seen]
 
 
-def _merge_note(base: str, ours: str, theirs: str) -> tuple[str, bool]:
-    old, mine, other = map(split_keys, (base, ours, theirs))
-    lines, clashed = merge_lines(ended_lines(old.body), ended_lines(mine.body), ended_lines(other.body))
-    is_ours = bool(mine.keys.keys() & {"id", "session"})
+def _merge_note(path: str, base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
+    """Merge the body and each property by itself. With no base, each side is taken to have only added."""
+    old, mine, other = map(split_keys, (base or "", ours, theirs))
+    is_session = all(is_session_note(path, text.encode(), read_properties(text)) for text in (ours, theirs))
+    bodies, settled = [old.body, mine.body, other.body], dict[str, str]()
+    later = max(mine, other, key=lambda note: note.keys.get("updated", ""))
+    if is_session:
+        bodies, settled = settle_sections(old.body, mine.body, other.body, is_ours_later=later is mine)
+    if base is None:
+        bodies[0] = _shared(bodies[1], bodies[2])
+    lines, clashed = merge_lines(*map(ended_lines, bodies))
+    lines = [settled.get(line, line) for line in lines]
+    is_ours = is_session or "id" in mine.keys
+    # Each save sets these anew, and a title that has a check is not the person's.
+    rewritten = {"branch", *(("title", "title_check") if _has_title_check(ours) and _has_title_check(theirs) else ())}
     keys = {}
     for key in {**mine.keys, **other.keys}:
         keys[key], is_clash = _merge_key(key, is_ours, *(note.keys.get(key, "") for note in (old, mine, other)))
+        if is_clash and is_session and key in rewritten:
+            keys[key], is_clash = later.keys[key], False
         clashed |= is_clash
     opening, is_clash = merge_lines(*(ended_lines(note.opening) for note in (old, mine, other)))
     if not any(keys.values()) and len(opening) < 2 and not (mine.opening and other.opening):
@@ -131,6 +147,11 @@ def _merge_note(base: str, ours: str, theirs: str) -> tuple[str, bool]:
     head = "".join(opening)
     head = head if head.lstrip().startswith("---") and head.count("---\n") == 1 else mine.opening or other.opening
     return Keyed(head, keys, mine.closing or other.closing, "".join(lines)).text, clashed or is_clash
+
+
+def _has_title_check(text: str) -> bool:
+    properties = read_properties(text)
+    return properties.first("title_check") == check_of(properties.first("title"))
 
 
 def _merge_key(key: str, is_ours: bool, base: str, ours: str, theirs: str) -> tuple[str, bool]:
@@ -142,7 +163,11 @@ def _merge_key(key: str, is_ours: bool, base: str, ours: str, theirs: str) -> tu
     if are_lists and (is_ours or not both_replaced) and (items := _union(old, mine, other)):
         return ours if items == mine else key_lines(ours.partition(":")[0], items), False
     if len(mine) == len(other) == ours.count("\n") == theirs.count("\n") == 1:
-        if key in _LATEST_WINS + _EARLIEST_WINS * is_ours and mine[0][:4].isdigit() and other[0][:4].isdigit():
+        if (
+            (key in _LATEST_WINS or (is_ours and key in _EARLIEST_WINS))
+            and mine[0][:4].isdigit()
+            and other[0][:4].isdigit()
+        ):
             return ours if (mine > other) == (key in _LATEST_WINS) else theirs, False
         if is_ours and key == "status" and {*mine, *other} <= {*STATUSES}:
             return ours if STATUSES.index(mine[0]) >= STATUSES.index(other[0]) else theirs, False
@@ -152,7 +177,7 @@ def _merge_key(key: str, is_ours: bool, base: str, ours: str, theirs: str) -> tu
 
 
 def _is_flat_list(lines: str, values: list[str]) -> bool:
-    """With nothing in it, such as a comment, a number or a nested map, that writing its items again would lose."""
+    """Whether a list can be written again from its items. A comment, a number or a nested map would be lost."""
     first, *rest = ended_lines(lines)
     if " #" in lines or "{" in lines or any(re.fullmatch(r"[-+.\d]+|true|false", value) for value in values):
         return False
@@ -160,21 +185,26 @@ def _is_flat_list(lines: str, values: list[str]) -> bool:
 
 
 def _is_one_entry(path: str, ours: str, theirs: str) -> bool:
-    """The same list of facts, project, mistake or session, begun on two machines."""
-    mine, other = (read_properties(text).first("id", "session") for text in (ours, theirs))
+    """Whether both are the same list of facts, project, mistake or session, begun on two machines."""
+    mine, other = (_entry_id(path, text) for text in (ours, theirs))
     return path.rpartition("/")[2] == "facts.md" or bool(mine and mine == other)
 
 
+def _entry_id(path: str, text: str) -> str:
+    properties = read_properties(text)
+    return properties.first("session" if is_session_note(path, text.encode(), properties) else "id")
+
+
 def _shared(ours: str, theirs: str) -> str:
-    """The lines that both bodies have: a base from which each side has only added."""
-    lines = ended_lines(split_keys(ours).body)
-    for start, end, _ in reversed(hunks(lines, ended_lines(split_keys(theirs).body))):
+    """Return the lines that both bodies have: a base from which each side has only added."""
+    lines = ended_lines(ours)
+    for start, end, _ in reversed(hunks(lines, ended_lines(theirs))):
         del lines[start:end]
     return "".join(lines)
 
 
 def _merge_settings(base: Any, ours: Any, theirs: Any) -> Any:
-    """Obsidian's own settings are not worth a conflict: where both changed one, ours holds."""
+    """Merge Obsidian's own settings. They are not worth a conflict, so where both changed one, ours holds."""
     if ours == base:
         return theirs
     if isinstance(ours, dict) and isinstance(theirs, dict):

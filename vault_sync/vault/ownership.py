@@ -4,10 +4,11 @@ import re
 
 from vault_sync.encoding import decode
 from vault_sync.vault.layers import Layer
+from vault_sync.vault.marks import MARK
 from vault_sync.vault.properties import Properties
 from vault_sync.vault.records import short_id
 
-_SECTION_MARK = re.compile(r"^%% by \w+(?: at \S+)?, check [0-9a-f]{8} %%", re.MULTILINE)
+_SECTION_MARK = re.compile(f"^{MARK.pattern}", re.MULTILINE)
 
 
 def is_session_note(path: str, data: bytes, properties: Properties) -> bool:

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 from vault_sync.vault.inline import plain_text
 from vault_sync.vault.markdown import parse_document
+from vault_sync.vault.marks import MARK, check_of, marked_section
 from vault_sync.vault.properties import read_properties
-from vault_sync.vault.records import short_id
 
-_MARK = re.compile(r"%% by (\w+)(?: at (\S+))?, check ([0-9a-f]{8}) %%")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) +(?:\[(.)\] +)?(.*)")
 
 
 @dataclass(frozen=True)
 class Part:
+    """One section of a note."""
+
     title: str  # "" for all before the first section
     source: str  # as it stands in the note, its heading included
     text: str = ""  # under the heading, without the mark
@@ -23,7 +24,7 @@ class Part:
     at: str = ""  # how far the writer had got
 
     def items(self) -> list[str]:
-        """Its list items, less those that are ticked off; or else its paragraphs."""
+        """Return its list items without those that are ticked off or, if it is no list, its paragraphs."""
         matches = list(filter(None, map(_ITEM.fullmatch, self.shown.split("\n"))))
         found = [match[2] for match in matches if (match[1] or " ") == " "] if matches else self.shown.split("\n\n")
         return [" ".join(item.split()) for item in found if item.strip()]
@@ -39,6 +40,7 @@ class Part:
 
 
 def split_parts(text: str) -> list[Part]:
+    """Return a note's sections, after a part for all that comes before them."""
     document = parse_document(text, read_properties(text).lines)
     lines, shown = text.split("\n"), document.text.split("\n")
     heads = [section for section in document.sections if section.level in (1, 2)]
@@ -47,9 +49,9 @@ def split_parts(text: str) -> list[Part]:
     parts = [Part("", "\n".join(lines[: ends[0]]), shown="\n".join(shown[first : ends[0]]).strip())]
     for section, end in zip(heads, ends[1:], strict=True):
         body = "\n".join(lines[section.body : end]).strip()
-        mark = _MARK.match(body)
+        mark = MARK.match(body)
         body = body[mark.end() :].strip() if mark else body
-        writer = mark[1] if mark and mark[3] == _check(body) else ""
+        writer = mark[1] if mark and mark[3] == check_of(body) else ""
         source, visible = "\n".join(lines[section.start : end]), "\n".join(shown[section.body : end]).strip()
         parts.append(Part(plain_text(section.path[-1]), source, body, visible, writer, (mark and mark[2]) or ""))
     return parts
@@ -60,19 +62,18 @@ def join_parts(parts: Sequence[Part]) -> str:
 
 
 def find_part(parts: Sequence[Part], title: str) -> Part:
-    """An empty part, which anyone may write, if the note has none of that title."""
+    """Return the part of this title, or an empty one, which anyone may write."""
     return next((part for part in parts if part.title.casefold() == title.casefold()), Part(title, ""))
 
 
 def new_part(title: str, text: str, writer: str = "", at: str = "") -> Part:
-    """With no writer it is unmarked."""
+    """Return a section with this text, marked as the writer's if there is one."""
     text = text.strip()
-    mark = f"%% by {writer}{f' at {at}' if at else ''}, check {_check(text)} %%\n" if writer else ""
-    return Part(title, f"## {title}\n{mark}" + (f"\n{text}\n" if text else ""), text, text, writer, at)
+    return Part(title, marked_section(title, text, writer, at), text, text, writer, at)
 
 
 def with_part(parts: Sequence[Part], new: Part, order: Sequence[str] = ()) -> list[Part]:
-    """In the place of its namesake, or else before the first that `order` puts after it."""
+    """Return the parts with `new` replacing the one of its title, or else before the first that `order` puts later."""
     if (old := find_part(parts, new.title)).source:
         return [new if part is old else part for part in parts]
     later = order[order.index(new.title) + 1 :] if new.title in order else ()
@@ -81,7 +82,7 @@ def with_part(parts: Sequence[Part], new: Part, order: Sequence[str] = ()) -> li
 
 
 def extended(part: Part, lines: Sequence[str]) -> Part:
-    """With those of the list's lines that it lacks. All that is there stays as it is."""
+    """Return the part with those of the list items added that it lacks. All that is there stays as it is."""
     present = {_item_text(line) for line in part.source.split("\n")}
     new = [line for line in dict.fromkeys(lines) if _item_text(line) not in present]
     if not new:
@@ -96,8 +97,3 @@ def _item_text(line: str) -> str:
     """Return what a list item says, without its bullet, checkbox and comments."""
     item = _ITEM.fullmatch(line)
     return " ".join(re.sub(r"%%.*?%%", "", item[2] if item else line).split())
-
-
-def _check(text: str) -> str:
-    """Blind to spacing, which editors change by themselves."""
-    return short_id(*text.split())

@@ -9,11 +9,13 @@ from vault_sync.memory.sessions.steps import Step
 
 _RECOMMENDED = re.compile(r" ?\([^()]*(?:recommended|recomendad|recommandé|empfohlen|рекоменд|推荐|推奨)[^()]*\)", re.I)
 _NAMES_OPTION = re.compile(
-    r"(?i)(?:^(?:\S+ ){0,3}?|\b(?:option|approach|do|with|say|go for) )[#(]?([1-9]|(?-i:[A-D])|[a-d](?=\W*$))(?:[.,!)]?$|[.,!)] | (?=please|pls|but|and|as|is|sounds|seems|\W))"
+    r"(?i)(?:^(?:\S+ ){0,3}?|\b(?:option|approach|do|with|say|go for) )[#(]?([1-9]|(?-i:[A-D])"
+    r"|[a-d](?=\W*$))(?:[.,!)]?$|[.,!)] | (?=please|pls|but|and|as|is|sounds|seems|\W))"
 )
 _OPTION = re.compile(r"(?:#{1,6} |[-*] )?\**(?:(?:[^\W\d]+ )?\(?([1-9A-Da-d])(?:[.):]| [—–-]|\*\*))\** *(.+)")
 _AGREES = re.compile(
-    r"(?i)(?:(?:yes|yep|yeah|y|ok|okay|sure|agreed?|please|pls|sounds good|go ahead|go for it|(?:let'?s )?do (?:it|that|both)"
+    r"(?i)(?:(?:yes|yep|yeah|y|ok|okay|sure|agreed?|please|pls|sounds good|go ahead|go for it|(?:let'?s )?do (?:it"
+    r"|that|both)"
     r"|да|давай|sí|sim|oui|ja|好的?|はい)\b[\s,.!]*)+"
 )
 _RECOMMENDS = re.compile(

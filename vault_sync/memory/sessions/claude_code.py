@@ -48,7 +48,7 @@ def steps_of(entry: dict[str, Any]) -> list[Step]:
         case "assistant" if not entry.get("isApiErrorMessage"):
             return list(_of_assistant(entry, _line(entry)))
         case "queue-operation" if entry.get("operation") == "enqueue":
-            said = _in_users_role(text_in(entry.get("content")), _line(entry))
+            said = in_users_role(text_in(entry.get("content")), _line(entry))
             is_prompt = said.kind == StepKind.PROMPT and said.text and not said.text.startswith("/")
             return [replace(said, kind=StepKind.QUEUED)] if is_prompt else []
         case "system" if entry.get("subtype") == "away_summary":
@@ -69,7 +69,7 @@ def blocks_of(entry: dict[str, Any]) -> list[dict[str, Any]]:
     return blocks_in(message.get("content") if isinstance(message, dict) else None)
 
 
-def plan_in(prompt: str) -> str:
+def _plan_in(prompt: str) -> str:
     """Return the approved plan with which the client opened a session, or "" if the prompt is something else."""
     if not prompt.startswith(_PLAN_OPENING):
         return ""
@@ -101,14 +101,14 @@ def _of_user(entry: dict[str, Any], line: Step) -> Iterator[Step]:
     if entry.get("isCompactSummary"):
         said = replace(line, kind=StepKind.COMPACTION, text=kept(text, PLAN_CHARACTERS))
     else:
-        said = _in_users_role(text, line)
+        said = in_users_role(text, line)
     if said.kind == StepKind.PROMPT and isinstance(origin, dict) and origin.get("kind", "human") != "human":
         said = replace(said, kind=StepKind.RELAYED)
     if said.text:
         yield said
 
 
-def _in_users_role(text: str, line: Step) -> Step:
+def in_users_role(text: str, line: Step) -> Step:
     """Return the step for text that came as the user's, by who really wrote it. It has no text if the client did."""
     text = without_injected(text).strip()
     if _BY_THE_CLIENT.match(text):
@@ -117,7 +117,7 @@ def _in_users_role(text: str, line: Step) -> Step:
         return replace(line, kind=StepKind.RELAYED, text=kept(text, PROMPT_CHARACTERS))
     if text.startswith(_COMPACTED):
         return replace(line, kind=StepKind.COMPACTION, text=kept(text, PLAN_CHARACTERS))
-    if plan := plan_in(text):
+    if plan := _plan_in(text):
         return replace(line, kind=StepKind.PLAN, text=kept(plan, PLAN_CHARACTERS))
     if text.startswith("<command-"):
         name, words = (

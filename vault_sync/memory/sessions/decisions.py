@@ -155,10 +155,11 @@ def _in_prose(passages: Sequence[Passage], weight: float, is_reply: bool = False
     """Yield the candidates in Claude's writing. `weight` is what standing in this kind of text counts for."""
     for passage in passages:
         heading = passage.heading
-        if wording.DECISIONS_HEADING.search(heading) and len(heading) < 60 and not wording.OPEN_HEADING.search(heading):
-            if passage.is_item and not passage.is_nested and not passage.text.endswith((":", "?")):
-                yield _Candidate(tidied(passage.text), STATED, heading)
-                continue
+        lists_decisions = len(heading) < 60 and wording.DECISIONS_HEADING.search(heading)
+        is_whole_item = passage.is_item and not passage.is_nested and not passage.text.endswith((":", "?"))
+        if lists_decisions and is_whole_item and not wording.OPEN_HEADING.search(heading):
+            yield _Candidate(tidied(passage.text), STATED, heading)
+            continue
         if any(
             wording.CHECKS_HEADING.search(each) or wording.OPEN_HEADING.search(each)
             for each in passage.headings[1:][-2:] or passage.headings

@@ -1,6 +1,5 @@
-"""A session's note. Of its three writers, none undoes a better one or the person."""
+"""Writes a session's note. Of its three writers, none undoes the work of a better one or of the person."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,19 +7,27 @@ from vault_sync.memory.format.literal import as_line, as_span, as_text, file_nam
 from vault_sync.memory.format.parts import Part, extended, find_part, join_parts, new_part, split_parts, with_part
 from vault_sync.memory.sessions.commands import commands_of
 from vault_sync.memory.sessions.commits import commits_of
-from vault_sync.memory.sessions.extract import dialogue, gist_of
-from vault_sync.memory.sessions.findings import Finding, Gist, command_line, commit_line, finding_line
-from vault_sync.memory.sessions.steps import Step, StepKind, is_scripted, live_steps, remotes_of
+from vault_sync.memory.sessions.dialogue import has_other_messages, updated_dialogue
+from vault_sync.memory.sessions.extract import gist_of
+from vault_sync.memory.sessions.findings import (
+    Finding,
+    Gist,
+    command_line,
+    commit_line,
+    finding_line,
+    read_finding,
+    source_of,
+)
+from vault_sync.memory.sessions.steps import Step, is_scripted, live_steps, remotes_of
 from vault_sync.notes.keys import Value, with_properties
+from vault_sync.vault.marks import Writer, check_of
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.records import TIME, short_id
 
-EXTRACTION, MODEL, CLAUDE = WRITERS = ("extraction", "model", "claude")  # each better than the one before
 SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS = "Summary", "Hand-off", "Decisions", "Also decided", "Open threads"
 FILES, LINKS, CHECKPOINTS, DIALOGUE = "Files changed", "Links", "Checkpoints", "Dialogue"
 COMMITS, COMMANDS = "Commits", "Commands"
 ORDER = (SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS, COMMITS, COMMANDS, FILES, LINKS, CHECKPOINTS, DIALOGUE)
-MAX_DIALOGUE_CHARACTERS = 1_000_000
 _ITEM_BYTES, _NAME_BYTES = 4000, 60
 
 
@@ -38,19 +45,44 @@ class Heading:
 
 
 def note_path(root: str, heading: Heading) -> str:
-    """The id may have any form, so only its hash goes into the name."""
+    """Return the path of a new note. The id may have any form, so only its hash goes into the name."""
     name = f"{heading.started[:10]} {file_name(heading.title, _NAME_BYTES)} ({short_id(heading.session)})"
     return f"{root}sessions/{heading.started[:4]}/{name}.md"
 
 
 def with_title(text: str, path: str, title: str) -> str:
-    """Only in place of the one that the note was named after: any other is the person's."""
-    is_ours = f" {file_name(read_properties(text).first('title'), _NAME_BYTES)} (" in path
-    return with_properties(text, {"title": title}) if title and is_ours else text
+    """Return the note with Claude's title, unless its present one is the person's."""
+    return with_properties(text, {"title": title, "title_check": ""}) if title and _has_our_title(text, path) else text
+
+
+def with_extracted_title(text: str, path: str, title: str, steps: Sequence[Step]) -> str:
+    """Return the note with a better title than extraction had found before. The file keeps its name, for the links."""
+    properties = read_properties(text)
+    old = " ".join(properties.first("title").casefold().split())
+    if old == title.casefold() or not _has_our_title(text, path):
+        return text
+    # A name holds only the start of a long title, so it does not show an edit of the rest.
+    is_known = properties.first("title_check") or len(old.encode()) < _NAME_BYTES
+    if is_known or any(old in " ".join(step.text.casefold().split()) for step in steps):
+        return with_properties(text, {"title": title, "title_check": check_of(title)})
+    return text
+
+
+def with_title_of(model: str, text: str, path: str) -> str:
+    """Return the note with the title of the note `model`, unless its own is the person's."""
+    properties = read_properties(model)
+    title = {key: properties.first(key) for key in ("title", "title_check")}
+    return with_properties(text, title) if _has_our_title(text, path) else text
+
+
+def _has_our_title(text: str, path: str) -> bool:
+    properties = read_properties(text)
+    title, check = properties.first("title"), properties.first("title_check")
+    return check == check_of(title) if check else f" {file_name(title, _NAME_BYTES)} (" in path
 
 
 def with_heading(text: str, heading: Heading) -> str:
-    """What the person may have corrected is set only once."""
+    """Return the note with its properties. Those that the person may have corrected are set only once."""
     old = read_properties(text)
     first: dict[str, Value] = {
         "title": heading.title,
@@ -74,47 +106,67 @@ def with_extraction(
     steps: Sequence[Step],
     saved: int,
     files: Sequence[str],
-    links: Sequence[str],
+    links: Sequence[str] | None,
     checkpoint: str,
     root: str = "",
 ) -> str:
-    """The first `saved` steps are in the note already. A part that is someone else's gets only what came after them."""
+    """Return the note brought up to date with a session's steps, of which it has the first `saved` already.
+
+    A section that is the person's or a better writer's gets only what came after those. With None for
+    `links`, that section stays as it is.
+    """
     parts = split_parts(text)
     last_saved = max(TIME.findall(find_part(parts, CHECKPOINTS).text), default="")
-    # With the state lost, the note itself says how far it goes.
+    # With this machine's state lost, the note itself says how far it goes.
     earlier = steps[:saved] if saved or not last_saved else [step for step in steps if step.time <= last_saved]
-    steps, earlier = live_steps(steps), live_steps(earlier)
-    root = root or next((step.cwd for step in steps if step.cwd), "")
-    gist, before = gist_of(steps, root), gist_of(earlier, root)
-    parts = _with_gist(parts, gist, EXTRACTION)
-    if find_part(parts, DECISIONS).writer != EXTRACTION:
-        parts = _with_items(parts, ALSO, _decisions([d for d in gist.decisions if d not in before.decisions]))
-    if find_part(parts, THREADS).writer != EXTRACTION:
-        parts = _with_items(parts, THREADS, _threads([t for t in gist.open_threads if t not in before.open_threads]))
-    for title, lines in (
-        (COMMITS, [commit_line(commit) for commit in commits_of(steps, root)]),
-        (COMMANDS, [command_line(command) for command in commands_of(steps, root)]),
-    ):
-        if lines or find_part(parts, title).source:
-            parts = _written(parts, title, lines, EXTRACTION)
-    parts = _written(parts, FILES, [f"- {as_span(file)}" for file in files], EXTRACTION)
-    parts = _written(parts, LINKS, [f"- {link}" for link in links], EXTRACTION)
-    parts = _with_items(parts, CHECKPOINTS, [checkpoint] * bool(checkpoint))
-    text = _counted(_with_dialogue(parts, dialogue(steps), dialogue(earlier)))
-    return with_properties(text, {"scripted": "true" if is_scripted(steps) else "", "remotes": remotes_of(steps)})
+    was_written = bool(earlier) and len(parts) > 1
+    live, root = live_steps(steps), root or next((step.cwd for step in steps if step.cwd), "")
+    gist, sources = gist_of(live, root), {source_of(step.id) for step in steps}
+    is_shared = has_other_messages(find_part(parts, DIALOGUE), steps)
+    extracted = {
+        SUMMARY: [_summary(gist)],
+        DECISIONS: _decisions(gist.decisions),
+        THREADS: _threads(gist.open_threads),
+        COMMITS: [commit_line(commit) for commit in commits_of(live, root)],
+        COMMANDS: [command_line(command) for command in commands_of(live, root)],
+        FILES: [f"- {as_span(file)}" for file in files],
+    }
+    if links is not None:
+        extracted[LINKS] = [f"- {link}" for link in links]
+    for title, lines in extracted.items():
+        old = find_part(parts, title)
+        # The other sections are written even when empty, so one that is missing was deleted by the person.
+        is_wanted = bool(lines) if title in (COMMITS, COMMANDS) else not was_written
+        if old.source or is_wanted:
+            parts = _written(
+                parts, title, [*_from_elsewhere(old, lines, sources, is_shared), *lines], Writer.EXTRACTION
+            )
+    parts = _without_sources(parts, sources - {source_of(step.id) for step in live})
+    if len(earlier) < len(steps):
+        parts = _with_later_findings(parts, gist, live_steps(earlier), root)
+    dialogue = updated_dialogue(find_part(parts, DIALOGUE), steps, earlier, knows_how_far=bool(saved))
+    is_new = len(earlier) < len(steps) or dialogue.at != find_part(parts, DIALOGUE).at
+    if checkpoint and is_new:
+        parts = _with_items(parts, CHECKPOINTS, [checkpoint])
+    text = _joined(with_part(parts, dialogue, ORDER) if dialogue.source else parts)
+    remotes = sorted({*read_properties(text).all("remotes"), *remotes_of(live)})
+    return with_properties(
+        text, {"scripted": "true" if is_scripted(live) and not is_shared else "", "remotes": remotes}
+    )
 
 
 def with_model_gist(text: str, gist: Gist) -> str:
-    return _counted(_with_gist(split_parts(text), gist, MODEL))
+    """Return the note with a model's summary, decisions and threads in place of the extracted ones."""
+    return _joined(_with_gist(split_parts(text), gist))
 
 
 def with_claudes_gist(
     text: str, summary: str, decided: Sequence[str], threads: Sequence[str] | None, handoff: str
 ) -> str:
-    """Claude's decisions add up. What it says of a part that the person has edited goes below their text."""
+    """Return the note with Claude's own account. Its decisions add up, and go below any text of the person's."""
     parts = split_parts(text)
     listed = find_part(parts, DECISIONS)
-    known = listed.text.split("\n") if listed.writer == CLAUDE else []
+    known = listed.text.split("\n") if listed.writer == Writer.CLAUDE else []
     written = {
         SUMMARY: [as_text(summary)],
         HANDOFF: [as_text(handoff)] if handoff.strip() else None,
@@ -125,71 +177,85 @@ def with_claudes_gist(
         if lines is not None:
             part = find_part(parts, title)
             is_free = part.writer or not part.source
-            parts = _written(parts, title, lines, CLAUDE) if is_free else _with_items(parts, title, lines)
-    return _counted(parts)
+            parts = _written(parts, title, lines, Writer.CLAUDE) if is_free else _with_items(parts, title, lines)
+    return _joined(parts)
 
 
-def _with_gist(parts: list[Part], gist: Gist, writer: str) -> list[Part]:
-    summary = "\n\n".join(as_line(each, _ITEM_BYTES) for each in gist.summary.split("\n\n"))
-    parts = _written(parts, SUMMARY, [summary], writer)
-    parts = _written(parts, DECISIONS, _decisions(gist.decisions), writer)
-    return _written(parts, THREADS, _threads(gist.open_threads), writer)
+def with_link_replaced(old: str, new: str, text: str) -> str:
+    """Return the note with a link in its Links section replaced. The section stays its writer's."""
+    parts = split_parts(text)
+    part = find_part(parts, LINKS)
+    return (
+        join_parts(with_part(parts, new_part(LINKS, part.text.replace(old, new), part.writer))) if part.writer else text
+    )
 
 
-def _written(parts: list[Part], title: str, lines: Sequence[str], writer: str) -> list[Part]:
-    old = find_part(parts, title)
-    if old.source and old.writer not in WRITERS[: WRITERS.index(writer) + 1]:
+def _with_gist(parts: list[Part], gist: Gist) -> list[Part]:
+    parts = _written(parts, SUMMARY, [_summary(gist)], Writer.MODEL)
+    parts = _written(parts, DECISIONS, _decisions(gist.decisions), Writer.MODEL)
+    return _written(parts, THREADS, _threads(gist.open_threads), Writer.MODEL)
+
+
+def _from_elsewhere(part: Part, lines: Sequence[str], sources: set[str], is_shared: bool) -> list[str]:
+    """Return the section's lines that came from another machine's copy of the session, which a rewrite must keep."""
+    if part.title in (FILES, COMMANDS):
+        own = {line.rpartition("`")[0] for line in lines}
+        return [line for line in part.item_lines() if is_shared and line.rpartition("`")[0] not in own]
+    return [line for line in part.item_lines() if (source := _source(line)) and source not in sources]
+
+
+def _without_sources(parts: list[Part], rewound: set[str]) -> list[Part]:
+    """Return the parts without what was saved from a branch before it was rewound."""
+    for title in (DECISIONS, ALSO, THREADS) if rewound - {""} else ():
+        part = find_part(parts, title)
+        lines = [line for line in part.text.split("\n") if _source(line) not in rewound - {""}]
+        if part.writer:
+            parts = with_part(parts, new_part(title, "\n".join(lines), part.writer))
+    return parts
+
+
+def _source(line: str) -> str:
+    finding = read_finding(line)
+    return finding.source if finding else ""
+
+
+def _with_later_findings(parts: list[Part], gist: Gist, earlier: Sequence[Step], root: str) -> list[Part]:
+    """Add what was found since the last save below the lists that extraction may no longer rewrite."""
+    closed = [title for title in (DECISIONS, THREADS) if find_part(parts, title).writer != Writer.EXTRACTION]
+    before = gist_of(earlier, root) if closed else gist
+    known = {finding.text for finding in (*before.decisions, *before.open_threads)}
+    if DECISIONS in closed:
+        parts = _with_items(parts, ALSO, _decisions([each for each in gist.decisions if each.text not in known]))
+    if THREADS in closed:
+        parts = _with_items(parts, THREADS, _threads([each for each in gist.open_threads if each.text not in known]))
+    return parts
+
+
+def _written(parts: list[Part], title: str, lines: Sequence[str], writer: Writer) -> list[Part]:
+    """Return the parts with one section rewritten, unless it is the person's or a better writer's."""
+    old, writers = find_part(parts, title), list(Writer)
+    if old.source and old.writer not in writers[: writers.index(writer) + 1]:
         return parts
-    if title == DECISIONS and old.writer == EXTRACTION != writer:  # A better writer may still have missed one.
+    if title == DECISIONS and old.writer == Writer.EXTRACTION != writer:  # A better writer may still have missed one.
         parts = _with_items(parts, ALSO, [line for line in old.text.splitlines() if line not in lines])
     return with_part(parts, new_part(title, "\n".join(lines), writer), ORDER)
 
 
 def _with_items(parts: list[Part], title: str, lines: Sequence[str]) -> list[Part]:
-    """The part stays its writer's."""
+    """Return the parts with items added to one section, which stays its writer's."""
     old = find_part(parts, title)
     if (new := extended(old, lines)) is old:
         return parts
-    return with_part(parts, new_part(title, new.text, old.writer) if old.writer else new, ORDER)
+    writer = Writer.EXTRACTION if title == ALSO and not old.source else old.writer
+    return with_part(parts, new_part(title, new.text, writer) if writer else new, ORDER)
 
 
-def _with_dialogue(parts: list[Part], turns: Sequence[Step], earlier: Sequence[Step]) -> list[Part]:
-    """It is only added to once the person has edited or deleted it, or if it has more than the transcript does."""
-    old = find_part(parts, DIALOGUE)
-    is_ours = old.writer == EXTRACTION and old.at.isdecimal() and int(old.at) <= len(turns)
-    if is_ours or not (old.source or earlier):
-        text = "\n\n".join(_within_limit(_spoken(turns)))
-        return with_part(parts, new_part(DIALOGUE, text, EXTRACTION, str(len(turns))), ORDER)
-    written, new = Counter((turn.kind, turn.text) for turn in earlier), []
-    for turn in turns:
-        written[turn.kind, turn.text] -= 1
-        new += [turn] * (written[turn.kind, turn.text] < 0)
-    source = "\n\n".join([(old.source or f"## {DIALOGUE}").rstrip("\n"), *_spoken(new)]) + "\n"
-    return with_part(parts, Part(DIALOGUE, source), ORDER) if new else parts
+def _summary(gist: Gist) -> str:
+    return "\n\n".join(as_line(paragraph, _ITEM_BYTES) for paragraph in gist.summary.split("\n\n"))
 
 
-def _spoken(turns: Sequence[Step]) -> list[str]:
-    blocks, speaker = [], ""
-    for turn in turns:
-        text, label = as_text(turn.text), "**You:**" if turn.kind == StepKind.PROMPT else "**Claude:**"
-        gap = " " if text[:1].isalpha() else "\n"
-        blocks.append(text if turn.kind == speaker == StepKind.REPLY else label + gap + text)
-        speaker = turn.kind
-    return blocks
-
-
-def _within_limit(blocks: list[str]) -> list[str]:
-    """The beginning, and as much of the ending as fits."""
-    if sum(map(len, blocks)) <= MAX_DIALOGUE_CHARACTERS:
-        return blocks
-    first, size = len(blocks), sum(map(len, blocks[:20]))
-    while (size := size + len(blocks[first - 1])) <= MAX_DIALOGUE_CHARACTERS:
-        first -= 1
-    return [*blocks[:20], f"[… {first - 20} messages left out …]", *blocks[first:]]
-
-
-def _counted(parts: Sequence[Part]) -> str:
-    """Obsidian's Bases see properties only."""
+def _joined(parts: Sequence[Part]) -> str:
+    """Join the parts, and copy the first open threads into a property, as Obsidian's Bases see properties only."""
     threads = find_part(parts, THREADS).items()
     return with_properties(join_parts(parts), {"open_threads": [as_line(thread, 100) for thread in threads[:5]]})
 

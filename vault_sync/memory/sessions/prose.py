@@ -102,7 +102,7 @@ class Passage:
 
 
 def passages_in(markdown: str, is_wrapped: bool = False) -> list[Passage]:
-    """Return a text's passages, without its code. In a wrapped text, such as a commit message, a line break ends none."""
+    """Return a text's passages, without its code. In a wrapped text, as a commit message is, lines run on."""
     prose = "\n".join(markdown.split("```")[::2])
     lines = (_WRAPPED.sub(" ", prose) if is_wrapped else prose).split("\n")
     passages: list[Passage] = []

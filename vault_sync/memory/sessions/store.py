@@ -1,15 +1,16 @@
 """How far each transcript has been read, and its steps so far. It is disposable: the transcripts can be read again."""
 
-import hashlib
-import json
 import os
-from collections.abc import Callable
-from dataclasses import astuple, dataclass, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from pathlib import Path
 
 from vault_sync.database import Database
-from vault_sync.memory.sessions.transcript import Step, StepKind, read_lines, steps_of
+from vault_sync.memory.sessions.earlier_steps import modernized
+from vault_sync.memory.sessions.step_rows import Row, insert_rows, key_of, line_of, step_from, without_withheld
+from vault_sync.memory.sessions.steps import Step
+from vault_sync.memory.sessions.transcript import read_lines, steps_of
 
 MIGRATIONS = (
     """
@@ -27,6 +28,12 @@ MIGRATIONS = (
     CREATE INDEX steps_by_session ON steps (session);
     CREATE TABLE memos (session TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
         PRIMARY KEY (session, kind, key))
+    """,
+    # Sessions that release 0.2.0 read lack the newer kinds of step, and their notes lack what comes from those.
+    """
+    ALTER TABLE sessions ADD COLUMN has_old_steps INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN has_old_note INTEGER NOT NULL DEFAULT 0;
+    UPDATE sessions SET has_old_steps = steps > 0, has_old_note = steps > 0 AND path != ''
     """,
 )
 
@@ -56,6 +63,7 @@ class Memo(StrEnum):
 
     FILED = "filed"  # a pitfall that is in the notebook
     RECALLED = "recalled"  # a note that a prompt was given
+    OFFERED = "offered"  # an entry of the notebook whose cures the hook offered
     ANSWER = "answer"  # what the chat model said
 
 
@@ -81,9 +89,12 @@ class Session:
     wants_summary: int
     main: str  # the main checkout, if it began in a worktree
     last_cwd: str  # of the last line that named one
+    has_old_steps: int  # stored by release 0.2.0, and not read again yet
+    has_old_note: int  # not distilled again yet
 
 
 _COLUMNS = ", ".join(field.name for field in fields(Session))
+_STEPS = "SELECT step FROM steps WHERE session = ? AND step IS NOT NULL ORDER BY rowid"
 
 
 class SessionStore(Database):
@@ -112,6 +123,10 @@ class SessionStore(Database):
             "path != '' AND (?1 IS NULL OR project = ?1) ORDER BY active_at DESC LIMIT ?2", project, count
         )
 
+    def with_old_notes(self) -> list[Session]:
+        """The sessions whose notes an earlier release wrote, the oldest first."""
+        return self.where("has_old_note ORDER BY active_at")
+
     def next_to_summarize(self) -> Session | None:
         return next(iter(self.where("wants_summary ORDER BY active_at DESC LIMIT 1")), None)
 
@@ -136,43 +151,55 @@ class SessionStore(Database):
         return self.where("id = ?", id_)[0]
 
     def read_on(self, session: Session, may_keep: Callable[[Step], bool]) -> Session:
-        """Take in the transcript's new bytes. Steps that another session has are a fork's copy, and are left out."""
+        """Take in the transcript's new bytes. A forked session repeats its parent's lines, which are stored once."""
+        if session.has_old_steps:
+            return self.read_again(session, may_keep)
         if (size := os.path.getsize(session.transcript)) == session.offset:
             return session
-        offset, found = session.offset if size > session.offset else 0, []
-        last_cwd = session.last_cwd
-        for entry, end in read_lines(Path(session.transcript), offset):
-            offset = end
-            for step in steps_of(entry):
-                last_cwd = step.cwd or last_cwd
-                is_shared = step.kind != StepKind.TITLE and (step.id or step.time)
-                identity = (step.kind, step.id, step.time, step.text, step.cwd) if is_shared else (session.id, end)
-                found.append(
-                    (
-                        hashlib.blake2b(json.dumps(identity).encode(), digest_size=16).digest(),
-                        step,
-                        may_keep(replace(step, cwd=last_cwd)),
-                    )
-                )
-        parent = session.parent
+        rows, session = _read(session if size > session.offset else replace(session, offset=0), may_keep)
         with self.transaction() as db:
-            for key, step, is_kept in found:
-                row = (key, session.id, json.dumps(astuple(step)) if is_kept else None)
-                if not db.execute("INSERT OR IGNORE INTO steps VALUES (?, ?, ?)", row).rowcount:
-                    (owner,) = db.execute("SELECT session FROM steps WHERE key = ?", (key,)).fetchone()
-                    parent = parent if owner == session.id else owner
-        if not found:
-            return self.update(session.id, offset=offset)
+            parent = insert_rows(db, session.id, rows) or session.parent
+        return self._with_counts(replace(session, parent=parent), rows)
+
+    def read_again(self, session: Session, may_keep: Callable[[Step], bool]) -> Session:
+        """Replace the steps that an earlier release stored: from the transcript, and by conversion where it lacks them."""
+        rows, old = [], self.steps(session.id)
+        if os.path.isfile(session.transcript):
+            rows, session = _read(replace(session, offset=0), may_keep)
+        lines = {line_of(row.step) for row in rows}
+        kept = [Row(key_of(step, session.id, -at - 1), step, True) for at, step in enumerate(modernized(old))]
+        rows = [row for row in kept if line_of(row.step) not in lines] + rows
+        with self.transaction() as db:
+            db.execute("DELETE FROM steps WHERE session = ? AND step IS NOT NULL", (session.id,))
+            parent = insert_rows(db, session.id, without_withheld(db, rows)) or session.parent
+            stored = [step_from(step) for (step,) in db.execute(_STEPS, (session.id,))]
+            # The note goes as far as the same line as before, which now has another position.
+            saved = {line_of(step) for step in old[: session.saved_steps] if step.id}
+            count = max((at + 1 for at, step in enumerate(stored) if line_of(step) in saved), default=0)
+            while count and count < len(stored) and not stored[count].id:
+                count += 1
+            db.execute("UPDATE sessions SET has_old_steps = 0, saved_steps = ? WHERE id = ?", (count, session.id))
+        return self._with_counts(replace(session, parent=parent), rows)
+
+    def _with_counts(self, session: Session, rows: Sequence[Row]) -> Session:
+        if not rows:
+            return self.update(session.id, offset=session.offset)
         count = "SELECT count(step), count(CASE WHEN step LIKE '[\"prompt\"%' THEN 1 END) FROM steps WHERE session = ?"
         ((steps, prompts),) = self.run(count, session.id)
-        cwd = session.cwd or next((step.cwd for _, step, _ in found if step.cwd), "")
+        cwd = session.cwd or next((row.step.cwd for row in rows if row.step.cwd), "")
         return self.update(
-            session.id, offset=offset, steps=steps, prompts=prompts, parent=parent, cwd=cwd, last_cwd=last_cwd
+            session.id,
+            offset=session.offset,
+            steps=steps,
+            prompts=prompts,
+            parent=session.parent,
+            cwd=cwd,
+            last_cwd=session.last_cwd,
         )
 
     def steps(self, id_: str) -> list[Step]:
-        rows = self.run("SELECT step FROM steps WHERE session = ? AND step IS NOT NULL ORDER BY rowid", id_)
-        return [Step(StepKind(kind), *rest) for kind, *rest in (json.loads(step) for (step,) in rows)]
+        """A session's steps, those of rewound branches included."""
+        return [step_from(step) for (step,) in self.run(_STEPS, id_)]
 
     def memos(self, id_: str, kind: str) -> dict[str, str]:
         return dict(self.run("SELECT key, value FROM memos WHERE session = ? AND kind = ?", id_, kind))
@@ -184,5 +211,17 @@ class SessionStore(Database):
         """The keys stay, so that a fork does not bring the same steps back."""
         self.run("UPDATE steps SET step = NULL WHERE session = ?", id_)
         self.run("DELETE FROM memos WHERE session = ?", id_)
-        self.update(id_, steps=0, saved_steps=0, wants_summary=0, due="", state="closed")
+        self.update(
+            id_, steps=0, saved_steps=0, has_old_steps=0, has_old_note=0, wants_summary=0, due="", state="closed"
+        )
         self.scrub()
+
+
+def _read(session: Session, may_keep: Callable[[Step], bool]) -> tuple[list[Row], Session]:
+    """Return the rows from the session's offset on, and the session as it stands after them."""
+    rows, offset, last_cwd = [], session.offset, session.last_cwd
+    for entry, offset in read_lines(Path(session.transcript), session.offset):
+        for step in steps_of(entry):
+            last_cwd = step.cwd or last_cwd
+            rows.append(Row(key_of(step, session.id, offset), step, may_keep(replace(step, cwd=last_cwd))))
+    return rows, replace(session, offset=offset, last_cwd=last_cwd)

@@ -11,6 +11,7 @@ from vault_sync.memory.sessions import extract, note
 from vault_sync.memory.sessions.chat_model import ChatModel
 from vault_sync.memory.sessions.checkpoint import SessionSaver
 from vault_sync.memory.sessions.findings import Gist
+from vault_sync.memory.sessions.steps import live_steps
 from vault_sync.memory.sessions.store import Memo, Session
 from vault_sync.memory.sessions.summarize import as_answer, parse_gist, summarize
 from vault_sync.notes.changes import Author
@@ -56,7 +57,7 @@ class Summarizer:
 
     def _ask(self, session: Session) -> Gist | None:
         store, settings = self.saver.store, self.settings()
-        answers, turns = store.memos(session.id, Memo.ANSWER), extract.dialogue(store.steps(session.id))
+        answers, turns = store.memos(session.id, Memo.ANSWER), extract.dialogue(live_steps(store.steps(session.id)))
 
         def ask(text: str) -> str:
             if (key := short_id(settings.chat_model, text)) not in answers:

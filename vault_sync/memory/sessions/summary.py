@@ -22,8 +22,10 @@ from vault_sync.memory.sessions.turns import Turn
 SUMMARY_BYTES = 780  # 200 tokens, with room for the backslashes that keep it plain text
 _REQUEST_BYTES, _SENTENCE_BYTES, _OTHER_BYTES, _MOST_OTHERS = 150, 220, 150, 8
 _ROUTINE = re.compile(
-    r"(?i)\b(?:here(?:'s| is| are)|summary of|let me|i'll|working tree|(?:pr|pull request) (?:created|is up)|ready (?:to|for))\b"
-    r"|^(?:committed|pushed|document|status)\b|\b(?:committed|pushed) (?:as|to|and|`)|\?$|\b(?:still running|waiting (?:for|on))\b"
+    r"(?i)\b(?:here(?:'s| is| are)|summary of|let me|i'll|working tree|(?:pr|pull request) (?:created|is up)"
+    r"|ready (?:to|for))\b"
+    r"|^(?:committed|pushed|document|status)\b|\b(?:committed|pushed) (?:as|to|and|`)|\?$"
+    r"|\b(?:still running|waiting (?:for|on))\b"
     r"|\b(?:background|sub-?)[\w ]{0,12}agents?\b|^(?:lint|tests?|typecheck)\w*:"
     r"|\b(?:tests?|checks?|lint\w*|typecheck|build|ci)\b.{0,30}\b(?:pass\w*|clean|green)\b"
 )
@@ -108,7 +110,7 @@ def _abstract(document: str) -> list[str]:
 
 
 def _telling(text: str, is_wrapped: bool = False) -> tuple[str, ...]:
-    """Return the sentences that say what was found or done. Each passage's first comes before any list item's second."""
+    """Return the sentences that say what was found or done. The details of list items come last."""
     ranked = []
     for passage in passages_in(text, is_wrapped)[:40]:
         if wording.CHECKS_HEADING.match(passage.heading) or wording.OPEN_HEADING.search(passage.heading):

@@ -165,5 +165,5 @@ def _closing_offer(reply: str) -> str:
             else ""
         )
         if len(words_of(action)) >= 3 and not re.match(r"(?i)(?:commit|push|review it|do (?:that|it|this))\b", action):
-            return f"Offered, not done: {action}"
+            return f"Offered: {action}"
     return ""

@@ -17,7 +17,8 @@ _COMMIT_TYPE = re.compile(
 _PATH = re.compile(r"(?<!\S)@?(?!\w+://)[\w.~-]*(?:/[\w.-]+)*/([\w.-]+)/?(?!\S)")
 _CLAUSE_END = re.compile(r"[,;] | [-—–&+(]| (?:and|but|so|because|where|which|when) ")
 _WISH = re.compile(
-    r"(?i)^(?:i'd like your help with|i(?:'d| would) like|i want|i need|i think we should|we need|let'?s|help me)(?: you)?(?: to)? "
+    r"(?i)^(?:i'd like your help with|i(?:'d| would) like|i want|i need|i think we should|we need|let'?s"
+    r"|help me)(?: you)?(?: to)? "
 )
 
 

@@ -13,12 +13,14 @@ def _any(*patterns: str) -> re.Pattern[str]:
 # Headings
 DECISIONS_HEADING = _any(
     r"^(?!.*\b(?:no|zero|without)\b).*\bdeviations?\b",
-    r"\bdecisions?\b(?! (?:criteria|logic|tree|needed|points?|for you|to make))|\bdecided\b|\bdesign (?:choices|principles|notes)",
+    r"\bdecisions?\b(?! (?:criteria|logic|tree|needed|points?|for you|to make))|\bdecided\b",
+    r"\bdesign (?:choices|principles|notes)",
     r"\btrade-?offs? made|\b(?:intentionally|deliberately)\b|\bkey choices",
     r"решени[яй]|decisiones|decisões|décisions|entscheidungen|decisioni|决策|决定|決定",
 )
 APPROACH_HEADING = _any(
-    r"^(?:the |proposed |chosen |recommended |implementation |summary of the )?(?:approach|solution|fix|design|strategy|goal)$",
+    r"^(?:the |proposed |chosen |recommended |implementation |summary of the )?(?:approach|solution|fix|design"
+    r"|strategy|goal)$",
     r"^(?:recommendation|подход|решение|enfoque|solución|solução|approche|ansatz|lösung|方案|方針)$",
 )
 ABSTRACT_HEADING = _any(
@@ -31,13 +33,15 @@ CHECKS_HEADING = _any(
     r"\bverif|\btest(?:s|ing)?\b|\bsuccess criteria|\bchecks?\b|\breferences?$|\bresults?$|провер|pruebas|测试|验证"
 )
 PROBLEM_HEADING = _any(
-    r"\b(?:root cause|problem|context|background|current|issues?|findings?|critical|important|minor|options?|risks?|gaps?|before|benefits?|improvements?|features?|expect|pros|cons|should see)\b"
+    r"\b(?:root cause|problem|context|background|current|issues?|findings?|critical|important|minor|options?"
+    r"|risks?|gaps?|before|benefits?|improvements?|features?|expect|pros|cons|should see)\b"
 )
 OPTIONS_HEADING = _any(r"\boptions?\b|\balternatives?\b|\b(?:could|can|should (?:i|we)|want me to|would you)\b")
 OPEN_HEADING = _any(
     r"\bnext steps?\b|^next$|\bwhat's (?:next|left|missing)|\bopen (?:questions?|items?|issues?|threads?|points?)",
     r"\bremaining\b|\bfollow[- ]?ups?\b|\bto-?dos?$|\bnot (?:yet|done|tested|covered|addressed|implemented|fixed)",
-    r"\bstill (?:open|needs?|needed|to|missing|pending|fail)|\bknown (?:issues|limitations|gaps)|\bdeferred\b|\bpending\b",
+    r"\bstill (?:open|needs?|needed|to|missing|pending|fail)|\bknown (?:issues|limitations|gaps)|\bdeferred\b",
+    r"\bpending\b",
     r"\bfuture work|\bleft (?:to do|for|open|out)|\boutstanding\b|\bunresolved\b",
     r"следующие шаги|осталось|открытые вопросы|próximos pas+os|pendientes?|pendências|prochaines étapes|reste à",
     r"nächste schritte|offene (?:fragen|punkte)|下一步|待办|后续|次のステップ|残タスク",
@@ -46,7 +50,8 @@ OPEN_HEADING = _any(
 # Decisions
 DECIDED = _any(
     r"\b(?:we|i|you)(?:'ve| have)? (?:decided|chose|chosen|settled on|opted|agreed (?:to|on)|went with)\b",
-    r"^(?:decided|chose|settled on|opted|went with|going with)\b|\b(?:we're|i'm|we are) going with\b|^decision: (?!.* vs)",
+    r"^(?:decided|chose|settled on|opted|went with|going with)\b|\b(?:we're|i'm|we are) going with\b",
+    r"^decision: (?!.* vs)",
     r"\b(?:we|i)(?:'ve| have)? (?:switched|moved|migrated) (?:from .{1,30} )?to\b",
     r"^(?:so |ok,? )?we(?:'ll| will|'re going to| are going to) (?:use|keep|go with|stick|store|drop|switch)\b",
     r"решили|решено|выбрали|будем использовать|decidimos|decidido|elegimos|escolhemos|usaremos|vamos a? ?usar",
@@ -54,20 +59,24 @@ DECIDED = _any(
 )
 WANTED = _any(
     r"\blet'?s (?:also |just )?(?:use|go with|keep|switch|stick|move|migrate|drop|call|rename|not)\b|\bgo with\b",
-    r"\bstick (?:to|with)\b|\bfrom now on\b|\bgoing forward\b|\bwe use\b|\bi prefer\b|\bi'd (?:rather|prefer|like to keep)\b",
-    r"\bremember that\b|^(?:please |ok,? |no,? |actually,? )*(?:use(?! the \S+ (?:skill|agent|tool))|always|never(?! mind)|switch to)\b",
+    r"\bstick (?:to|with)\b|\bfrom now on\b|\bgoing forward\b|\bwe use\b|\bi prefer\b",
+    r"\bi'd (?:rather|prefer|like to keep)\b",
+    r"\bremember that\b|^(?:please |ok,? |no,? |actually,? )*(?:use(?! the \S+ (?:skill|agent|tool))|always"
+    r"|never(?! mind)|switch to)\b",
     r"давай(?:те)? |всегда|никогда|используй|siempre|sempre|nunca|toujours|jamais|以后|我们用|不要",
 )
 SHOULD = _any(
     r"\b(?:should|must|we (?:want|need)|i want|make sure|ensure|let'?s)\b|^(?:keep|make|remove|drop|rename|move)\b",
 )
 REFUSED = _any(
-    r"\b(?:should(?:n'?t| not)|must not|(?:don'?t|do not) (?:think we )?(?:want|need|use|add|keep)|no need (?:to|for))\b",
+    r"\b(?:should(?:n'?t| not)|must not|(?:don'?t|do not) (?:think we )?(?:want|need|use|add|keep)|no need (?:to"
+    r"|for))\b",
     r"^(?:don'?t|do not)\b|\b(?:we can|let'?s) (?:just )?(?:drop|remove|skip)\b",
 )
 AIM = _any(
     r"^(?:the )?(?:goal|aim|fix|solution|approach)(?::| is)|^this (?:change|plan|feature|fix|pr|refactor\w*)\b",
-    r"^(?:we(?:'ll| will| want| need)|the user (?:wants|asked))\b|\bshould\b|^(?:add|replace|switch|move|make|remove)\b",
+    r"^(?:we(?:'ll| will| want| need)|the user (?:wants|asked))\b|\bshould\b",
+    r"^(?:add|replace|switch|move|make|remove)\b",
 )
 CONTRAST = _any(
     r"\binstead\b|\brather than\b|\bin favou?r of\b|[,(—] ?not (?!yet|just|only|sure)\S|\bno longer\b",
@@ -75,70 +84,90 @@ CONTRAST = _any(
     r"вместо|en (?:lugar|vez) de|em vez de|au lieu de|plutôt que|\banstatt\b|\bstatt\b|而不是|ではなく",
 )
 REASON = _any(
-    r"\bbecause\b|\bsince\b|\bso (?:that|it|they|we|the|a|an|no|\w+ (?:can|do|does|don't|doesn't|stay|stays|is|are))\b|\bthat way\b",
+    r"\bbecause\b|\bsince\b|\bso (?:that|it|they|we|the|a|an|no|\w+ (?:can|do|does|don't|doesn't|stay|stays|is"
+    r"|are))\b|\bthat way\b",
     r"\bto (?:avoid|prevent|keep|protect|preserve|ensure|allow|stay)\b|\b(?:avoid|prevent)(?:s|ing)\b|\botherwise\b",
-    r"\bfor (?:\w+ )?(?:compat\w*|safety|consistency|simplicity|security|performance)\b|\bbackwards?[- ]compat|\bsimpler\b",
+    r"\bfor (?:\w+ )?(?:compat\w*|safety|consistency|simplicity|security|performance)\b|\bbackwards?[- ]compat",
+    r"\bsimpler\b",
     r"потому что|так как|чтобы|porque|para evitar|parce que|pour éviter|\bweil\b|\bdamit\b|因为|以避免|ため",
 )
 POLICY = _any(
     r"\bonly\b|\bnever\b|\balways\b|\bdefaults?\b|\bfall(?:s|ing)? ?back\b|\bat most\b|\bmust\b|\bopt-(?:in|out)\b",
-    r"(?<!to )\b(?:keeps?|kept|stays?)\b|\bsource of truth\b|\bsingle\b|\boptional\b|\breject(?:s|ed)?\b|\bcannot\b|\bprecedence\b",
+    r"(?<!to )\b(?:keeps?|kept|stays?)\b|\bsource of truth\b|\bsingle\b|\boptional\b|\breject(?:s|ed)?\b",
+    r"\bcannot\b|\bprecedence\b",
 )
 DELIBERATE = _any(
-    r"\b(?:intentional|deliberate)(?:ly)?\b|\bon purpose\b|\bby design\b|\b(?:better|simpler|cleaner|right) (?:approach|fix|choice)\b"
+    r"\b(?:intentional|deliberate)(?:ly)?\b|\bon purpose\b|\bby design\b",
+    r"\b(?:better|simpler|cleaner|right) (?:approach|fix|choice)\b",
 )
 # About the conversation or the routine of work, and so of no use to a later session.
 PROCEDURE = _any(
-    r"\bcommit(?:s|ting)? (?:this|these|it|them|and|after|during|now|the change|first)|\b(?:to|I|this|the|a separate) commit\b",
+    r"\bcommit(?:s|ting)? (?:this|these|it|them|and|after|during|now|the change|first)",
+    r"\b(?:to|I|this|the|a separate) commit\b",
     r"\bpush (?:it|this|them|now)\b|\b(?:un)?staged?\b|\bstash|\b(?:to|I) push\b|\bsub-?agents?\b|\bcheck in with\b",
     r"\b(?:proceed|go ahead|keep going|phasing|phases? \d|(?:each|plan) phases?|next step|what's next|version bump)\b",
-    r"\b(?:feedback|review) (?:on|complete|pass|findings|it|first|directly|the (?:plan|changes))|\b(?:to|another|for inline) (?:review|feedback)\b",
+    r"\b(?:feedback|review) (?:on|complete|pass|findings|it|first|directly|the (?:plan|changes))",
+    r"\b(?:to|another|for inline) (?:review|feedback)\b",
     r"\b(?:current|new|on|which) branch\b|\bplan (?:is|looks)\b|\bmakes? sense\?|\bare you asking\b|\bdo you mean\b",
-    r"\b(?:server|it|keep) running\b|\bwhich file\b|\bwhat should i\b|\bdo you (?:already )?have\b|\bcan i (?:remove|delete|run)\b",
+    r"\b(?:server|it|keep) running\b|\bwhich file\b|\bwhat should i\b|\bdo you (?:already )?have\b",
+    r"\bcan i (?:remove|delete|run)\b",
     r"\bcan you confirm\b|\bgit-?ignore",
 )
 NARRATION = _any(
     r"\b(?:let me|i think|i've successfully|i'll|i will|i need to|i should|i can|i'm going to|now i)\b (?:\w+ )?"
-    r"(?:check|look|read|see|run|re-?run|verify|try|test|find|search|wait|start|explore|confirm|investigate|kill|restart|debug)",
+    r"(?:check|look|read|see|run|re-?run|verify|try|test|find|search|wait|start|explore|confirm|investigate|kill"
+    r"|restart|debug)",
     r"\b(?:tests?|checks?|lint|typecheck|build)s? (?:\w+ )?(?:pass|passes|passed|passing|fail|fails|failed|clean)\b",
     r"\bpre-?existing\b|\bunrelated\b|\b(?:seems?|maybe|might|probably|perhaps|likely)\b|\bi (?:see|notice|found)\b",
-    r"\bthe (?:real |actual )?(?:issue|problem|error|bug|cause) (?:is|was)\b|\b(?:currently|previously|already|root cause|revert)\b|\bwant me to\b|\bif you\b",
+    r"\bthe (?:real |actual )?(?:issue|problem|error|bug|cause) (?:is|was)\b",
+    r"\b(?:currently|previously|already|root cause|revert)\b|\bwant me to\b|\bif you\b",
     r"\btry\b|\bshould now\b|\bi (?:should|need to think)\b|\bline numbers\b",
 )
 # Claude says this of what it did, where it might also be describing what it found.
 ACTION = _any(
-    r"(?:^|[:—–.] |\bI(?:'ve| have|'ll)? (?:also |\w+ly )?|\b[Ll]et me |\b[Ww]e )(?:\w{3,}ed|kept|left|made|put|built|split|rewrote|chose)\b(?! by)",
-    r"(?:^|[:—–.] |\bI'll |\blet me )(?:use|keep|make|move|switch|replace|store|pass|extract|drop|remove|return|treat|reject|rewrite|add|build)\b",
+    r"(?:^|[:—–.] |\bI(?:'ve| have|'ll)? (?:also |\w+ly )?|\b[Ll]et me |\b[Ww]e )(?:\w{3,}ed|kept|left|made|put"
+    r"|built|split|rewrote|chose)\b(?! by)",
+    r"(?:^|[:—–.] |\bI'll |\blet me )(?:use|keep|make|move|switch|replace|store|pass|extract|drop|remove|return"
+    r"|treat|reject|rewrite|add|build)\b",
     r"\bnow\b|\b(?:fix|solution|approach)(?: is|:)|\bby \w+ing\b|\bshould (?:go|live|be)\b",
 )
 REFERS_BACK = _any(r"^(?:this|that|it|they|these|those|which|both|so|instead|otherwise|but|same)\b")
 LOOKS_ENGLISH = _any(r"\b(?:the|is|and|to|of)\b")
 FILLER = re.compile(
-    r"(?i)(?:(?:ok(?:ay)?|good|great|perfect|nice|got it|done|yes|yeah|no|hm+|well|actually|right|understood|hey|hi|hello|claude)"
-    r"\s*[,.!—:-]+\s*|(?:hey|hi|now|also|and|so|then|please|pls|(?:can|could|would) you|let me|i think|i've successfully|i'll|i will|i need to),? )+"
+    r"(?i)(?:(?:ok(?:ay)?|good|great|perfect|nice|got it|done|yes|yeah|no|hm+|well|actually|right|understood|hey"
+    r"|hi|hello|claude)"
+    r"\s*[,.!—:-]+\s*|(?:hey|hi|now|also|and|so|then|please|pls|(?:can|could|would) you|let me|i think"
+    r"|i've successfully|i'll|i will|i need to),? )+"
 )
 
 # Open threads
 PUT_OFF = _any(
     r"\bdeferred(?: (?:to|until|for)\b|(?: \w+){1,3} until\b|\s*(?:[—:.,;(]|\)|$))|\bpostponed?\b",
     r"\b(?:a|as|is|for) follow[- ]?up\b|\bfollow[- ]?up (?:pr|issue|work)\b|\bfuture (?:work|pr)\b",
-    r"\b(?:for|until) later\b|\b(?:separate|later|another) (?:pr|change|session)\b|\b(?:it|this|that|rest|continue|finish|resume) tomorrow\b|^tomorrow\b|\bnext session\b",
+    r"\b(?:for|until) later\b|\b(?:separate|later|another) (?:pr|change|session)\b",
+    r"\b(?:it|this|that|rest|continue|finish|resume) tomorrow\b|^tomorrow\b|\bnext session\b",
     r"завтра|на потом|mañana|amanhã|demain|plus tard|später|明天|以后再",
 )
 LEFT_OPEN = _any(
-    r"^(?:next|todo|remaining|still open)\b[^:]{0,12}:|\bnext steps? (?:is|are|would)\b|\bremains? (?:to|open|un(?!changed|affected|touched)\w+)\b|\bnot yet\b",
-    r"\bstill (?:needs?|to be|to do|fail\w*|open|missing|pending|broken|un(?!changed)\w+ed|has to|have to)\b|\bleft to do\b",
-    r"\b(?:i|we) (?:did not|didn't|haven't|have not|couldn't|could not|wasn't able to) (?:\w+ )?(?:do|test|run|verif|check|fix|implement|add|updat|reproduc)",
-    r"\b(?:not|never|n't) (?:been )?(?:tested|verified|implemented|addressed)\b|\buntested\b|\bremaining (?:gaps?|work|items?|issues?)\b",
+    r"^(?:next|todo|remaining|still open)\b[^:]{0,12}:|\bnext steps? (?:is|are|would)\b",
+    r"\bremains? (?:to|open|un(?!changed|affected|touched)\w+)\b|\bnot yet\b",
+    r"\bstill (?:needs?|to be|to do|fail\w*|open|missing|pending|broken|un(?!changed)\w+ed|has to|have to)\b",
+    r"\bleft to do\b",
+    r"\b(?:i|we) (?:did not|didn't|haven't|have not|couldn't|could not|wasn't able to) (?:\w+ )?(?:do|test|run"
+    r"|verif|check|fix|implement|add|updat|reproduc)",
+    r"\b(?:not|never|n't) (?:been )?(?:tested|verified|implemented|addressed)\b|\buntested\b",
+    r"\bremaining (?:gaps?|work|items?|issues?)\b",
     r"\byou still need to\b|\bopen question\b|\bworth (?:a follow|fixing|adding|doing)",
     r"осталось|ещё не|queda|falta|reste à|noch (?:offen|nicht)|还需要|下一步|尚未",
 )
 SETTLED = _any(
-    r"\b(?:no|nothing|none|zero|without)\b(?: \w+){0,2} (?:remain|left|open|pending|outstanding|follow)|^(?:none|nothing|n/a)\b",
+    r"\b(?:no|nothing|none|zero|without)\b(?: \w+){0,2} (?:remain|left|open|pending|outstanding|follow)",
+    r"^(?:none|nothing|n/a)\b",
     r"\b(?:all|now|are|were) (?:\w+ )?(?:resolved|fixed|addressed|done|complete)",
 )
 OFFER = _any(r"^(?:(?:do you )?want (?:me )?to|would you like (?:me )?to|shall (?:i|we)|should (?:i|we))\b ")
 READY_FOR = _any(
     r"\b(?:ready (?:to move (?:on )?to|for when you want to|for|to)|(?:shall|should) we move (?:on )?to) "
-    r"(?!(?:use|go|commit|push|you|test|pick|be|merge|review|try|run|ship|deploy)\w*\b)(.{4,80}?)(?= when| if |[.?!,]+(?: |$)|$)"
+    r"(?!(?:use|go|commit|push|you|test|pick|be|merge|review|try|run|ship|deploy)\w*\b)(.{4,80}?)(?= when| if "
+    r"|[.?!,]+(?: |$)|$)"
 )

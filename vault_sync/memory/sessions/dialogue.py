@@ -1,0 +1,100 @@
+"""The Dialogue section of a session note."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from vault_sync.memory.format.literal import as_text
+from vault_sync.memory.format.parts import Part, new_part
+from vault_sync.memory.sessions.steps import Step, StepKind, live_steps
+from vault_sync.memory.sessions.turns import approved_plans, spoken
+from vault_sync.vault.marks import MERGED, Writer
+from vault_sync.vault.records import short_id
+
+MAX_DIALOGUE_CHARACTERS = 1_000_000
+_KEPT_AT_START = 20
+_LABELS = {
+    StepKind.PROMPT: "**You:**",
+    StepKind.COMMAND: "**You:**",
+    StepKind.ANSWER: "**You:**",
+    StepKind.REPLY: "**Claude:**",
+    StepKind.PLAN: "**Approved plan:**",
+}
+
+
+def has_other_messages(section: Part, steps: Sequence[Step]) -> bool:
+    """Whether the section holds messages that these steps lack, as after the session went on on another machine."""
+    if section.at.isdecimal():  # Release 0.2.0 counted the messages.
+        return int(section.at) > len(steps)
+    return bool(section.at) and section.at not in {_position(step) for step in spoken(steps) if step.kind in _LABELS}
+
+
+def updated_dialogue(old: Part, steps: Sequence[Step], earlier: Sequence[Step], knows_how_far: bool) -> Part:
+    """Return the section with the messages of the live steps. `earlier` are the steps that it should have already.
+
+    It is only added to once the person has edited or deleted it, or if it has messages from elsewhere.
+    """
+    messages, is_ours = _messages(steps), old.writer == Writer.EXTRACTION
+    if (is_ours and not has_other_messages(old, steps)) or not (old.source or earlier):
+        text = "\n\n".join(_within_limit(_blocks(messages)))
+        return new_part(old.title, text, Writer.EXTRACTION, _position(messages[-1]) if messages else "")
+    written = Counter((message.kind, message.text) for message in _messages(earlier))
+    if is_ours and len(old.text) < MAX_DIALOGUE_CHARACTERS // 2:  # It is whole, so it shows what it has.
+        present = Counter((message.kind, message.text) for message in _found_in(old.text, messages))
+        written = written | present if knows_how_far else present
+    new = []
+    for message in messages:
+        written[message.kind, message.text] -= 1
+        if written[message.kind, message.text] < 0:
+            new.append(message)
+    if not new:
+        return old
+    if is_ours:
+        return new_part(old.title, "\n\n".join([old.text, *_blocks(new)]), Writer.EXTRACTION, MERGED)
+    return Part(old.title, "\n\n".join([(old.source or f"## {old.title}").rstrip("\n"), *_blocks(new)]) + "\n")
+
+
+def _messages(steps: Sequence[Step]) -> list[Step]:
+    live = live_steps(steps)
+    plans = {plan.id for plan in approved_plans(live)}
+    return [step for step in spoken(live) if step.kind in _LABELS and (step.kind != StepKind.PLAN or step.id in plans)]
+
+
+def _position(message: Step) -> str:
+    """Return a name for a message that is the same on every machine, and is never a number."""
+    return "m" + short_id(message.id, message.time)
+
+
+def _found_in(text: str, messages: Sequence[Step]) -> Sequence[Step]:
+    """Return the first messages, as far as the text has them in this order."""
+    position = 0
+    for at, message in enumerate(messages):
+        words = as_text(message.text)
+        if (position := text.find(words, position)) < 0:
+            return messages[:at]
+        position += len(words)
+    return messages
+
+
+def _blocks(messages: Sequence[Step]) -> list[str]:
+    blocks, previous = [], None
+    for message in messages:
+        if message.kind == StepKind.ANSWER:
+            blocks.append(_labelled(StepKind.REPLY, as_text(message.detail)))
+        text = as_text(message.text)
+        blocks.append(text if message.kind == previous == StepKind.REPLY else _labelled(message.kind, text))
+        previous = message.kind
+    return blocks
+
+
+def _labelled(kind: StepKind, text: str) -> str:
+    return _LABELS[kind] + (" " if text[:1].isalpha() else "\n") + text
+
+
+def _within_limit(blocks: list[str]) -> list[str]:
+    """Return the beginning, and as much of the ending as fits."""
+    if sum(map(len, blocks)) <= MAX_DIALOGUE_CHARACTERS:
+        return blocks
+    first, size = len(blocks), sum(map(len, blocks[:_KEPT_AT_START]))
+    while (size := size + len(blocks[first - 1])) <= MAX_DIALOGUE_CHARACTERS:
+        first -= 1
+    return [*blocks[:_KEPT_AT_START], f"[… {first - _KEPT_AT_START} messages left out …]", *blocks[first:]]

@@ -1,0 +1,56 @@
+"""Steps as rows of sessions.sqlite. A row's key is the same in every session that has the step, so it is stored once."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vault_sync.memory.sessions.steps import Step, StepKind
+
+
+@dataclass(frozen=True)
+class Row:
+    key: bytes
+    step: Step
+    is_kept: bool  # If not, only the key is stored, so that no fork brings the step in.
+
+
+def key_of(step: Step, session: str, position: int) -> bytes:
+    """Return a step's key. One that forks cannot share is known by its session and its place in the transcript."""
+    identity: tuple[object, ...] = (step.kind, step.id, step.time, step.text, step.cwd)
+    if step.kind == StepKind.TITLE or not (step.id or step.time):
+        identity = (session, position)
+    elif step.kind == StepKind.ANSWER:  # Two questions of one call may get the same answer.
+        identity += (step.detail,)
+    return hashlib.blake2b(json.dumps(identity).encode(), digest_size=16).digest()
+
+
+def line_of(step: Step) -> tuple[str, str]:
+    """Return what tells the step's transcript line, whichever release read it."""
+    return (step.id, step.time) if step.id or step.time else (step.kind, step.text)
+
+
+def step_from(stored: str) -> Step:
+    kind, *rest = json.loads(stored)
+    return Step(StepKind(kind), *rest)
+
+
+def insert_rows(db: sqlite3.Connection, session: str, rows: Sequence[Row]) -> str:
+    """Store the rows that no session has yet. Returns the session that this one was forked from, or ""."""
+    owners = [db.execute("SELECT session FROM steps WHERE key = ?", (row.key,)).fetchone() for row in rows]
+    copied = [at for at, owner in enumerate(owners) if owner and owner[0] != session]
+    # A fork's copy comes first, in one piece. If an earlier release read the parent, not all of its keys are there.
+    copy_ends = max((at for at in copied if rows[at].step.id), default=-1)
+    for at, row in enumerate(rows):
+        if at > copy_ends or row.step.kind == StepKind.TITLE:
+            stored = json.dumps(list(vars(row.step).values())) if row.is_kept else None
+            db.execute("INSERT OR IGNORE INTO steps VALUES (?, ?, ?)", (row.key, session, stored))
+    return str(owners[copied[-1]][0]) if copied else ""
+
+
+def without_withheld(db: sqlite3.Connection, rows: Sequence[Row]) -> list[Row]:
+    """Return the rows without those of any line that was kept out when it was first read."""
+    sql = "SELECT 1 FROM steps WHERE key = ? AND step IS NULL"
+    withheld = {line_of(row.step) for row in rows if db.execute(sql, (row.key,)).fetchone()}
+    return [row for row in rows if line_of(row.step) not in withheld]

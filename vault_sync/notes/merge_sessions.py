@@ -1,0 +1,102 @@
+"""Merges the sections of a session note that both machines rewrote, as when one session was resumed on each.
+
+Merged line by line, such a section would clash, and its mark would no longer fit its text.
+"""
+
+from dataclasses import dataclass
+
+from vault_sync.vault.markdown import parse_document
+from vault_sync.vault.marks import MARK, MERGED, Writer, check_of, marked_section
+
+
+@dataclass(frozen=True)
+class _Section:
+    source: str
+    text: str = ""
+    writer: Writer | None = None  # None if it has no mark, or the person has edited it
+    at: str = ""
+
+
+def settle_sections(base: str, ours: str, theirs: str, is_ours_later: bool) -> tuple[list[str], dict[str, str]]:
+    """Merge the sections that the person has edited on neither side.
+
+    Returns the three bodies with a placeholder line for each such section, and the text of each placeholder.
+    """
+    bodies = [base, ours, theirs]
+    old, first, second = map(_sections, bodies)
+    merged = {}
+    for title in first.keys() & second.keys():
+        versions = (old.get(title, _Section("")), first[title], second[title])
+        if first[title].writer and second[title].writer:
+            placeholder = f"\0{title}\n"
+            earlier, later = (versions[2], versions[1]) if is_ours_later else versions[1:]
+            merged[placeholder] = _merged(title, versions[0], earlier, later)
+            bodies = [
+                body.replace(each.source, placeholder, 1) if each.source else body
+                for body, each in zip(bodies, versions, strict=True)
+            ]
+    return bodies, merged
+
+
+def _sections(body: str) -> dict[str, _Section]:
+    lines = body.split("\n")
+    heads = [section for section in parse_document(body, 0).sections if section.level in (1, 2)]
+    sections: dict[str, _Section] = {}
+    for head, end in zip(heads, [*(each.start for each in heads[1:]), len(lines)], strict=False):
+        source = "\n".join(lines[head.start : end]).rstrip("\n") + "\n"
+        content = "\n".join(lines[head.body : end]).strip()
+        mark = MARK.match(content)
+        text = content[mark.end() :].strip() if mark else content
+        if mark and mark[3] == check_of(text) and mark[1] in tuple(Writer) and source in body:
+            sections.setdefault(head.path[-1], _Section(source, text, Writer(mark[1]), mark[2] or ""))
+        else:
+            sections.setdefault(head.path[-1], _Section(source, text))
+    return sections
+
+
+def _merged(title: str, base: _Section, earlier: _Section, later: _Section) -> str:
+    if earlier.source in (base.source, later.source) or later.source == base.source:
+        return earlier.source if later.source == base.source else later.source
+    best = max(later, earlier, key=lambda section: list(Writer).index(section.writer or Writer.EXTRACTION))
+    writer = best.writer or ""
+    if earlier.at or later.at:
+        old, first, second = (_paragraphs(section.text) for section in (base, earlier, later))
+        if (shared := _shared_start(first, second)) == min(len(first), len(second)):
+            return later.source if len(second) >= len(first) else earlier.source
+        # One side may hold an earlier merge, so only what the other added since the base is new.
+        if _shared_start(old, first) > _shared_start(old, second):
+            first, second = second, first
+        added = second[max(shared, _shared_start(old, second)) :]
+        return marked_section(title, "\n\n".join(first + added), writer, MERGED)
+    old, first, second = (section.text.splitlines() for section in (base, earlier, later))
+    if all(line.startswith("- ") for line in first + second):
+        removed = set(old) - (set(first) & set(second))
+        return marked_section(
+            title, "\n".join(line for line in dict.fromkeys(first + second) if line not in removed), writer
+        )
+    if earlier.writer == later.writer == Writer.CLAUDE:  # Nothing could write Claude's words again.
+        return marked_section(
+            title, "\n\n".join(dict.fromkeys(_paragraphs(earlier.text) + _paragraphs(later.text))), writer
+        )
+    return best.source
+
+
+def _paragraphs(text: str) -> list[str]:
+    """Split at blank lines, but not inside a block of code."""
+    paragraphs: list[list[str]] = [[]]
+    fence = ""
+    for line in text.split("\n"):
+        bare = line.strip()
+        if fence:
+            fence = "" if bare.startswith(fence) and not bare.strip(fence[0]) else fence
+        elif bare.startswith(("```", "~~~")):
+            fence = bare[: len(bare) - len(bare.lstrip(bare[0]))]
+        if bare or fence:
+            paragraphs[-1].append(line)
+        else:
+            paragraphs.append([])
+    return ["\n".join(lines) for lines in paragraphs if lines]
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
