@@ -1,4 +1,4 @@
-"""The comment under a heading that says which writer may rewrite the section. It stops fitting once the text is edited."""
+"""The comment under a heading that says which writer may rewrite the section. An edit makes it stop fitting."""
 
 import re
 from enum import StrEnum

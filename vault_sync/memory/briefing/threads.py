@@ -7,6 +7,7 @@ from vault_sync.memory.briefing.items import Item, PastSession, item_from, key_o
 from vault_sync.memory.briefing.words import Terms, coverage, likeness, sentences_of, terms_of
 from vault_sync.memory.projects.page import Section
 from vault_sync.memory.sessions.findings import Finding, Place, Speaker
+from vault_sync.memory.sessions.threads import PLANNED, UNCOMMITTED
 
 _OLDEST = 25  # sessions after which a thread leaves the page
 _HALF_LIFE = 8
@@ -17,7 +18,7 @@ _NOT_DONE = re.compile(
 _ABOUT_PLANNING = re.compile(r"(?i)\b(?:plan|research|design|outline|proposal|investigat|review|spec\b)")
 _ABOUT_COMMITTING = re.compile(r"(?i)\b(?:(?:un)?commit(?:ted)?|push(?:ed)?)\b")
 _ABOUT_A_PULL_REQUEST = re.compile(r"(?i)\b(?:open|create|no)\b.{0,12}\b(?:PR|pull request)\b")
-_UNCOMMITTED, _PLANNED = re.compile("Not committed: "), re.compile("Planned, not carried out: (.*)")
+_UNCOMMITTED, _PLANNED = re.compile(UNCOMMITTED), re.compile(f"{PLANNED}(.*)")
 _OFFER = re.compile(
     r"(?i)^Offered: |\b(?:want me to|would you like|shall (?:I|we)|when(?:ever)? you are|you want to)\b"
 )

@@ -34,7 +34,7 @@ def decisions_in(turns: Sequence[Turn], plans: Sequence[Step]) -> list[tuple[Fin
         (candidate, Finding(shortened(candidate.text, FINDING_BYTES), source_of(step.id), speaker, place))
         for step, speaker, place, candidates in _sources(turns, {plan.id for plan in plans})
         for candidate in candidates
-        if candidate.score >= _ENOUGH
+        if candidate.score >= _ENOUGH and candidate.text.strip()
     ]
     ranked = sorted(range(len(found)), key=lambda at: (-found[at][0].score, -at))[:_MOST_COMPARED]
     most_inferred = min(3 + sum(bool(turn.edits) for turn in turns) // 2, _MOST_INFERRED)

@@ -1,9 +1,8 @@
 """Writes a session's note. Of its three writers, none undoes the work of a better one or of the person."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from vault_sync.memory.format.literal import as_line, as_span, as_text, file_name
+from vault_sync.memory.format.literal import as_line, as_span, as_text
 from vault_sync.memory.format.parts import Part, extended, find_part, join_parts, new_part, split_parts, with_part
 from vault_sync.memory.sessions.commands import commands_of
 from vault_sync.memory.sessions.commits import commits_of
@@ -18,87 +17,21 @@ from vault_sync.memory.sessions.findings import (
     read_finding,
     source_of,
 )
+from vault_sync.memory.sessions.heading import Heading as Heading
+from vault_sync.memory.sessions.heading import note_path as note_path
+from vault_sync.memory.sessions.heading import with_heading as with_heading
+from vault_sync.memory.sessions.heading import with_title as with_title
 from vault_sync.memory.sessions.steps import Step, is_scripted, live_steps, remotes_of
-from vault_sync.notes.keys import Value, with_properties
-from vault_sync.vault.marks import Writer, check_of
+from vault_sync.notes.keys import with_properties
+from vault_sync.vault.marks import Writer
 from vault_sync.vault.properties import read_properties
-from vault_sync.vault.records import TIME, short_id
+from vault_sync.vault.records import TIME
 
 SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS = "Summary", "Hand-off", "Decisions", "Also decided", "Open threads"
 FILES, LINKS, CHECKPOINTS, DIALOGUE = "Files changed", "Links", "Checkpoints", "Dialogue"
 COMMITS, COMMANDS = "Commits", "Commands"
 ORDER = (SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS, COMMITS, COMMANDS, FILES, LINKS, CHECKPOINTS, DIALOGUE)
-_ITEM_BYTES, _NAME_BYTES = 4000, 60
-
-
-@dataclass(frozen=True)
-class Heading:
-    """What stands in the note's properties."""
-
-    session: str
-    title: str
-    started: str
-    updated: str
-    project: str = ""  # a link
-    branch: str = ""
-    sources: tuple[str, ...] = ()
-
-
-def note_path(root: str, heading: Heading) -> str:
-    """Return the path of a new note. The id may have any form, so only its hash goes into the name."""
-    name = f"{heading.started[:10]} {file_name(heading.title, _NAME_BYTES)} ({short_id(heading.session)})"
-    return f"{root}sessions/{heading.started[:4]}/{name}.md"
-
-
-def with_title(text: str, path: str, title: str) -> str:
-    """Return the note with Claude's title, unless its present one is the person's."""
-    return with_properties(text, {"title": title, "title_check": ""}) if title and _has_our_title(text, path) else text
-
-
-def with_extracted_title(text: str, path: str, title: str, steps: Sequence[Step]) -> str:
-    """Return the note with a better title than extraction had found before. The file keeps its name, for the links."""
-    properties = read_properties(text)
-    old = " ".join(properties.first("title").casefold().split())
-    if old == title.casefold() or not _has_our_title(text, path):
-        return text
-    # A name holds only the start of a long title, so it does not show an edit of the rest.
-    is_known = properties.first("title_check") or len(old.encode()) < _NAME_BYTES
-    if is_known or any(old in " ".join(step.text.casefold().split()) for step in steps):
-        return with_properties(text, {"title": title, "title_check": check_of(title)})
-    return text
-
-
-def with_title_of(model: str, text: str, path: str) -> str:
-    """Return the note with the title of the note `model`, unless its own is the person's."""
-    properties = read_properties(model)
-    title = {key: properties.first(key) for key in ("title", "title_check")}
-    return with_properties(text, title) if _has_our_title(text, path) else text
-
-
-def _has_our_title(text: str, path: str) -> bool:
-    properties = read_properties(text)
-    title, check = properties.first("title"), properties.first("title_check")
-    return check == check_of(title) if check else f" {file_name(title, _NAME_BYTES)} (" in path
-
-
-def with_heading(text: str, heading: Heading) -> str:
-    """Return the note with its properties. Those that the person may have corrected are set only once."""
-    old = read_properties(text)
-    first: dict[str, Value] = {
-        "title": heading.title,
-        "date": heading.started[:10],
-        "started": heading.started,
-        "session": heading.session,
-        "project": heading.project,
-        "layer": "L4",
-    }
-    later: dict[str, Value] = {
-        "updated": max(heading.updated, old.first("updated")),
-        "branch": heading.branch,
-        "sources": heading.sources,
-    }
-    values = {key: value for key, value in first.items() if not old.first(key)} | later
-    return with_properties(text, {key: value for key, value in values.items() if value})
+_ITEM_BYTES = 4000
 
 
 def with_extraction(

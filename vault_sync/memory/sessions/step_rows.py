@@ -1,4 +1,4 @@
-"""Steps as rows of sessions.sqlite. A row's key is the same in every session that has the step, so it is stored once."""
+"""Steps as rows of sessions.sqlite. A step has the same key in every session, so it is stored once."""
 
 import hashlib
 import json

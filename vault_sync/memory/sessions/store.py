@@ -162,8 +162,8 @@ class SessionStore(Database):
         return self._with_counts(replace(session, parent=parent), rows)
 
     def read_again(self, session: Session, may_keep: Callable[[Step], bool]) -> Session:
-        """Replace the steps that an earlier release stored: from the transcript, and by conversion where it lacks them."""
-        rows, old = [], self.steps(session.id)
+        """Replace the steps that an earlier release stored: from the transcript, or else by converting them."""
+        rows, old = list[Row](), self.steps(session.id)
         if os.path.isfile(session.transcript):
             rows, session = _read(replace(session, offset=0), may_keep)
         lines = {line_of(row.step) for row in rows}

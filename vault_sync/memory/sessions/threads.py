@@ -18,7 +18,7 @@ _PLAN_FILE = re.compile(r"(?i)(?:^|[/\\_.-])(?:plans?|specs?|proposals?|rfcs?)[/
 
 def threads_in(steps: Sequence[Step], turns: Sequence[Turn]) -> list[Finding]:
     """Return the open threads: unfinished tasks, work that stopped half way, and what was said to be left."""
-    tasks = list(dict.fromkeys(_unfinished_tasks(steps)))
+    tasks = [task for task in dict.fromkeys(_unfinished_tasks(steps)) if task.text]
     others: list[Finding] = []
     for thread in (*_cut_short(turns), *_said_to_be_left(turns[-_LAST_TURNS:])):
         words = words_of(thread.text)
@@ -133,7 +133,7 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
         heading = passage.heading
         if (
             passage.is_ticked
-            or wording.SETTLED.search(passage.text)
+            or (passage.is_item and wording.SETTLED.search(passage.text))
             or (passage.is_item and wording.OPTIONS_HEADING.search(heading))
         ):
             continue
@@ -144,11 +144,11 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
                 is_check = wording.CHECKS_HEADING.search(heading) and len(heading) < 60
                 yield f"{heading}: {passage.text}" if is_check else passage.text.rstrip(":")
             continue
-        sentences = sentences_in(passage.text)
+        sentences = [each for each in sentences_in(passage.text) if not wording.SETTLED.search(each)]
         for at, sentence in enumerate(sentences):
             is_left = wording.PUT_OFF.search(sentence) or (is_recent and wording.LEFT_OPEN.search(sentence))
             if is_left and not sentence.endswith(("?", "？", ":")):
-                needs_context = at and (wording.REFERS_BACK.match(sentence) or len(words_of(sentence)) < 5)
+                needs_context = at and (wording.REFERS_BACK.match(sentence) or len(words_of(sentence)) < 4)
                 yield f"{sentences[at - 1]} {sentence}" if needs_context else sentence
 
 

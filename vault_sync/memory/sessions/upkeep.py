@@ -9,7 +9,7 @@ from vault_sync.errors import NoteError
 from vault_sync.index.queries import Label
 from vault_sync.memory.format.citations import relative
 from vault_sync.memory.format.literal import link
-from vault_sync.memory.sessions import extract, note
+from vault_sync.memory.sessions import extract, heading, note
 from vault_sync.memory.sessions.checkpoint import SessionSaver
 from vault_sync.memory.sessions.commits import edited_files
 from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
@@ -62,7 +62,7 @@ def join_twin_notes(saver: SessionSaver) -> None:
 def _join(saver: SessionSaver, path: str, twin: str) -> None:
     """Merge the twin into the note and delete it, unless they clash. Links from other sessions follow."""
     text, other = _text_of(saver, path), _text_of(saver, twin)
-    retitled = note.with_title_of(text, other, twin)
+    retitled = heading.with_title_of(text, other, twin)
     merged = merge_file(path, None, text.encode(), retitled.encode())
     if merged.clashed:
         return
@@ -90,7 +90,7 @@ def _distilled(saver: SessionSaver, session: Session, path: str, text: str) -> s
     if not (live := live_steps(steps)):
         return text
     files = [relative(relative(file, session.root), session.cwd) for file in edited_files(live)]
-    text = note.with_extracted_title(text, path, extract.title_of(live), steps)
+    text = heading.with_extracted_title(text, path, extract.title_of(live), steps)
     text = with_properties(text, {"started": next((step.time for step in steps if step.time), "")})
     return note.with_extraction(text, steps, len(steps), files, None, "", session.root)
 

@@ -1,0 +1,83 @@
+"""A session note's file name, title and other properties."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vault_sync.memory.format.literal import file_name
+from vault_sync.memory.sessions.steps import Step
+from vault_sync.notes.keys import Value, with_properties
+from vault_sync.vault.marks import check_of
+from vault_sync.vault.properties import read_properties
+from vault_sync.vault.records import short_id
+
+_NAME_BYTES = 60
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What stands in the note's properties."""
+
+    session: str
+    title: str
+    started: str
+    updated: str
+    project: str = ""  # a link
+    branch: str = ""
+    sources: tuple[str, ...] = ()
+
+
+def note_path(root: str, heading: Heading) -> str:
+    """Return the path of a new note. The id may have any form, so only its hash goes into the name."""
+    name = f"{heading.started[:10]} {file_name(heading.title, _NAME_BYTES)} ({short_id(heading.session)})"
+    return f"{root}sessions/{heading.started[:4]}/{name}.md"
+
+
+def with_title(text: str, path: str, title: str) -> str:
+    """Return the note with Claude's title, unless its present one is the person's."""
+    return with_properties(text, {"title": title, "title_check": ""}) if title and _has_our_title(text, path) else text
+
+
+def with_extracted_title(text: str, path: str, title: str, steps: Sequence[Step]) -> str:
+    """Return the note with a better title than extraction had found before. The file keeps its name, for the links."""
+    properties = read_properties(text)
+    old = " ".join(properties.first("title").casefold().split())
+    if old == title.casefold() or not _has_our_title(text, path):
+        return text
+    # A name holds only the start of a long title, so it does not show an edit of the rest.
+    is_known = properties.first("title_check") or len(old.encode()) < _NAME_BYTES
+    if is_known or any(old in " ".join(step.text.casefold().split()) for step in steps):
+        return with_properties(text, {"title": title, "title_check": check_of(title)})
+    return text
+
+
+def with_title_of(model: str, text: str, path: str) -> str:
+    """Return the note with the title of the note `model`, unless its own is the person's."""
+    properties = read_properties(model)
+    title = {key: properties.first(key) for key in ("title", "title_check")}
+    return with_properties(text, title) if _has_our_title(text, path) else text
+
+
+def _has_our_title(text: str, path: str) -> bool:
+    properties = read_properties(text)
+    title, check = properties.first("title"), properties.first("title_check")
+    return check == check_of(title) if check else f" {file_name(title, _NAME_BYTES)} (" in path
+
+
+def with_heading(text: str, heading: Heading) -> str:
+    """Return the note with its properties. Those that the person may have corrected are set only once."""
+    old = read_properties(text)
+    first: dict[str, Value] = {
+        "title": heading.title,
+        "date": heading.started[:10],
+        "started": heading.started,
+        "session": heading.session,
+        "project": heading.project,
+        "layer": "L4",
+    }
+    later: dict[str, Value] = {
+        "updated": max(heading.updated, old.first("updated")),
+        "branch": heading.branch,
+        "sources": heading.sources,
+    }
+    values = {key: value for key, value in first.items() if not old.first(key)} | later
+    return with_properties(text, {key: value for key, value in values.items() if value})
