@@ -22,11 +22,13 @@ from vault_sync.memory.projects.directory import Projects
 from vault_sync.memory.projects.identity import Project
 from vault_sync.memory.sessions import extract, note
 from vault_sync.memory.sessions.callers import Caller
+from vault_sync.memory.sessions.commits import edited_files
 from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
+from vault_sync.memory.sessions.heading import Heading, note_path, with_extracted_title, with_heading
 from vault_sync.memory.sessions.lookup import SessionNotes
 from vault_sync.memory.sessions.placing import register_session
+from vault_sync.memory.sessions.steps import Step, StepKind, live_steps
 from vault_sync.memory.sessions.store import SaveReason, Session, SessionState, SessionStore
-from vault_sync.memory.sessions.transcript import Step, StepKind
 from vault_sync.notes.changes import Author
 from vault_sync.notes.writer import NoteWriter
 from vault_sync.search.filters import Filters
@@ -102,14 +104,15 @@ class SessionSaver:
             self.checkpoint(self.read_new_lines(session), SaveReason.CLAUDE)
         return self.sessions.path_of(id_), cwd
 
-    def _write(self, session: Session, steps: list[Step], reason: SaveReason) -> str:
+    def _write(self, session: Session, all_steps: list[Step], reason: SaveReason) -> str:
+        steps = live_steps(all_steps)
         project = register_session(self.projects, self.sessions, session, steps)
         root = locate(session.cwd).root if session.cwd else ""
-        times = [step.time for step in steps if step.time] or [records.now()]
-        files = [relative(relative(path, root), session.cwd) for path in extract.edited_files(steps)]
+        times = [step.time for step in all_steps if step.time] or [records.now()]
+        files = [relative(relative(path, root), session.cwd) for path in edited_files(steps)]
         ended = datetime.fromisoformat(max(times)).timestamp()
         as_of = ended + _SAVE_LAG_SECONDS if reason is SaveReason.IMPORT else None
-        heading = note.Heading(
+        heading = Heading(
             session.id,
             extract.title_of(steps),
             times[0],
@@ -118,14 +121,13 @@ class SessionSaver:
             next((step.branch for step in reversed(steps) if step.branch), ""),
             tuple(citations.cite(root, files, as_of)),
         )
-        path = self.sessions.path_of(session.id) or note.note_path(self.sessions.notes.root, heading)
+        path = self.sessions.path_of(session.id) or note_path(self.sessions.notes.root, heading)
         links = _links(self.sessions, session, project, path, heading.started, extract.dialogue(steps))
-        line = _checkpoint_line(session, steps, heading.updated, reason)
+        line = _checkpoint_line(session, all_steps, heading.updated, reason)
 
         def updated(text: str) -> str:
-            return note.with_extraction(
-                note.with_heading(text, heading), steps, session.saved_steps, files, links, line
-            )
+            text = with_extracted_title(with_heading(text, heading), path, heading.title, all_steps)
+            return note.with_extraction(text, all_steps, session.saved_steps, files, links, line, root)
 
         with self.writer.change(Author.SERVICE, f"Save a session ({_in_words(reason)})") as change:
             change.revise(path, updated)
@@ -162,8 +164,8 @@ def _checkpoint_line(session: Session, steps: Sequence[Step], time: str, reason:
         "tool calls": kinds[StepKind.CALL],
         "failed": kinds[StepKind.FAILURE],
         "stopped by you": kinds[StepKind.REJECTION],
-        "files changed": len(extract.edited_files(new)),
-        "decisions": len(extract.decisions(turns)),
+        "files changed": len(edited_files(new)),
+        "decisions": len(extract.decisions(new)),
     }
     figures = ", ".join(f"{name} {count}" for name, count in counts.items() if count) or "replies only"
     edits = Counter(
@@ -171,7 +173,8 @@ def _checkpoint_line(session: Session, steps: Sequence[Step], time: str, reason:
     )
     subject = "".join(f" Most edits were to {as_span(name)}." for name, _ in edits.most_common(1))
     # Its id goes by where it ends, so that reading the same transcript again adds no line.
-    return f"- {time} {_in_words(reason)}: {figures}.{subject} ^{records.short_id(session.id, str(len(steps)))}"
+    id_ = records.short_id(session.id, str(len(steps)), steps[-1].id, steps[-1].time)
+    return f"- {time} {_in_words(reason)}: {figures}.{subject} ^{id_}"
 
 
 def _links(

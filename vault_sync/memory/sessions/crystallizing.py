@@ -9,6 +9,7 @@ from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions import note
 from vault_sync.memory.sessions.callers import Caller
 from vault_sync.memory.sessions.checkpoint import SessionSaver
+from vault_sync.memory.sessions.heading import Heading, note_path, with_heading, with_title
 from vault_sync.notes.changes import Author
 from vault_sync.operations.sessions import Crystallized, CrystallizeSession
 from vault_sync.redaction import storable
@@ -30,13 +31,13 @@ def crystallize(saver: SessionSaver, caller: Caller, request: CrystallizeSession
         else:
             project = projects.register(cwd) if caller.session else None
         project = project or projects.named(projects.name_at(cwd))
-        heading = note.Heading(id_, title or one_line(summary, 80), now, now, project.link if project else "")
-        path = path or note.note_path(saver.sessions.notes.root, heading)
+        heading = Heading(id_, title or one_line(summary, 80), now, now, project.link if project else "")
+        path = path or note_path(saver.sessions.notes.root, heading)
 
         def updated(text: str) -> str:
-            text = note.with_heading(text, heading)
+            text = with_heading(text, heading)
             text = note.with_claudes_gist(text, summary, decided, threads, storable(request.handoff))
-            return note.with_title(text, path, title)
+            return with_title(text, path, title)
 
         with saver.writer.change(Author.CLAUDE, "Sum up a session") as change:
             change.revise(path, updated)

@@ -15,8 +15,6 @@ from vault_sync.memory.sessions.summary import summary_of
 from vault_sync.memory.sessions.threads import threads_in
 from vault_sync.memory.sessions.turns import approved_plans, spoken, turns_of
 
-__all__ = ["MOST_ITEMS", "decisions", "dialogue", "edited_files", "gist_of", "is_trivial", "title_of"]
-
 MOST_ITEMS = 12
 _FEW_FILES = 3
 _NAME = re.compile(r"[\w./@-]*\w")

@@ -17,10 +17,6 @@ from vault_sync.memory.sessions.findings import (
     read_finding,
     source_of,
 )
-from vault_sync.memory.sessions.heading import Heading as Heading
-from vault_sync.memory.sessions.heading import note_path as note_path
-from vault_sync.memory.sessions.heading import with_heading as with_heading
-from vault_sync.memory.sessions.heading import with_title as with_title
 from vault_sync.memory.sessions.steps import Step, is_scripted, live_steps, remotes_of
 from vault_sync.notes.keys import with_properties
 from vault_sync.vault.marks import Writer

@@ -15,6 +15,7 @@ from vault_sync.memory.sessions.findings import (
     read_commit,
     read_finding,
 )
+from vault_sync.vault.marks import Writer
 from vault_sync.vault.properties import read_properties
 
 
@@ -53,7 +54,7 @@ def read_session_note(text: str) -> SessionNote:
         is_scripted=properties.first("scripted").lower() == "true",
         remotes=tuple(properties.all("remotes")),
         summary=find_part(parts, note.SUMMARY).shown,
-        is_summary_claudes=find_part(parts, note.SUMMARY).writer == note.CLAUDE,
+        is_summary_claudes=find_part(parts, note.SUMMARY).writer == Writer.CLAUDE,
         handoff=find_part(parts, note.HANDOFF).shown,
         decisions=(*_findings(parts, note.DECISIONS), *_findings(parts, note.ALSO)),
         threads=_findings(parts, note.THREADS),
