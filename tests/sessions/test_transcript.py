@@ -9,6 +9,7 @@ from tests.talks import REJECTED, Talk
 from vault_sync.memory.format.literal import as_line, as_text, file_name
 from vault_sync.memory.format.parts import split_parts
 from vault_sync.memory.sessions import extract, note, transcript
+from vault_sync.memory.sessions.commits import edited_files
 from vault_sync.memory.sessions.store import SessionStore
 from vault_sync.vault.note import parse_note
 from vault_sync.vault.paths import check_portable
@@ -106,7 +107,7 @@ def test_any_split_into_increments_gives_the_same_note(tmp_path_factory, cuts):
             talk.file.write_bytes(data[:end])
             session = store.read_on(session, lambda step: True)
             steps = store.steps("s")
-            text, saved = note.with_extraction(text, steps, saved, extract.edited_files(steps), [], ""), len(steps)
+            text, saved = note.with_extraction(text, steps, saved, edited_files(steps), [], ""), len(steps)
         store.close()
         return text.strip()
 

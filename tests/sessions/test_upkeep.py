@@ -129,7 +129,7 @@ def test_old_notes_are_distilled_again_once_and_in_one_change(released, start, v
     planned = read_session_note(text := note_of(vault, "planned").read_text())
     assert planned.title == "Refunds by card" and [each.subject for each in planned.commits] == ["Refund to the card"]
     assert "Amounts: kept in cents, because floats round" in [each.text for each in planned.decisions]
-    assert ("Redis" in text) == has_transcripts and "Tool loaded" not in text and text.count("Refunds work.") == 2
+    assert ("Redis" in text) == has_transcripts and "Tool loaded" not in text and text.count("Refunds work.") == 1
     assert "Amounts" not in note_of(vault, "fork").read_text() and "okapis" in note_of(vault, "fork").read_text()
     before, after = split_parts(mine), split_parts(edited.read_text())
     assert all(
