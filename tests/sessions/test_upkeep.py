@@ -116,14 +116,15 @@ def note_of(vault, session):
 
 
 @pytest.mark.parametrize("has_transcripts", [True, False])
-def test_old_notes_are_distilled_again_once_and_in_one_change(released, start, vault, vault_paths, has_transcripts):
+def test_old_notes_are_distilled_again_once_and_in_one_change(released, machine, vault, has_transcripts):
     for file in () if has_transcripts else released.glob("*.jsonl"):
         file.unlink()
     edited = note_of(vault, "edited")
     mine = edited.read_text().replace("- We decided on port 6380.", "- Port 6381, really.")
     mine = "\n".join(part.source for part in split_parts(mine) if part.title != "Summary")
     edited.write_text(mine := mine.replace("title: We decided on port 6380", "title: Ports") + "\n## Mine\nKept.\n")
-    memory = start(model="none")
+    memory = machine(name=vault.name)
+    memory.settle()
     with memory.app.memory.lock:
         distil_old_notes(memory.app.memory.saver)
     planned = read_session_note(text := note_of(vault, "planned").read_text())
@@ -136,8 +137,8 @@ def test_old_notes_are_distilled_again_once_and_in_one_change(released, start, v
         find_part(after, title).source == find_part(before, title).source for title in ("Summary", "Decisions", "Mine")
     )
     assert read_session_note(edited.read_text()).title == "Ports"
-    with closing(sqlite3.connect(vault_paths.state / "changes.sqlite")) as log:
-        assert sum("Distil" in line for line in log.iterdump()) == 1
+    memory.sync()
+    assert sum("Distil earlier sessions again" in line for line in memory.log()) == 1
     assert memory.app.memory.store.with_old_notes() == []
 
 
