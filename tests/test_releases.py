@@ -33,7 +33,12 @@ def test_a_releases_vault_and_state_open(version, tmp_path):
     status = run_json("index")
     assert status["faults"] == {} and status["since_start"]["texts_embedded"] == 0
     assert "stall 7" in run("search", "zebra").stdout and run_json("search", "zebra")["used_vectors"]
-    assert events and read_events(vault_paths.events)[: len(events)] == events and snapshot(vault_paths.vault) == notes
+    assert events and read_events(vault_paths.events)[: len(events)] == events
+    now = snapshot(vault_paths.vault)
+    for page in [path for path in notes if path.match("projects/api/api.md")]:  # It gains lines, and loses none.
+        lines = iter(now.pop(page).splitlines())
+        assert all(line in lines for line in notes.pop(page).splitlines())
+    assert now == notes
     if version != "0.1.0":
         talk = Talk(tmp_path / "p")
         briefing = talk.context(cwd="/code/api")

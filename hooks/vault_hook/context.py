@@ -5,12 +5,15 @@ import os
 from vault_hook import Json
 from vault_hook.kinds import HookRequest, SpoolKind
 from vault_hook.session import HookSession
-from vault_hook.state import SNAPSHOT, WINDOWS, name_for
+from vault_hook.state import ALWAYS, OF_PROJECTS, OF_SESSIONS, SNAPSHOT, WINDOWS, State, name_for
+from vault_hook.where import branch_of
 
 _PROMPT_CHARACTERS = 20_000
+_FAULTS = {"group": 0, "heading": "Faults of the memory, which the user was shown", "score": 100}
 
 
 def at_start(hook: HookSession) -> Json:
+    """Returns the briefing for Claude, and any fault of ours for the person."""
     hook.record(SpoolKind.START)
     answer = hook.ask({"event": HookRequest.START, "session": hook.session, "cwd": hook.cwd})
     if answer is not None:
@@ -21,12 +24,15 @@ def at_start(hook: HookSession) -> Json:
         faults = [f"The vault {hook.state.vault} is missing, so nothing is saved. Reconnect its disk."]
     elif answer is None and (failure := hook.state.read("failure.json")):
         faults = [f"The service cannot start: {failure['message']}"]
-    notices = [{"title": "Faults of the memory, which the user was shown:", "lines": [f[:200] for f in faults]}]
-    text = _briefing(hook, notices, is_final=answer is not None)
+    extra = [_FAULTS | {"text": fault[:200]} for fault in faults]
+    if hook.event.get("source") == "compact":
+        extra += hook.state.read(SNAPSHOT, OF_SESSIONS, name_for(hook.session)).get("lines", [])
+    text = _brief(hook, extra, given=[], is_final=answer is not None)
     return {"additionalContext": text, "systemMessage": "\n".join(f"vault-sync: {fault}" for fault in faults)}
 
 
 def at_prompt(hook: HookSession) -> Json:
+    """Returns what the service recalls for the prompt, after any of the briefing that is still owed."""
     prompt = str(hook.event.get("prompt", ""))
     if prompt.lstrip().startswith("<task-notification>"):
         return {}
@@ -38,29 +44,41 @@ def at_prompt(hook: HookSession) -> Json:
         from vault_hook.wording import framed
 
         recalled = framed(recalled)
-    return {
-        "additionalContext": "\n".join(filter(None, [project_news(hook, bool(answer.get("is_current"))), recalled]))
-    }
+    news = project_news(hook, bool(answer.get("is_current")))
+    return {"additionalContext": "\n".join(filter(None, [news, recalled]))}
 
 
 def project_news(hook: HookSession, is_final: bool) -> str:
-    """The briefing of a project that the session has moved to, or of one whose last session was not yet saved."""
+    """Returns the lines not yet given, after a move to another project or a start at which the service was behind."""
     memory = hook.memory
     if not hook.project or (memory.get("project") == hook.project and memory.get("is_final")):
         return ""
-    return _briefing(hook, [], is_final, project_only=True)
+    given = memory.get("given")
+    return _brief(hook, [], given if isinstance(given, list) else [], is_final, only_if_remembered=True)
 
 
-def _briefing(hook: HookSession, notices: list[Json], is_final: bool, project_only: bool = False) -> str:
+def briefing_lines(
+    state: State, project: str, root: str, session: str = "", extra: "list[Json] | None" = None
+) -> list[Json]:
+    """Returns the lines that a session in the checkout at `root` is told, each with its `path` and its `reason`."""
+    from vault_hook.wording import choose_lines
+
+    always = state.read(SNAPSHOT, ALWAYS).get("lines", [])
+    of_project = state.read(SNAPSHOT, OF_PROJECTS, name_for(project)).get("lines", []) if project else []
+    others = [line for line in of_project if not session or line.get("session") != session]
+    return choose_lines([*(extra or []), *always, *others], branch_of(root), state.is_still_shown)
+
+
+def _brief(
+    hook: HookSession, extra: list[Json], given: list[str], is_final: bool, only_if_remembered: bool = False
+) -> str:
+    """Returns the briefing without the lines that were `given`, and remembers a hash of each of its lines."""
     from vault_hook.wording import briefing
 
-    stored = hook.state.read(SNAPSHOT, "briefings.json")
-    of_project = [p for p in stored.get("projects", {}).get(hook.project, []) if p.get("session") != hook.session]
-    own = stored.get("sessions", {}).get(hook.session, []) if hook.event.get("source") == "compact" else []
-    parts = of_project if project_only else [*notices, *own, *stored.get("always", []), *of_project]
-    given, memory = name_for(of_project), hook.memory
-    remembered = {"project": hook.project, "root": hook.checkout.root, "is_final": is_final, "given": given}
-    is_kept = hook.state.keep(WINDOWS, name_for(hook.session), remembered)
-    if project_only and (memory.get("given") == given or not is_kept):  # It would come with every prompt.
+    lines = briefing_lines(hook.state, hook.project, hook.checkout.root, hook.session, extra)
+    new = {mark: line for line in lines if (mark := name_for(line.get("path"), line["text"])) not in given}
+    remembered = {"project": hook.project, "root": hook.checkout.root, "is_final": is_final, "given": [*given, *new]}
+    is_remembered = hook.state.keep(WINDOWS, name_for(hook.session), remembered)
+    if only_if_remembered and not is_remembered:  # On a full disk it would come with every prompt.
         return ""
-    return briefing([part for part in parts if hook.state.is_still_shown(part)])
+    return briefing(list(new.values()))

@@ -35,14 +35,14 @@ def test_the_briefing_stays_in_its_budget_and_its_frame(start, api):
     )
     Talk(api, memory).exchange("We decided to use SQLite.").end()
     text = Talk(api, memory).context()
-    assert 500 < reply_tokens(text) <= 600 and "SQLite" in text and "key 98" in text
+    assert 700 < reply_tokens(text) <= 800 and "SQLite" in text and "key 98" in text
     assert text.lower().replace(" ", "").count("</vault-memory>") == 1 and text.endswith("</vault-memory>")
 
 
 def test_after_compaction_the_sessions_own_decisions_come_back(start, api):
     talk = Talk(api, start()).exchange("We decided to use SQLite.")
     assert talk.hook("PreCompact") == {}
-    assert "Decided in this session, the latest first:\n- We decided to use SQLite." in talk.context(source="compact")
+    assert "Decided in this session:\n- We decided to use SQLite." in talk.context(source="compact")
 
 
 def test_moving_to_another_project_brings_its_briefing_once(start, api, web):

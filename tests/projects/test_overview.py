@@ -44,6 +44,7 @@ def test_a_later_decision_replaces_the_one_that_it_reverses_or_repeats(earlier, 
         ("Errors are logged as JSON lines with a request id.", "Return a 404 instead of an error."),
         ("The Admin API of the shop pages its lists by cursor, fifty rows at a time.", "Remove Admin from the menu."),
         ("Use Redis for the cache.", "Use Postgres instead of Redis for the queue."),
+        ("The port of `web` is 8080.", "The port of `admin` is 9090."),
         ("Add `--quiet` to the importer.", "Add `--json` to the importer."),
     ],
 )

@@ -143,6 +143,7 @@ class Application:
         self.indexing.close()
         self.writer.log.close()
         self.memory.store.close()
+        self.memory.tracker.history.close()
         self.catalog.save_postings()
         self.catalog.close()
         self.journal.close()

@@ -9,9 +9,12 @@ from vault_sync.index.lookup import NoteFinder
 from vault_sync.index.vectors import VectorIndex
 from vault_sync.journal import Journal
 from vault_sync.locations import VaultPaths
+from vault_sync.memory.briefing.history import ProjectHistory
+from vault_sync.memory.briefing.pages import ProjectPages
 from vault_sync.memory.briefing.recall import PromptRecall
 from vault_sync.memory.briefing.remarks import Remarks
 from vault_sync.memory.briefing.snapshot import Snapshot
+from vault_sync.memory.briefing.tracking import HistoryTracker
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes.entries import Notebook
 from vault_sync.memory.mistakes.filing import MistakeFiler
@@ -49,6 +52,8 @@ class Memory:
         self.store = SessionStore(vault_paths.sessions)
 
         self.projects = Projects(self.notes, writer, settings, self.lock)
+        self.tracker = HistoryTracker(ProjectHistory(vault_paths.state / "projects.sqlite"), self.projects)
+        self.pages = ProjectPages(self.projects, self.tracker)
 
         self.notebook = Notebook(self.notes)
         self.filer = MistakeFiler(self.notebook, self.projects, self.store, writer, journal, vectors)
@@ -58,12 +63,12 @@ class Memory:
         self.follower = SessionFollower(self.saver, self.hook_state, settings, request_backup)
         self.summarizer = Summarizer(self.saver, ChatModel(vault_paths.state / "chat"), settings, faults)
         self.eraser = SessionEraser(
-            self.sessions, writer, journal, self.lock, self.notebook.candidates_only_from, commit_now
+            self.sessions, writer, journal, self.lock, self.notebook.candidates_only_from, commit_now, self.pages.renew
         )
 
         self.remarks = Remarks(self.sessions, self.projects)
         self.recall = PromptRecall(self.sessions, self.notebook, self.remarks, vectors)
-        self.snapshot = Snapshot(self.hook_state, self.sessions, self.projects, self.notebook)
+        self.snapshot = Snapshot(self.hook_state, self.tracker, self.pages, self.projects, self.notebook, self.store)
 
     def each_round(self) -> list[Callable[[], None]]:
         """The jobs that the recorder runs about once a second."""

@@ -24,6 +24,7 @@ SUBJECTS = (
     "facts",
     "mistakes",
     "hooks",
+    "projects",
 )
 
 

@@ -18,6 +18,7 @@ from vault_sync.errors import NoteError
 from vault_sync.files import patiently
 from vault_sync.vault.conflicts import is_conflict_copy
 from vault_sync.vault.dates import own_date
+from vault_sync.vault.derived import without_derived_lines
 from vault_sync.vault.facts import without_history
 from vault_sync.vault.inline import WIKILINK, Link, links_and_tags, wikilink
 from vault_sync.vault.markdown import Document, parse_document
@@ -82,7 +83,10 @@ def name_of(path: str) -> str:
 
 
 def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = False) -> Note:
-    """`root` is the folder that has the layers' folders. Superseded facts are left out, unless `with_history`."""
+    """`root` is the folder that has the layers' folders.
+
+    Unless `with_history`, superseded facts are left out, and so are the lines that a project's page derives.
+    """
     decoded = decode(data)
     text = decoded.text
     properties = read_properties(text)
@@ -90,6 +94,8 @@ def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = F
     layer = _layer(parts, properties)
     if layer == Layer.FACTS and not with_history:
         text = without_history(text)
+    elif layer == Layer.OVERVIEW and not with_history:
+        text = without_derived_lines(text)
     document = parse_document(text, properties.lines)
     links, tags = links_and_tags(document.prose)
     links += map(wikilink, WIKILINK.finditer(text, 0, document.offsets[properties.lines]))

@@ -11,6 +11,7 @@ from vault_sync.memory.briefing.threads import threads_of
 from vault_sync.memory.briefing.words import coverage, sentences_of, terms_of
 from vault_sync.memory.format.literal import as_span
 from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.offers import cures_to_offer
 from vault_sync.memory.projects.page import Edits, PageLine, Section
 from vault_sync.vault.records import MistakeStatus, short_id
 
@@ -72,10 +73,11 @@ def recent_item(session: PastSession) -> Item:
 
 def pitfall_item(mistake: Mistake) -> Item | None:
     """Returns the mistake as a pitfall, or None if it is closed or says nothing of what to do."""
-    if mistake.status == MistakeStatus.CLOSED or not (mistake.rule or mistake.fix):
+    cures = cures_to_offer(mistake)
+    if mistake.status == MistakeStatus.CLOSED or not (mistake.rule or cures):
         return None
     count, is_confirmed = len(mistake.occurrences), mistake.status != MistakeStatus.CANDIDATE
-    text = mistake.rule or f"{shortened(mistake.title, 140).rstrip('.')} — {_without_fences(mistake.fix)}"
+    text = mistake.rule or f"{shortened(mistake.title, 140).rstrip('.')} — {_without_fences(cures[0].text)}"
     reason = "you confirmed it" if is_confirmed else f"it happened {count} times" if count > 1 else "it happened once"
     key, score = key_of(Section.PITFALLS, mistake.id), count + 2 * is_confirmed + 0.5 * bool(mistake.rule)
     return Item(Section.PITFALLS, key, shortened(text, 300), mistake.path, reason, mistake.last_seen, score=score)

@@ -62,6 +62,15 @@ class ProjectPages:
             with suppress(NoteError):  # It is read-only or was just made private, which is the person's choice.
                 self._revise(state.page_path, f"Update the page of {state.name}", with_lines)
 
+    def renew(self) -> list[str]:
+        """Writes the pages of the projects whose notes have changed, and returns their paths."""
+        with self._tracker.lock:
+            self._tracker.update()
+            states = [self.state_of(name) for name in self._tracker.history.stale_projects() if name]
+            for state in states:
+                self.write(state)
+        return [state.page_path for state in states if state.page_path]
+
     def tick(self, project: str, key: str) -> None:
         """Ticks off a thread that stands on the project's page."""
         self._revise(self._page_of(project), "Tick off a thread", lambda text: page.tick_thread(text, key))

@@ -27,6 +27,7 @@ class _Claim:
     terms: Terms
     chosen: Terms  # its terms without its reason and what it gives up
     names: Terms  # those of `chosen` that are names or values
+    each_name: frozenset[Terms]
     given_up: tuple[Terms, ...]
     question: Terms  # that it answers, if it is written as a question and its answer
     is_move: bool
@@ -76,7 +77,9 @@ def _replaces(later: _Claim, earlier: _Claim, is_same_session: bool) -> bool:
     if not has_other_value:
         return likeness(later.terms, earlier.terms) >= _REPEATS and earlier.terms - later.terms <= earlier.names
     # The same subject with another name or value, as "MySQL for the cache" and then "SQLite for the cache".
-    return bool(mine) and not later.is_addition and (mine == theirs or (later.is_move and mine <= theirs))
+    if later.is_addition or len(earlier.each_name - later.each_name) > 1:
+        return False
+    return bool(mine) and (mine == theirs or (later.is_move and mine <= theirs))
 
 
 @lru_cache(maxsize=4096)
@@ -87,7 +90,8 @@ def _claim(text: str) -> _Claim:
     return _Claim(
         terms=terms_of(text),
         chosen=terms_of(chosen),
-        names=names_in(chosen),
+        names=frozenset().union(*names_in(chosen)),
+        each_name=names_in(chosen),
         given_up=tuple(filter(None, map(terms_of, _GIVES_UP.findall(stated)))),
         question=terms_of(answer[1]) if answer else frozenset(),
         is_move=bool(_MOVES_TO.search(stated)),

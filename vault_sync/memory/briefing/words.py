@@ -68,10 +68,10 @@ def terms_of(text: str) -> Terms:
 
 
 @lru_cache(maxsize=8192)
-def names_in(text: str) -> Terms:
-    """Returns the terms that are names or values: code, numbers, and words with a capital inside a sentence."""
+def names_in(text: str) -> frozenset[Terms]:
+    """Returns the terms of each name or value: code, numbers, and words with a capital inside a sentence."""
     names = re.findall(r"`[^`]+`|\b\w*\d[\w.]*|\b\w+[A-Z]\w*|(?<=[\w,] )[A-Z]\w+", text)
-    return terms_of(" ".join(names))
+    return frozenset(filter(None, map(terms_of, names)))
 
 
 def likeness(one: Terms, other: Terms) -> float:

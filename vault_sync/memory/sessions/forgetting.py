@@ -27,6 +27,7 @@ class SessionEraser:
     lock: threading.RLock
     derived_from: Callable[[str, Sequence[str]], list[str]]  # the notes that came from this id and these paths alone
     commit_now: Callable[[], None]
+    renew_pages: Callable[[], list[str]]  # brings the projects' pages up to date, and returns those concerned
 
     def forget(self, given: str) -> tuple[str, list[str]]:
         """Mark a session as forgotten and remove its notes. Returns its id and their paths.
@@ -61,8 +62,9 @@ class SessionEraser:
                 self._remove_links(change, path)
             for path in removed:
                 change.delete(path)
+        pages = self.renew_pages()
         self.commit_now()  # before the change log, which commits are made from, loses these files
-        for path in removed:
+        for path in removed + pages:
             self.writer.log.forget(path)
         self.sessions.store.drop_text(id_)
         self.sessions.store.update(id_, path="")

@@ -1,0 +1,71 @@
+"""Listing, renaming and merging projects."""
+
+from dataclasses import dataclass
+
+from vault_sync.operations.declaring import Command, Operation, argument
+
+
+@dataclass(frozen=True)
+class ProjectEntry:
+    """One project, with the counts of what its page shows."""
+
+    name: str
+    path: str  # of its page
+    repositories: tuple[str, ...]
+    sessions: int
+    last_session: str  # the date of its latest real work; "" if there is none
+    decisions: int
+    open_threads: int
+    pitfalls: int
+
+    def in_words(self) -> str:
+        counts = {
+            "session": self.sessions,
+            "standing decision": self.decisions,
+            "open thread": self.open_threads,
+            "known pitfall": self.pitfalls,
+        }
+        told = [f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s" for noun, count in counts.items() if count]
+        last = f"; last worked on {self.last_session}" if self.last_session else ""
+        return f"{self.name}: {', '.join(told) or 'no sessions yet'}{last}\n    {self.path}"
+
+
+@dataclass(frozen=True)
+class ProjectList:
+    projects: tuple[ProjectEntry, ...]
+
+
+@dataclass(frozen=True)
+class ListProjects(Operation[ProjectList]):
+    name = "list_projects"
+    command = Command("projects", "list the projects, or rename or merge them", "", has_actions=True)
+    read_only = True
+
+    def in_words(self, result: ProjectList) -> str:
+        if not result.projects:
+            return "There are no projects yet. A session in a folder makes one, and so does `vault-sync import`."
+        return "\n".join(project.in_words() for project in result.projects)
+
+
+@dataclass(frozen=True)
+class RenameProject(Operation[ProjectEntry]):
+    name = "rename_project"
+    command = Command("projects rename", "give a project another name", "api-3fa9 billing", ("project", "to"))
+
+    project: str = argument("its present name")
+    to: str = argument("its new name", most=60)
+
+    def in_words(self, result: ProjectEntry) -> str:
+        return f"Renamed {self.project} to {result.in_words()}"
+
+
+@dataclass(frozen=True)
+class MergeProjects(Operation[ProjectEntry]):
+    name = "merge_projects"
+    command = Command("projects merge", "make one project part of another", "api-copy api", ("project", "into"))
+
+    project: str = argument("the project that goes away")
+    into: str = argument("the project that gets its notes and checkouts")
+
+    def in_words(self, result: ProjectEntry) -> str:
+        return f"Merged {self.project} into {result.in_words()}"
