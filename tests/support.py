@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -52,11 +53,19 @@ def run_json(*arguments, **options):
 
 
 def processes_in(folder):
-    """The live processes whose command line names something in a test's own folder."""
+    """The live processes whose command line, or for a llama-server whose log, is in a test's own folder."""
+
+    def paths_of(process):
+        words = " ".join(process.info["cmdline"] or ())
+        if "--no-webui" in words:
+            with suppress(psutil.Error):
+                words += " ".join(file.path for file in process.open_files())
+        return words
+
     return [
         process
         for process in psutil.process_iter(["cmdline", "status"])
-        if str(folder) in " ".join(process.info["cmdline"] or ()) and process.info["status"] != psutil.STATUS_ZOMBIE
+        if str(folder) in paths_of(process) and process.info["status"] != psutil.STATUS_ZOMBIE
     ]
 
 

@@ -56,6 +56,7 @@ def test_a_short_note_in_a_code_page_is_read_and_reported(text, encoding):
     "text",
     [
         "",
+        "A stray \0 in a sentence\n",
         "BM25 ranks words\n",
         "%PDF-1.4 is the header\n",
         "log \x1b[31mred\x1b[0m\n",

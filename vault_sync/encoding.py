@@ -57,7 +57,7 @@ def decode(data: bytes) -> Decoded:
     encoding = _codec_for(data)
     try:
         text = data.decode(encoding)
-        is_sound = "\0" not in text and text.encode(encoding) == data
+        is_sound = text.count("\0") <= max(1, len(text) // 50) and text.encode(encoding) == data
     except UnicodeError:
         is_sound = False
     if not is_sound:
