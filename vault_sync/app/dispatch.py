@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from vault_sync import database
 from vault_sync.app.application import Application
+from vault_sync.app.privacy import without_closed_titles, without_private_values
 from vault_sync.app.workers.indexing import CATCH_UP_SECONDS
 from vault_sync.memory.sessions.callers import Caller, claim_caller
 from vault_sync.operations import CWD, SUBJECTS, Json, Operation, Outcome, find_operation
@@ -45,7 +46,10 @@ class InProcess:
         cwd = str(given.pop(CWD, ""))
         request = operation(**check_arguments(operation, given))
         self.app.follow_settings()
-        result = self._handle(request, self._caller(operation, given, cwd))
+        caller = self._caller(operation, given, cwd)
+        if caller.transcript and not operation.read_only:
+            request = operation(**check_arguments(operation, without_private_values(given, caller.transcript)))
+        result = without_closed_titles(self._handle(request, caller), self.app.finder)
         return Outcome(request.in_words(result), as_data(result))
 
     def close(self) -> None:

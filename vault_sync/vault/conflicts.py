@@ -7,6 +7,9 @@ import re
 _OURS = re.compile(r" \(conflict [0-9a-f]{6}\)(?=(?:\.[^./]*)?$)")
 # Dropbox, Nextcloud and Obsidian Sync; Syncthing.
 _OTHERS = re.compile(r"conflicted copy[^/]*\)\.md$|\.sync-conflict-\d[^/]*$", re.IGNORECASE)
+_MARK_OF_OTHERS = re.compile(
+    r"(?: \([^/()]*conflicted copy[^/()]*\)|\.sync-conflict-\d[\w-]*)(?=(?:\.[^./]*)?$)", re.IGNORECASE
+)
 
 
 def copy_name(path: str, content: bytes) -> str:
@@ -19,6 +22,11 @@ def copy_name(path: str, content: bytes) -> str:
 
 def original_of(path: str) -> str:
     return _OURS.sub("", path)
+
+
+def copied_from(path: str) -> str:
+    """Return the path of the file that this is a conflict copy of, whichever program made it. Else the path itself."""
+    return _MARK_OF_OTHERS.sub("", original_of(path)) if "onflict" in path else path
 
 
 def is_conflict_copy(path: str) -> bool:

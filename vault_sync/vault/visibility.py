@@ -13,8 +13,9 @@ import regex
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError, describe
 from vault_sync.vault import obsidian
-from vault_sync.vault.conflicts import original_of
+from vault_sync.vault.conflicts import copied_from
 from vault_sync.vault.gitignore import Pattern, entries_along, parse_patterns, verdict
+from vault_sync.vault.properties import read_properties
 
 IGNORE_FILE = ".vault-sync-ignore"
 VAULT_SETTINGS = ".vault-sync.toml"
@@ -59,16 +60,25 @@ def is_clutter(folder: str) -> bool:
 class Visibility:
     patterns: tuple[Pattern, ...]
     excluded: tuple[regex.Pattern[str], ...]
+    vault: Path
 
     def hides(self, path: str) -> bool:
         """Whether no tool may see this path. It is relative to the vault; a folder's ends with a slash."""
-        if has_dot_part(path) or ("(conflict " in path and path != original_of(path) and self.hides(original_of(path))):
+        original = copied_from(path)
+        if has_dot_part(path) or (original != path and (self.hides(original) or self._is_private(original))):
             return True
         folded = fold_name(path)
         # As in git, nothing comes back from an ignored folder.
         if any(verdict(self.patterns, entry, is_folder) for entry, is_folder in entries_along(folded)):
             return True
         return any(rule.search(form) for rule in self.excluded for form in (folded, unicodedata.normalize("NFC", path)))
+
+    def _is_private(self, path: str) -> bool:
+        """Whether the note that a conflict copy was made of is private. The copy may be older than that wish."""
+        try:
+            return is_note_name(path) and read_properties(_read(self.vault / path) or "").private
+        except (OSError, ValueError, NoteError):
+            return True
 
 
 def load_visibility(vault: Path) -> Visibility:
@@ -79,7 +89,7 @@ def load_visibility(vault: Path) -> Visibility:
     for folder in obsidian.config_folders(vault):
         with _blaming(f"{folder}/{obsidian.APP_SETTINGS}"):
             excluded += obsidian.exclusions(_read_settings(vault / folder / obsidian.APP_SETTINGS))
-    return Visibility((_CLUTTER, *patterns), tuple(excluded))
+    return Visibility((_CLUTTER, *patterns), tuple(excluded), vault)
 
 
 @contextmanager
