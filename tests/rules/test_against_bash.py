@@ -19,6 +19,7 @@ PIECES = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("bash"), reason="needs Bash and GNU's tools")
 def test_the_commands_their_arguments_and_their_folders_are_those_that_bash_runs(tmp_path, monkeypatch):
     folder = tmp_path.resolve() / "shell"

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.talks import Talk, checkout
+from vault_sync.errors import InputError
 
 RULE = "---\nstatus: rule\nproject: {}\ntrigger: {}\n---\n"
 
@@ -27,6 +28,9 @@ def test_each_trigger_in_one_property_fires_and_one_that_cannot_is_reported(star
 
 def test_triggers_are_checked_and_split_when_they_are_saved(start, vault):
     memory = start({"mistakes/a.md": "Use pnpm."})
+    with pytest.raises(InputError, match="cannot fire: it lists alternatives"):
+        memory.call("curate", action="promote", paths=["mistakes/a.md"], trigger="Bash(npm *, yarn *)")
+    assert (vault / "mistakes/a.md").read_text() == "Use pnpm."
     memory.call("curate", action="promote", paths=["mistakes/a.md"], trigger="Bash(npm *), Bash(yarn *)")
     assert list(memory.call("mistakes").data["mistakes"][0]["triggers"]) == ["Bash(npm *)", "Bash(yarn *)"]
 

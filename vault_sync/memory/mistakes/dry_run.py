@@ -1,0 +1,112 @@
+"""Tries a rule on a command line, or on the calls of past sessions, to show what it would stop. Nothing is run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+
+from vault_hook import Json
+from vault_hook.shell import Invocation
+from vault_hook.triggers import SHELL_TOOLS, Subject, first_met, parse_trigger, split_triggers, subjects_of
+from vault_hook.where import Checkout, locate, project_of
+from vault_sync.errors import InputError
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.mistakes.entries import Notebook
+from vault_sync.memory.mistakes.recording import check_trigger
+from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.steps import StepKind
+from vault_sync.memory.sessions.store import Session
+from vault_sync.operations.rules import RuleTrial, StoppedCall
+
+_LEFT_OUT = " characters left out …]\n"  # as `steps.kept` marks the middle of a long command
+
+
+@dataclass(frozen=True)
+class TriedRule:
+    """Triggers, and the project in which they hold."""
+
+    triggers: tuple[str, ...]
+    project: str  # "" if they hold everywhere
+    projects: Json  # the name of each known project, by its remotes and folders
+    checkouts: dict[str, Checkout] = field(default_factory=dict)  # by folder, so that each is looked up once
+
+    def tools(self) -> list[str]:
+        """Return the tools that the triggers watch."""
+        return [tool for tools, _ in filter(None, map(parse_trigger, self.triggers)) for tool in tools]
+
+    def stop(self, tool: str, text: str, cwd: str, session: Session | None = None) -> StoppedCall | None:
+        """Return how the rule would stop a tool's call on a command line or a path, or None if it would not."""
+        given = {"command" if tool in SHELL_TOOLS else "file_path": text}
+        for folder, subjects in subjects_of(tool, given, cwd).items():
+            project, root = self._project_and_root(folder, session)
+            if self.project not in ("", project):
+                continue
+            for trigger in self.triggers:
+                if subject := first_met(trigger, tool, subjects, root):
+                    return StoppedCall(trigger, tool, text, _in_one_line(subject))
+        return None
+
+    def _project_and_root(self, folder: str, session: Session | None) -> tuple[str, str]:
+        if folder not in self.checkouts:
+            self.checkouts[folder] = locate(folder)
+        checkout = self.checkouts[folder]
+        # The session's checkout may be gone from the disk, but its record still names the project.
+        is_other_repository = checkout.is_repository and session and checkout.root != session.root
+        if session and session.root and PurePath(folder).is_relative_to(session.root) and not is_other_repository:
+            return session.project, session.root
+        return project_of(checkout, self.projects) or checkout.name.casefold(), checkout.root
+
+
+def rule_named(given: str, notebook: Notebook, projects: Json) -> TriedRule:
+    """Return the rule of the notebook entry that `given` names, or else the triggers that it spells out."""
+    try:
+        entry = notebook.find(given)
+    except InputError as error:
+        if "(" not in given:
+            raise InputError(f'{error} Or give a trigger, such as "Bash(npm install*)".') from None
+        check_trigger(given)
+        return TriedRule(tuple(split_triggers(given)), "", projects)
+    if not entry.triggers:
+        raise InputError(f"{entry.path} cannot stop a call: {entry.warning or 'it has no trigger'}.")
+    for trigger in entry.triggers:
+        check_trigger(trigger)
+    return TriedRule(entry.triggers, entry.project, projects)
+
+
+def try_on_line(rule: TriedRule, line: str, cwd: str, is_powershell: bool) -> RuleTrial:
+    """Try a rule on a command line that starts in `cwd` or, if the rule watches files, on a path."""
+    is_powershell = is_powershell or rule.triggers[0].lower().startswith("powershell")
+    other_shell = "Bash" if is_powershell else "PowerShell"
+    stops = [stop for tool in rule.tools() if tool != other_shell and (stop := rule.stop(tool, line, cwd))][:1]
+    return RuleTrial(rule.triggers, rule.project, tried=1, stopped=len(stops), calls=tuple(stops))
+
+
+def try_on_sessions(rule: TriedRule, sessions: SessionNotes, limit: int) -> RuleTrial:
+    """Try a rule on the calls that this machine has stored, and list the latest `limit` of those that it stops."""
+    tools, stops = rule.tools(), []
+    session_count = tried = shortened = 0
+    for session, path in _visible_sessions(sessions):
+        session_count += 1
+        for step in sessions.store.steps(session.id):
+            if step.kind is not StepKind.CALL or step.tool not in tools:
+                continue
+            tried += 1
+            if _LEFT_OUT in step.text:
+                shortened += 1
+            if stop := rule.stop(step.tool, step.text, step.cwd or session.cwd, session):
+                stops.append(replace(stop, time=step.time, project=session.project, session=path))
+    latest = tuple(sorted(stops, key=lambda stop: stop.time, reverse=True)[:limit])
+    return RuleTrial(rule.triggers, rule.project, tried, len(stops), latest, session_count, shortened)
+
+
+def _visible_sessions(sessions: SessionNotes) -> Iterator[tuple[Session, str]]:
+    """Yield each stored session with its note's path, unless the person has hidden or deleted that note."""
+    may_show = sessions.finder.privacy_filter()
+    for session in sessions.store.where("steps > 0 AND path != ''"):
+        if (path := sessions.path_of(session.id)) and may_show(path):
+            yield session, path
+
+
+def _in_one_line(subject: Subject) -> str:
+    if isinstance(subject, Invocation):
+        return one_line(" ".join(subject.command.words + subject.command.redirections), 160)
+    return subject
