@@ -48,7 +48,7 @@ def test_past_sessions_show_what_a_rule_would_have_stopped(start, tmp_path):
     assert memory.call("try_rule", rule="No force (ever)").text == (
         "Bash(git push --force*) in the project shop would have stopped 2 of 4 calls. Sessions read: 2.\n\n"
         f"{second.path()}\n- git -C ../shop push -f\n\n{first.path()}\n- git push origin -f\n\n"
-        "Long commands that are stored, and were tried, without their middle: 1."
+        "Long commands that were tried without their middle: 1."
     )
     assert "And 2 earlier" in memory.call("try_rule", rule="Bash(git push --force*)", limit=1).text
     assert matched(memory, "No force (ever)", project="blog") == ["git push --force"]

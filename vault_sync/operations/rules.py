@@ -69,5 +69,5 @@ class TryRule(Operation[RuleTrial]):
         if result.stopped > len(result.calls):
             lines.append(f"\nAnd {result.stopped - len(result.calls):,} earlier. Raise --limit to see them.")
         if result.shortened:
-            lines.append(f"\nLong commands that are stored, and were tried, without their middle: {result.shortened:,}.")
+            lines.append(f"\nLong commands that were tried without their middle: {result.shortened:,}.")
         return "\n".join(lines)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from vault_hook.signatures import key_line
-from vault_hook.triggers import FORM, parse_trigger
+from vault_hook.triggers import split_triggers, trigger_problem
 from vault_hook.where import locate
 from vault_sync.errors import InputError
 from vault_sync.journal import EventKind
@@ -29,8 +29,9 @@ _BARE_FIX = 20  # characters; so short a fix says nothing without its title
 
 
 def check_trigger(trigger: str) -> None:
-    if trigger and not parse_trigger(trigger):
-        raise InputError(f"The trigger must be a tool and a shell-style pattern, such as {FORM}.")
+    """Raise an error that says why, if a trigger is given that cannot fire."""
+    if trigger and (problem := trigger_problem(trigger)):
+        raise InputError(f"{problem[0].upper()}{problem[1:]}.")
 
 
 def record_mistake(filer: MistakeFiler, saver: SessionSaver, caller: Caller, request: RecordMistake) -> RecordedMistake:
@@ -66,7 +67,7 @@ def record_mistake(filer: MistakeFiler, saver: SessionSaver, caller: Caller, req
     advice = []
     if alike and not same:
         advice.append(f"If it is really {' or '.join(each.path for each in alike)}, merge them with curate.")
-    if trigger and not (rule and trigger in rule.triggers):
+    if trigger and not (rule and set(split_triggers(trigger)) <= set(rule.triggers)):
         advice.append(
             "The trigger stops calls only once the user agrees: then call curate with promote and that trigger."
         )
