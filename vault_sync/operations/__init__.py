@@ -23,6 +23,7 @@ SUBJECTS = (
     "sessions",
     "facts",
     "mistakes",
+    "rules",
     "hooks",
     "projects",
 )
