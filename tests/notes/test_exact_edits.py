@@ -147,3 +147,11 @@ def test_any_value_reads_back_as_it_was_given(tmp_path_factory, key, value):
     before, after = (yaml.safe_load(text[4:].partition("\n---\n")[0] + "\n") for text in (NOTE, file.read_text()))
     before.pop(key, None)
     assert after == (before if value is None else before | {key: value})
+
+
+@pytest.mark.parametrize("text", ["Body", "---\nb: 1\n# why\n---\nBody", "title:: T\n\n- Block"])
+def test_removing_a_property_that_was_just_set_leaves_no_trace(file, text):
+    file.write_text(text)
+    edit.set_properties(file, {"a": ["b"]})
+    edit.set_properties(file, {"a": None})
+    assert file.read_text() == text

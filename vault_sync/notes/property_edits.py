@@ -50,6 +50,11 @@ def property_replacements(text: str, key: str, value: PropertyValue) -> list[Rep
     entries = _entries(text)
     changes = _yaml_replacements(text, entries, key, value)
     _verify(text, changes, key, value)
+    start, end = _yaml_span(text)
+    body = _line_end(text, end)
+    # Empty fences go with the last property, unless the body would then be taken for frontmatter.
+    if changes == [Replacement(start, end, "")] and not text[body:].lstrip().startswith("---"):
+        return [Replacement(0, body, "")]
     return changes
 
 

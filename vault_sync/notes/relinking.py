@@ -34,10 +34,9 @@ class Move:
 
     def may_concern(self, text: str) -> bool:
         """Whether another file's text can hold a link that the move affects. This spares parsing most notes."""
-        # Escapes of markdown, YAML, JSON and URLs change punctuation, so only the name's longest word is sought.
-        text = fold_name(unquote(text))
-        words = (max(re.findall(r"\w+", link_name(path)), key=len, default="") for path in (self.old, self.new))
-        return "\\u" in text or any(word in text for word in words)
+        # Escapes of markdown, YAML, JSON and URLs change punctuation, so only the name's words are sought.
+        names = (r"\W*".join(re.findall(r"[^\W_]+", link_name(path))) for path in (self.old, self.new))
+        return "\\u" in text or bool(re.search("|".join(names), fold_name(unquote(text)).replace("_", " ")))
 
     def new_target(self, source: str, link: Link, is_wikilink: bool) -> str | None:
         """Return the target that a link in `source` needs, or None if it can stay. `source` is the old path."""
