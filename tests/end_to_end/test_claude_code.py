@@ -20,6 +20,11 @@ def session(cwd, prompt, *replies, options=()):
     return {"cwd": str(cwd), "command": [CLAUDE, "-p", prompt, *options], "replies": replies}
 
 
+def conversation(cwd, prompt, *replies, options=()):
+    """Two scenes, since a run with a single prompt is taken for a script's and decides nothing."""
+    return session(cwd, "Hello"), session(cwd, prompt, *replies, options=["--continue", *options])
+
+
 def command(*words):
     return {"cwd": "/", "command": list(map(str, words)), "replies": []}
 
@@ -45,8 +50,8 @@ def test_a_decision_reaches_the_next_session_of_its_project_alone(play, vault, a
     *_, again, elsewhere, _, compacted, retrieved, _, cold = play(
         command(CLAUDE, "plugin", "validate", plugin_folder()),
         command(CLAUDE, "plugin", "validate", plugin_folder().parent),
-        session(api, "We decided to use QuokkaDB for the cache."),
-        session(api, "We decided on port 6380."),
+        *conversation(api, "We decided to use QuokkaDB for the cache."),
+        *conversation(api, "We decided on port 6380."),
         session(web, "Hello"),
         session(api, "/compact", "<summary>Little happened.</summary>", options=["--continue"]),
         session(api, "Go on", options=["--continue"]),
@@ -56,8 +61,39 @@ def test_a_decision_reaches_the_next_session_of_its_project_alone(play, vault, a
     )
     assert "QuokkaDB" in again and "QuokkaDB" not in elsewhere
     assert "Little happened" in compacted and "QuokkaDB" in compacted
-    assert "Decided in this session, the latest first:\\n- We decided on port 6380." in compacted
+    assert "Decided in this session:\\n- We decided on port 6380." in compacted
     assert "stall 7" in retrieved and "6380" in cold
+
+
+def test_a_choice_and_a_task_reach_the_model_five_sessions_later_and_a_reason_with_its_file(play, vault, api):
+    write(api, {"other.py": "x = 1\n"})
+    commit = 'git -c user.name=a -c user.email=a@example.invalid commit -m "Keep prices in cents" -m "{}"'
+    reason = "Floats lost a cent on large orders, so amounts are whole numbers."
+    allowed = ["--allowedTools", "Bash,Write,Read,TaskCreate"]
+    choices = (
+        "Where should the cache live?\n\n1. QuokkaDB, which needs no server\n2. Redis, which is shared\n\nWhich one?"
+    )
+    *_, started, reading = play(
+        session(api, "Help me with the cache.", choices),
+        session(
+            api,
+            "1",
+            ["Write", {"file_path": str(api / "cart.py"), "content": "cents = 1\n"}],
+            ["Bash", {"command": f"git add cart.py && {commit.format(reason)}"}],
+            "The cart is done.\n\nNext steps:\n- Migrate the wombat rows to the new table",
+            options=["--continue", *allowed],
+        ),
+        *(session(api, f"What does flag {number} do?", "It sets a limit. " * 60) for number in range(5)),
+        session(api, "Hello"),
+        session(
+            api, "Look", *(["Read", {"file_path": str(api / name)}] for name in ("other.py", "cart.py", "cart.py"))
+        ),
+    )
+    assert len(list(vault.glob("sessions/*/*.md"))) >= 6
+    assert "QuokkaDB" in started.partition("Standing decisions:")[2]
+    assert "Migrate the wombat rows" in started.partition("Open threads:")[2]
+    assert reading.count("On cart.py:") == 1 and "On other.py" not in reading
+    assert "Floats lost a cent" in reading.partition("On cart.py:")[2]
 
 
 def test_crystallize_joins_its_sessions_note_and_a_skill_runs(play, vault, api):

@@ -111,3 +111,15 @@ def test_a_saved_edit_is_retrieved_and_a_deleted_note_is_not(vault):
             assert "a.md" not in await until(client, "No note answers")
 
     asyncio.run(scenario())
+
+
+def test_the_folder_that_claude_desktop_starts_the_server_in_is_no_project(vault, api, tmp_path):
+    async def remember(cwd, **env):
+        transport = StdioTransport(COMMAND[0], [*COMMAND[1:], "mcp"], os.environ | env, str(cwd), keep_alive=False)
+        async with Client(transport) as client:
+            return await call(client, "record_fact", key="port", value="80", project=".")
+
+    (own := tmp_path / "app-1.0.0").mkdir()
+    assert "no current project" in asyncio.run(remember(own)) and not (vault / "projects").exists()
+    assert "projects/api/facts.md" in asyncio.run(remember(api))
+    assert "projects/app-1.0.0/facts.md" in asyncio.run(remember(api, CLAUDE_PROJECT_DIR=str(own)))

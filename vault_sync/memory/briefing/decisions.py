@@ -21,8 +21,12 @@ _RULE = re.compile(
     r"(?i)\b(?:always|never|from now on|going forward|convention|immer|niemals|toujours|jamais|siempre)\b"
 )
 _HAS_REASON = re.compile(r"(?i)\b(?:because|since|so that|instead of|rather than|to avoid|to keep)\b|, (?:as|so|not) ")
+# It describes a task, or puts the choice off, and so binds no later work.
+_PASSING = re.compile(
+    r"(?i)^(?:(?:the )?goal\b|this (?:plan|feature|change)|currently|(?:add|fix|create|update)(?:ed)?\b|section \d)"
+    r"|\b(?:decide (?:later|during|in)|explore both|to be decided|TBD)\b"
+)
 _HALF_LIFE = 12  # sessions after which a decision counts half as much
-_NEXT_IN_A_NOTE = 0.95  # A note lists its decisions best first.
 _NEXT_OF_A_SESSION = 0.8  # what each further decision of one session counts, so that one session cannot fill the list
 
 
@@ -69,11 +73,12 @@ def _item(session: PastSession, finding: Finding, age: int, subjects: Counter[in
         score, reason = 1.5 * score, f"{reason}, as a lasting rule"
     else:
         score *= 0.25 + 0.75 * 0.5 ** (age / _HALF_LIFE)
-    score *= _NEXT_IN_A_NOTE ** session.note.decisions.index(finding)
     if _HAS_REASON.search(finding.text):
         score *= 1.2
-    if finding.place is Place.COMMIT:  # It is in the code already, and comes with the files that it concerns.
+    if finding.place in (Place.COMMIT, Place.REPLY):  # It was said in passing, and nobody was asked.
         score *= 0.8
+    if _PASSING.search(finding.text):
+        score *= 0.5
     score *= 1 + 0.1 * math.log1p(len(session.note.files) + len(session.note.decisions))  # a larger piece of work
     # A decision on what several sessions were about matters more than one on a detail.
     recurrence = sum(subjects[term] for term in terms) / math.sqrt(max(len(terms), 4))

@@ -42,7 +42,7 @@ _SCORES = {
     Group.PROJECT: (2.5, 0.85),
     Group.COMMANDS: (2.5, 0.86),
     Group.HANDOFF: (4.0, 0.5),
-    Group.RECENT: (2.0, 0.78),
+    Group.RECENT: (2.0, 0.8),
     Group.THREADS: (1.6, 0.78),
     Group.DECISIONS: (1.6, 0.88),
     Group.PITFALLS: (1.2, 0.75),
@@ -81,7 +81,7 @@ def quoted_lines(group: Group, heading: str, reason: str, texts: Iterable[tuple[
 def own_session_lines(session: PastSession) -> list[BriefingLine]:
     """Returns what a session is told of itself after a compaction."""
     path, note = session.path, session.note
-    decided = [(path, as_plain(finding.text)) for finding in note.decisions]
+    decided = [(path, as_plain(finding.text)) for finding in reversed(note.decisions)]
     left_open = [(path, as_plain(finding.text)) for finding in note.threads if not finding.is_ticked]
     reason = "the session was compacted"
     return [

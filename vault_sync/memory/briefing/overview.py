@@ -1,5 +1,6 @@
 """All that a project's notes say of its present state. It depends on the notes alone, so two machines agree."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from vault_sync.memory.briefing.decisions import decisions_of
 from vault_sync.memory.briefing.items import Item, PastSession, item_from, key_of, shortened
 from vault_sync.memory.briefing.routine import commands_of, habits_of
 from vault_sync.memory.briefing.threads import threads_of
-from vault_sync.memory.briefing.words import coverage, sentences_of, terms_of
+from vault_sync.memory.briefing.words import sentences_of, terms_of
 from vault_sync.memory.format.literal import as_span
 from vault_sync.memory.mistakes.notebook import Mistake
 from vault_sync.memory.mistakes.offers import cures_to_offer
@@ -24,6 +25,8 @@ ON_THE_PAGE = {
     Section.RECENT: 10,
 }
 _SUMMARY_BYTES = 260
+_NEW_TERMS = 3  # "Wrote <title>" or "Opened the pull request <title>" says no more than the title does.
+_REQUEST, _LABEL = re.compile(r"(?m)^(?:Asked|Why): .*"), re.compile(r"(?m)^(?:Outcome|Also): ")
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,11 @@ def overview_of(sessions: Sequence[PastSession], pitfalls: Sequence[Item], edits
 
 
 def recent_item(session: PastSession) -> Item:
-    """Returns the session's title, followed by as much of its summary as fits and says more than the title."""
+    """Returns the session's title, followed by as much of its outcome as fits and says more than the title."""
     title, told = session.note.title.rstrip(".") or "A session", ""
-    for sentence in sentences_of(session.note.summary):
-        if coverage(terms_of(sentence), terms_of(title)) < 0.8:
+    outcome = _LABEL.sub("", _REQUEST.sub("", session.note.summary))
+    for sentence in sentences_of(outcome):
+        if len(terms_of(sentence) - terms_of(title)) > _NEW_TERMS or terms_of(sentence).isdisjoint(terms_of(title)):
             if told and len(told) + len(sentence) > _SUMMARY_BYTES:
                 break
             told = f"{told} {sentence}".strip()
@@ -72,19 +76,29 @@ def recent_item(session: PastSession) -> Item:
 
 
 def pitfall_item(mistake: Mistake) -> Item | None:
-    """Returns the mistake as a pitfall, or None if it is closed or says nothing of what to do."""
-    cures = cures_to_offer(mistake)
+    """Returns the mistake as a pitfall, or None if it says nothing of what to do in this project."""
+    cures, is_confirmed = cures_to_offer(mistake), mistake.status != MistakeStatus.CANDIDATE
     if mistake.status == MistakeStatus.CLOSED or not (mistake.rule or cures):
         return None
-    count, is_confirmed = len(mistake.occurrences), mistake.status != MistakeStatus.CANDIDATE
-    text = mistake.rule or f"{shortened(mistake.title, 140).rstrip('.')} — {_without_fences(cures[0].text)}"
+    if mistake.is_machine_wide and not is_confirmed:  # such as an option that this machine's `cat` lacks
+        return None
+    count = len(mistake.occurrences)
+    text = shortened(mistake.rule or f"{shortened(mistake.title, 140).rstrip('.')} — {_unmarked(cures[0].text)}", 300)
     reason = "you confirmed it" if is_confirmed else f"it happened {count} times" if count > 1 else "it happened once"
-    key, score = key_of(Section.PITFALLS, mistake.id), count + 2 * is_confirmed + 0.5 * bool(mistake.rule)
-    return Item(Section.PITFALLS, key, shortened(text, 300), mistake.path, reason, mistake.last_seen, score=score)
+    return Item(
+        Section.PITFALLS,
+        key_of(Section.PITFALLS, mistake.id),
+        text if is_confirmed else f"{text} (unconfirmed)",
+        mistake.path,
+        reason,
+        max((each.time[:10] for each in mistake.occurrences), default=mistake.created),
+        score=count + (2 if is_confirmed else 0) + (0.5 if mistake.rule else 0),
+    )
 
 
-def _without_fences(markdown: str) -> str:
-    return " ".join(line for line in markdown.split("\n") if not line.startswith(("```", "~~~")))
+def _unmarked(markdown: str) -> str:
+    """Returns the text without its code fences and bullets."""
+    return " ".join(line.removeprefix("- ") for line in markdown.split("\n") if not line.startswith(("```", "~~~")))
 
 
 def _layout(sessions: Sequence[PastSession]) -> list[Item]:

@@ -10,7 +10,7 @@ from vault_sync.memory.sessions.findings import Finding, Place, Speaker
 from vault_sync.memory.sessions.threads import PLANNED, UNCOMMITTED
 
 _OLDEST = 25  # sessions after which a thread leaves the page
-_HALF_LIFE = 8
+_OLDEST_OFFER, _HALF_LIFE = 5, 8
 _FINISHES, _REPEATS = 0.66, 0.6
 _NOT_DONE = re.compile(
     r"(?i)\b(?:not|no|never|next|todo|still|yet|later|deferred|remains?|pending|will|would)\b|n't|\?"
@@ -22,6 +22,7 @@ _UNCOMMITTED, _PLANNED = re.compile(UNCOMMITTED), re.compile(f"{PLANNED}(.*)")
 _OFFER = re.compile(
     r"(?i)^Offered: |\b(?:want me to|would you like|shall (?:I|we)|when(?:ever)? you are|you want to)\b"
 )
+_LEFT_TO_A_PLAN = re.compile(r"(?i)\b(?:to|in|during|for|write|create) (?:\w+ ){0,2}plan(?:ning)?\b")
 _NEXT_STEP = re.compile(r"(?i)^\W*next\b|\bnext steps?\b|\bready (?:for|to)\b")
 _LEFT_FOR_LATER = re.compile(r"(?i)\b(?:defer|later|future|follow-up|out of scope|known)")
 
@@ -35,7 +36,13 @@ def threads_of(sessions: Sequence[PastSession]) -> list[Item]:
             terms = terms_of(thread.text)
             own.append(terms)
             is_repeated = any(likeness(terms, later) >= _REPEATS for later in seen)
-            if not (thread.is_ticked or is_repeated or any(_finishes(s, thread, session) for s in sessions[:age])):
+            has_lapsed = age >= _OLDEST_OFFER and _is_offer(thread)
+            if not (
+                thread.is_ticked
+                or is_repeated
+                or has_lapsed
+                or any(_finishes(s, thread, session) for s in sessions[:age])
+            ):
                 items.append(_item(session, thread, age, rank))
                 rank += 1
         seen += own
@@ -69,7 +76,8 @@ def _finishes(later: PastSession, thread: Finding, origin: PastSession) -> bool:
     if planned := _PLANNED.fullmatch(thread.text):
         return _carries_out(later, planned[1])
     if note.branch == origin.note.branch:
-        if _is_offer(thread):
+        has_planned = any(each.text.startswith(PLANNED) for each in note.threads)
+        if _is_offer(thread) or (has_planned and _LEFT_TO_A_PLAN.search(thread.text)):
             return True
         if _ABOUT_A_PULL_REQUEST.search(thread.text) and any(commit.is_pull_request for commit in note.commits):
             return True
