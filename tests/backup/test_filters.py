@@ -32,6 +32,7 @@ def test_a_file_whose_filter_cannot_run_is_held_until_it_can(machine, remote, co
     assert "mroen" in everything_in(remote) and "zebra" not in everything_in(remote)
 
 
+@pytest.mark.survives("backup")
 def test_plain_text_that_another_program_committed_is_not_pushed(machine, remote):
     a = machine({".gitattributes": "*.md filter=git-crypt\n"})
     a.save({"a.md": "zebra\n"})
