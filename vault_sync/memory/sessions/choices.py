@@ -4,7 +4,7 @@ import re
 
 from vault_sync.memory.sessions import wording
 from vault_sync.memory.sessions.findings import FINDING_BYTES
-from vault_sync.memory.sessions.prose import capitalized, passages_in, sentences_in, shortened
+from vault_sync.memory.sessions.prose import capitalized, passages_in, sentences_in, shortened, words_of
 from vault_sync.memory.sessions.steps import Step
 
 _RECOMMENDED = re.compile(r" ?\([^()]*(?:recommended|recomendad|recommandé|empfohlen|рекоменд|推荐|推奨)[^()]*\)", re.I)
@@ -22,7 +22,7 @@ _RECOMMENDS = re.compile(
     r"(?i)^(?:my |the )?recommendation(?: is)?:? |^i(?:'d| would)? (?:recommend|suggest|propose|go with|lean towards?) "
 )
 _ROUTINE_TOPIC = re.compile(r"(?i)branch|commits?|push|review|next(?: steps?)?|proceed|continue|confirm|autonomy")
-_QUESTION_BYTES, _TERSE_CHARACTERS = 120, 80
+_QUESTION_BYTES, TERSE_CHARACTERS = 120, 80
 
 
 def answered(answer: Step, question: Step | None) -> str:
@@ -31,14 +31,14 @@ def answered(answer: Step, question: Step | None) -> str:
     options, topic = [row for row in rows if row[0]], next((text for label, text in rows if not label), "")
     typed = " ".join(answer.text.split())
     chosen = [(label, meaning) for label, meaning in options if label in typed]
-    if not chosen and (number := _NAMES_OPTION.search(typed[:_TERSE_CHARACTERS])) and number[1].isdigit():
+    if not chosen and (number := _NAMES_OPTION.search(typed[:TERSE_CHARACTERS])) and number[1].isdigit():
         # Where the person added words of their own, those say more than the option's description.
-        has_more = len(typed) > _TERSE_CHARACTERS / 2
+        has_more = len(typed) > TERSE_CHARACTERS / 2
         chosen = [(label, typed if has_more else meaning) for label, meaning in options[int(number[1]) - 1 :][:1]]
     labels = ", ".join(_RECOMMENDED.sub("", label) for label, _ in chosen)
     sentences = sentences_in(" ".join(answer.detail.split()))
     asked = [each for each in sentences if each.endswith(("?", "？"))] or sentences or [topic]
-    is_asking_back = not chosen and typed.endswith(("?", "？")) and len(typed) < _TERSE_CHARACTERS
+    is_asking_back = not chosen and typed.endswith(("?", "？")) and len(typed) < TERSE_CHARACTERS
     if is_asking_back or _ROUTINE_TOPIC.fullmatch(topic) or wording.PROCEDURE.search(" ".join([*asked, labels])):
         return ""
     lead = max(asked, key=lambda each: (not each.startswith("Or "), len(each) <= _QUESTION_BYTES, len(each)))
@@ -54,7 +54,8 @@ def answered(answer: Step, question: Step | None) -> str:
 
 def picked(prompt: str, reply: str) -> list[str]:
     """Return what a short prompt chose out of the reply before it."""
-    if len(prompt) > _TERSE_CHARACTERS or prompt.endswith(("?", "？")):
+    prompt = next(iter(sentences_in(prompt.partition("\n")[0])), "") if len(prompt) > TERSE_CHARACTERS else prompt
+    if len(prompt) > TERSE_CHARACTERS or prompt.endswith(("?", "？")):
         return []
     options: dict[str, str] = {}
     lines = [line for line in "\n".join(reply.split("```")[::2]).split("\n") if line.strip()]
@@ -76,6 +77,22 @@ def picked(prompt: str, reply: str) -> list[str]:
     else:
         chosen = _recommended(reply)
     return [capitalized(_RECOMMENDED.sub("", text)) for text in chosen if not wording.PROCEDURE.search(text[:60])]
+
+
+def offered_in(sentence: str) -> str:
+    """Return what a sentence of Claude's offers to do, or "" if it offers nothing, or only routine."""
+    if not (offer := wording.OFFER.match(sentence)):
+        return ""
+    action = re.split(r",? or (?:would|do|are|is|shall|should|leave)\b", sentence[offer.end() :])[0].rstrip("?.")
+    is_routine = re.match(r"(?i)(?:commit|push|review it|any|do (?:that|it|this))\b", action)
+    return action if len(words_of(action)) >= 3 and not is_routine else ""
+
+
+def accepted_offer(prompt: str, reply: str) -> str:
+    """Return the offer at the end of a reply if the prompt says yes to it, or else ""."""
+    passages = passages_in(reply) if _AGREES.fullmatch(prompt) else []
+    action = offered_in(sentences_in(passages[-1].text)[-1]) if passages else ""
+    return "" if " or " in action else capitalized(action)
 
 
 def _recommended(reply: str) -> list[str]:

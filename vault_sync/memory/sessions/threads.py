@@ -4,14 +4,23 @@ import re
 from collections.abc import Iterator, Sequence
 
 from vault_sync.memory.sessions import wording
+from vault_sync.memory.sessions.choices import offered_in
 from vault_sync.memory.sessions.findings import FINDING_BYTES, Finding, Place, Speaker, source_of
-from vault_sync.memory.sessions.prose import capitalized, overlap, passages_in, sentences_in, shortened, words_of
+from vault_sync.memory.sessions.prose import (
+    capitalized,
+    overlap,
+    passages_in,
+    sentences_in,
+    shortened,
+    tidied,
+    words_of,
+)
 from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
 from vault_sync.memory.sessions.titles import heading_of
 from vault_sync.memory.sessions.turns import Turn
 
 PLANNED, UNCOMMITTED = "Planned, not implemented yet: ", "Not committed: "
-_MOST_THREADS, _MOST_FROM_PROSE, _LAST_TURNS = 12, 5, 12
+_MOST_THREADS, _MOST_FROM_PROSE, _MOST_FAULTS, _LAST_TURNS = 12, 5, 3, 30
 _SAME = 0.6  # the overlap of words from which two texts are about one thing
 _PLAN_FILE = re.compile(r"(?i)(?:^|[/\\_.-])(?:plans?|specs?|proposals?|rfcs?)[/\\_.-]")
 
@@ -87,10 +96,8 @@ def _cut_short(turns: Sequence[Turn]) -> Iterator[Finding]:
 def _said_to_be_left(turns: Sequence[Turn]) -> Iterator[Finding]:
     """Yield what the last turns name as left, the latest first."""
     later_work: list[frozenset[str]] = []  # the words of each request and result since
-    turns_of_work = 0
-    is_last_reply = True
+    is_recent = is_last_reply = True
     for turn in reversed(turns):
-        is_recent = turns_of_work == 0
         for step in reversed(turn.steps):
             for text, place in _left_in(step, turn, is_recent, is_last_reply):
                 words = words_of(text)
@@ -99,7 +106,7 @@ def _said_to_be_left(turns: Sequence[Turn]) -> Iterator[Finding]:
         if turn.wrap_up and len(turn.wrap_up.text) > 150:
             is_last_reply = False
         if turn.edits:
-            turns_of_work += 1
+            is_recent = False
             later_work += [words_of(step.text) for step in turn.of_kind(StepKind.PROMPT, StepKind.COMMIT)]
 
 
@@ -117,6 +124,8 @@ def _left_in(step: Step, turn: Turn, is_recent: bool, is_last_reply: bool) -> It
         yield from ((text, Place.REPLY) for text in _left_in_prose(step.text, is_recent))
         if is_last_reply and (offer := _closing_offer(step.text)):
             yield offer, Place.REPLY
+        if is_last_reply and is_recent and not turn.edits:
+            yield from ((f"Found, not fixed: {text}", Place.REPLY) for text in _faults_found(step.text))
     elif step.kind in (StepKind.PULL_REQUEST, StepKind.COMMIT):
         yield from ((text, Place.COMMIT) for text in _left_in_prose(step.text, False, is_wrapped=True))
     elif (
@@ -152,18 +161,25 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
                 yield f"{sentences[at - 1]} {sentence}" if needs_context else sentence
 
 
+def _faults_found(review: str) -> list[str]:
+    """Return the first faults that a review lists, as items or as numbered headings."""
+    faults = []
+    for passage in passages_in(review):
+        if any(wording.SETTLED.search(each) or re.search(r"(?i)fixed|resolved", each) for each in passage.headings):
+            continue
+        if passage.is_item and not passage.is_nested and wording.FAULTS_HEADING.search(passage.heading[:40]):
+            faults.append(passage.text)
+        elif re.match(r"\d+\. ", passage.heading) and any(map(wording.FAULTS_HEADING.search, passage.headings[:-1])):
+            faults.append(passage.heading)
+    return [tidied(fault) for fault in dict.fromkeys(faults) if not wording.SETTLED.search(fault)][:_MOST_FAULTS]
+
+
 def _closing_offer(reply: str) -> str:
     """Return the next step that a reply ends by offering, or "" if it offers none, or only routine."""
     passages = passages_in(reply)
     for sentence in reversed(sentences_in(passages[-1].text) if passages else []):
         if ready := wording.READY_FOR.search(sentence):
             return f"Next: {ready[1]}"
-        offer = wording.OFFER.match(sentence)
-        action = (
-            re.split(r",? or (?:would|do|are|is|shall|should|leave)\b", sentence[offer.end() :])[0].rstrip("?")
-            if offer
-            else ""
-        )
-        if len(words_of(action)) >= 3 and not re.match(r"(?i)(?:commit|push|review it|do (?:that|it|this))\b", action):
+        if action := offered_in(sentence):
             return f"Offered: {action}"
     return ""

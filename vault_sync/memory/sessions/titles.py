@@ -15,6 +15,7 @@ _COMMIT_TYPE = re.compile(
     r"^(?:feat|fix|chore|docs|refactor|test|perf|build|ci|style)(?:\([^()]*\))?!?: *|^\[[^\]]*\] *"
 )
 _PATH = re.compile(r"(?<!\S)@?(?!\w+://)[\w.~-]*(?:/[\w.-]+)*/([\w.-]+)/?(?!\S)")
+_CHORE = re.compile(r"(?i)\b(?:lint|fmt|formatting|typos?|bump|wip|review comments)\b")
 _CLAUSE_END = re.compile(r"[,;] | [-—–&+(]| (?:and|but|so|because|where|which|when) ")
 _WISH = re.compile(
     r"(?i)^(?:i'd like your help with|i(?:'d| would) like|i want|i need|i think we should|we need|let'?s"
@@ -70,7 +71,9 @@ def _titles(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[str]:
     prompts = [step.text for turn in turns for step in turn.of_kind(StepKind.PROMPT)]
     request = _request(prompts)
     documents = [heading_of(step.text) for step in made if step.kind in (StepKind.DOCUMENT, StepKind.PLAN)]
-    commits = [step for step in made if step.kind == StepKind.COMMIT]
+    commits = [
+        step for step in made if step.kind == StepKind.COMMIT and not _CHORE.search(step.text.partition("\n")[0])
+    ]
     if all(step.text.endswith(".md") for turn in turns for step in turn.edits):
         yield from (heading for heading in documents if len(words_of(heading)) > 2)
     yield _main_commit(commits, turns, prompts[0] if prompts else "")

@@ -27,7 +27,8 @@ ABSTRACT_HEADING = _any(
     r"^(?:(?:executive )?summary|overview|tl;?dr|abstract|conclusions?|итоги?|resumen|résumé|概要|摘要)$"
 )
 EXCLUDED_HEADING = _any(
-    r"\bnot (?:doing|chang|includ)|\bnon-goals?\b|\bout of scope\b|\bno (?:other )?changes? (?:is |are )?needed"
+    r"\bnot (?:doing|chang|includ)|^skipped\b|\bleft (?:alone|as)|\bwon't fix|\bnon-goals?\b|\bout of scope\b",
+    r"\bno (?:other )?changes? (?:is |are )?needed",
 )
 CHECKS_HEADING = _any(
     r"\bverif|\btest(?:s|ing)?\b|\bsuccess criteria|\bchecks?\b|\breferences?$|\bresults?$|провер|pruebas|测试|验证"
@@ -73,6 +74,12 @@ REFUSED = _any(
     r"|for))\b",
     r"^(?:don'?t|do not)\b|\b(?:we can|let'?s) (?:just )?(?:drop|remove|skip)\b",
 )
+# These need the conversation around them to mean anything.
+VAGUE = _any(
+    r"^(?:let'?s )?(?:use|keep|do|go with|drop|stick with) (?:it|that|this|them|those|both)\b(?!.*\binstead\b)",
+    r"\b(?:go with|option) #?(?:option )?(?:\d|[a-d])\b(?! \w{3})",
+)
+COMPLAINT = _any(r"\b(?:failed|error):|\b(?:not|n't) work|\bi(?:'d| would) like your help")
 AIM = _any(
     r"^(?:the )?(?:goal|aim|fix|solution|approach)(?::| is)|^this (?:change|plan|feature|fix|pr|refactor\w*)\b",
     r"^(?:we(?:'ll| will| want| need)|the user (?:wants|asked))\b|\bshould\b",
@@ -96,9 +103,11 @@ POLICY = _any(
     r"(?<!to )\b(?:keeps?|kept|stays?)\b|\bsource of truth\b|\bsingle\b|\boptional\b|\breject(?:s|ed)?\b",
     r"\bcannot\b|\bprecedence\b",
 )
+RULE = _any(r"(?:^|: )(?:only|never|always|keep|do not|don't|prefer|no (?!changes?\b|other\b|new\b|code\b)\w+:?) ")
 DELIBERATE = _any(
-    r"\b(?:intentional|deliberate)(?:ly)?\b|\bon purpose\b|\bby design\b",
-    r"\b(?:better|simpler|cleaner|right) (?:approach|fix|choice)\b",
+    r"\b(?:intentional|deliberate)(?:ly)?\b|^rationale\b|\bon purpose\b|\bby design\b",
+    r"\b(?:better|simpler|cleaner|right) (?:approach|fix|choice)\b|\btrade-?off\b|\bnot worth\b",
+    r"\b(?:left|leaving|kept) .{0,60}\b(?:alone|as[- ]is|in place)\b",
 )
 # About the conversation or the routine of work, and so of no use to a later session.
 PROCEDURE = _any(
@@ -111,7 +120,7 @@ PROCEDURE = _any(
     r"\b(?:current|new|on|which) branch\b|\bplan (?:is|looks)\b|\bmakes? sense\?|\bare you asking\b|\bdo you mean\b",
     r"\b(?:server|it|keep) running\b|\bwhich file\b|\bwhat should i\b|\bdo you (?:already )?have\b",
     r"\bcan i (?:remove|delete|run)\b",
-    r"\bcan you confirm\b|\bgit-?ignore",
+    r"\bshould i (?:rebuild|restart|run|re-?run|install|open)\b|\bcan you confirm\b|\bgit-?ignore",
 )
 NARRATION = _any(
     r"\b(?:let me|i think|i've successfully|i'll|i will|i need to|i should|i can|i'm going to|now i)\b (?:\w+ )?"
@@ -150,13 +159,15 @@ PUT_OFF = _any(
 )
 LEFT_OPEN = _any(
     r"^(?:next|todo|remaining|still open)\b[^:]{0,12}:|\bnext steps? (?:is|are|would)\b",
-    r"\bremains? (?:to|open|un(?!changed|affected|touched)\w+)\b|\bnot yet\b",
+    r"\bremains? (?:to|open|un(?!changed|affected|touched|staged)\w+)\b|\bnot yet\b",
     r"\bstill (?:needs?|to be|to do|fail\w*|open|missing|pending|broken|un(?!changed)\w+ed|has to|have to)\b",
     r"\bleft to do\b",
     r"\b(?:i|we) (?:did not|didn't|haven't|have not|couldn't|could not|wasn't able to) (?:\w+ )?(?:do|test|run"
     r"|verif|check|fix|implement|add|updat|reproduc)",
     r"\b(?:not|never|n't) (?:been )?(?:tested|verified|implemented|addressed)\b|\buntested\b",
     r"\bremaining (?:gaps?|work|items?|issues?)\b",
+    r"\b(?:not|n't) (?:been )?(?:pushed|committed|merged|wired)\b",
+    r"\bnothing (?:is |was |has been )?(?:committed|pushed)",
     r"\byou still need to\b|\bopen question\b|\bworth (?:a follow|fixing|adding|doing)",
     r"осталось|ещё не|queda|falta|reste à|noch (?:offen|nicht)|还需要|下一步|尚未",
 )
@@ -165,9 +176,16 @@ SETTLED = _any(
     r"^(?:none|nothing|n/a)\b",
     r"\b(?:all|now|are|were) (?:\w+ )?(?:resolved|fixed|addressed|done|complete)",
 )
-OFFER = _any(r"^(?:(?:do you )?want (?:me )?to|would you like (?:me )?to|shall (?:i|we)|should (?:i|we))\b ")
+OFFER = _any(
+    r"^(?:(?:do you )?want (?:me )?to|would you like (?:me )?to|shall (?:i|we)|should (?:i|we)|happy to) ",
+    r"^if you(?: want|'d like| like),? (?:next )?i can (?:also )?|^let me know if you(?: want|'d like) (?:me to )?",
+)
+FAULTS_HEADING = _any(
+    r"\b(?:findings|bugs?|concerns|blockers?|blocking|critical|high|medium|must[- ]fix|should[- ]fix)\b",
+    r"^(?:\w+ )?(?:issues|problems)(?: found)?\b",
+)
 READY_FOR = _any(
     r"\b(?:ready (?:to move (?:on )?to|for when you want to|for|to)|(?:shall|should) we move (?:on )?to) "
-    r"(?!(?:use|go|commit|push|you|test|pick|be|merge|review|try|run|ship|deploy)\w*\b)(.{4,80}?)(?= when| if "
+    r"(?!(?:use|go|commit|push|you|test|pick|be|merge|review|try|run|ship|deploy)\w*\b|`git)(.{4,80}?)(?= when| if "
     r"|[.?!,]+(?: |$)|$)"
 )
