@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 
 from vault_sync.backup import trees
 from vault_sync.backup.filters import missing_filters
@@ -108,9 +109,14 @@ def in_vault(repository: Repository, path: str) -> str:
 
 
 def guard_for(repository: Repository, known: str, most_mb: int) -> Guard:
-    file = repository.vault / ALLOW_FILE
+    return Guard(repository, known, most_mb, allowed_in(repository.vault))
+
+
+def allowed_in(vault: Path) -> frozenset[str]:
+    """Return the fingerprints of the secrets that the user has let into the backup."""
+    file = vault / ALLOW_FILE
     text = decode(file.read_bytes()).text if file.is_file() else ""
-    return Guard(repository, known, most_mb, frozenset(re.findall(r"(?m)^[0-9a-f]{20}\b", text)))
+    return frozenset(re.findall(r"(?m)^[0-9a-f]{20}\b", text))
 
 
 def _secrets_in(data: bytes) -> Iterator[tuple[int, Secret]]:

@@ -17,6 +17,7 @@ from vault_sync.backup.remote import choose_branch
 from vault_sync.backup.repositories import find_repository
 from vault_sync.backup.sync import remote_of
 from vault_sync.checks import Check, CheckState, Note, checked
+from vault_sync.cli.doctor_secrets import secret_checks
 from vault_sync.cli.output import report
 from vault_sync.errors import GitError, InputError, VaultSyncError, describe
 from vault_sync.install import clients
@@ -42,7 +43,7 @@ _FIX = "`vault-sync doctor --fix`"
 
 
 def doctor(options: Namespace) -> None:
-    checks = list(_checks(options.vault, options.fix))
+    checks = list(_checks(options.vault, options.fix, options.redact))
     faults = sum(check.state is CheckState.FAULT for check in checks)
     lines = [f"{c.state.upper() if c.state is CheckState.FAULT else c.state:<6} {c.part:<9} {c.detail}" for c in checks]
     summary = f"Faults: {faults}." if faults else "No faults."
@@ -51,7 +52,7 @@ def doctor(options: Namespace) -> None:
         raise SystemExit(1)
 
 
-def _checks(vault: str | None, fix: bool) -> Iterator[Check]:
+def _checks(vault: str | None, fix: bool, redact: bool) -> Iterator[Check]:
     """Each of the first few is needed for the rest."""
     yield (first := checked("vault", partial(_vault, vault)))
     if first.state is CheckState.FAULT:
@@ -69,6 +70,7 @@ def _checks(vault: str | None, fix: bool) -> Iterator[Check]:
         )
         if service.state is not CheckState.FAULT:
             yield from request(client, Examine(fix)).checks
+            yield from secret_checks(vault_paths, client, redact)
             yield checked("git", partial(_git, client), partial(_push, vault_paths) if fix else None)
     if (chosen := settings.load(vault_paths.vault)).backup_remote:
         yield checked("remote", partial(_remote, vault_paths, chosen), partial(_push, vault_paths) if fix else None)

@@ -115,6 +115,7 @@ def _add_own_commands(commands: Commands) -> None:
         commands, "doctor", "doctor:doctor", "try each part, and give the remedy for each fault", "doctor --fix"
     )
     doctor.add_argument("--fix", action="store_true", help="mend what is safe to mend")
+    doctor.add_argument("--redact", action="store_true", help="take likely secrets out of what vault-sync stored")
 
     log = _add(commands, "log", "log:log", "show the journal of changes (L0)", "log --follow")
     log.add_argument("-n", "--limit", type=int, default=20, metavar="N", help="the last N events; 20 by default")

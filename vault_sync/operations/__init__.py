@@ -25,6 +25,7 @@ SUBJECTS = (
     "mistakes",
     "rules",
     "hooks",
+    "privacy",
     "projects",
 )
 

@@ -23,6 +23,7 @@ from vault_sync.memory.projects.identity import Project
 from vault_sync.memory.sessions import extract, note
 from vault_sync.memory.sessions.callers import Caller
 from vault_sync.memory.sessions.commits import edited_files
+from vault_sync.memory.sessions.excluded_paths import ExcludedPaths
 from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
 from vault_sync.memory.sessions.heading import Heading, note_path, with_extracted_title, with_heading
 from vault_sync.memory.sessions.lookup import SessionNotes
@@ -75,8 +76,15 @@ class SessionSaver:
         marks = forgotten_marks(self.sessions.notes.vault)
         is_wanted = mark_of(session.id) not in marks
         return self.store.read_on(
-            session, lambda step: is_wanted and mark_of(step.id) not in marks and not is_excluded(step.cwd)
+            session,
+            lambda step: is_wanted and mark_of(step.id) not in marks and not is_excluded(step.cwd),
+            self.excluded_paths().cleaned,
         )
+
+    def excluded_paths(self) -> ExcludedPaths:
+        """Return the rule on which files a stored step may name, as the settings and the vault have it now."""
+        patterns = self.projects.excluded_patterns()
+        return ExcludedPaths(self.sessions.notes.vault, patterns, cache(self.projects.excludes))
 
     def checkpoint(self, session: Session, reason: SaveReason) -> str:
         """Write the session's note from its stored steps. Returns its path, or "" if there was nothing to write."""

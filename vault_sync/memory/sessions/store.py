@@ -97,6 +97,13 @@ _COLUMNS = ", ".join(field.name for field in fields(Session))
 _STEPS = "SELECT step FROM steps WHERE session = ? AND step IS NOT NULL ORDER BY rowid"
 
 
+Cleaner = Callable[[Step], Step | None]  # returns a step as it may be stored, or None if it may not
+
+
+def _as_it_is(step: Step) -> Step:
+    return step
+
+
 class SessionStore(Database):
     """The file sessions.sqlite."""
 
@@ -150,22 +157,22 @@ class SessionStore(Database):
                 db.execute(f"UPDATE sessions SET {column} = ? WHERE id = ?", ("" if value is None else value, id_))
         return self.where("id = ?", id_)[0]
 
-    def read_on(self, session: Session, may_keep: Callable[[Step], bool]) -> Session:
+    def read_on(self, session: Session, may_keep: Callable[[Step], bool], cleaned: Cleaner = _as_it_is) -> Session:
         """Take in the transcript's new bytes. A forked session repeats its parent's lines, which are stored once."""
         if session.has_old_steps:
-            return self.read_again(session, may_keep)
+            return self.read_again(session, may_keep, cleaned)
         if (size := os.path.getsize(session.transcript)) == session.offset:
             return session
-        rows, session = _read(session if size > session.offset else replace(session, offset=0), may_keep)
+        rows, session = _read(session if size > session.offset else replace(session, offset=0), may_keep, cleaned)
         with self.transaction() as db:
             parent = insert_rows(db, session.id, rows) or session.parent
         return self._with_counts(replace(session, parent=parent), rows)
 
-    def read_again(self, session: Session, may_keep: Callable[[Step], bool]) -> Session:
+    def read_again(self, session: Session, may_keep: Callable[[Step], bool], cleaned: Cleaner = _as_it_is) -> Session:
         """Replace the steps that an earlier release stored: from the transcript, or else by converting them."""
         rows, old = list[Row](), self.steps(session.id)
         if os.path.isfile(session.transcript):
-            rows, session = _read(replace(session, offset=0), may_keep)
+            rows, session = _read(replace(session, offset=0), may_keep, cleaned)
         lines = {line_of(row.step) for row in rows}
         kept = [Row(key_of(step, session.id, -at - 1), step, True) for at, step in enumerate(modernized(old))]
         rows = [row for row in kept if line_of(row.step) not in lines] + rows
@@ -217,11 +224,13 @@ class SessionStore(Database):
         self.scrub()
 
 
-def _read(session: Session, may_keep: Callable[[Step], bool]) -> tuple[list[Row], Session]:
+def _read(session: Session, may_keep: Callable[[Step], bool], cleaned: Cleaner) -> tuple[list[Row], Session]:
     """Return the rows from the session's offset on, and the session as it stands after them."""
     rows, offset, last_cwd = [], session.offset, session.last_cwd
     for entry, offset in read_lines(Path(session.transcript), session.offset):
         for step in steps_of(entry):
             last_cwd = step.cwd or last_cwd
-            rows.append(Row(key_of(step, session.id, offset), step, may_keep(replace(step, cwd=last_cwd))))
+            placed = replace(step, cwd=last_cwd)
+            kept = cleaned(placed) if may_keep(placed) else None
+            rows.append(Row(key_of(step, session.id, offset), replace(kept or step, cwd=step.cwd), kept is not None))
     return rows, replace(session, offset=offset, last_cwd=last_cwd)

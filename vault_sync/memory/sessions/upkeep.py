@@ -84,7 +84,9 @@ def _distilled(saver: SessionSaver, session: Session, path: str, text: str) -> s
     if session.has_old_steps:
         marks, is_excluded = forgotten_marks(saver.sessions.notes.vault), cache(saver.projects.excludes)
         session = saver.store.read_again(
-            session, lambda step: mark_of(step.id) not in marks and not is_excluded(step.cwd)
+            session,
+            lambda step: mark_of(step.id) not in marks and not is_excluded(step.cwd),
+            saver.excluded_paths().cleaned,
         )
     steps = saver.store.steps(session.id)[: session.saved_steps]
     if not (live := live_steps(steps)):

@@ -1,0 +1,89 @@
+"""Secrets in the vault's notes, and which of them stand in text that vault-sync wrote."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from vault_sync.encoding import decode
+from vault_sync.errors import NoteError
+from vault_sync.memory.format.literal import file_name
+from vault_sync.memory.format.parts import Part, join_parts, new_part, split_parts
+from vault_sync.notes.line_edits import with_text
+from vault_sync.notes.moving import move_file
+from vault_sync.notes.swap import Content
+from vault_sync.notes.writer import OpenChange
+from vault_sync.redaction import find_secrets, redact
+from vault_sync.redaction.scanner import Scanner
+from vault_sync.vault.folder import memory_folder
+from vault_sync.vault.note import Layer, parse_note, read_bytes
+from vault_sync.vault.ownership import is_session_note
+from vault_sync.vault.records import is_record, short_id
+from vault_sync.vault.scan import scan
+from vault_sync.vault.visibility import Visibility, is_note_name, load_visibility
+
+
+@dataclass(frozen=True)
+class NoteSecret:
+    path: str
+    line: int
+    kind: str
+    is_ours: bool  # whether `redact_notes` would take it out
+
+
+def secrets_in_notes(vault: Path, scanner: Scanner) -> Iterator[NoteSecret]:
+    """Yield the likely secrets in every note. Private and ignored notes count too, since they are backed up."""
+    for path in sorted(filter(is_note_name, scan(vault, Visibility((), (), vault)).notes)):
+        try:
+            data = read_bytes(vault / path)
+            text = decode(data).text
+        except (OSError, NoteError):
+            continue  # The index reports it.
+        if found := scanner.secrets_in(text):
+            left = {secret.fingerprint for secret in find_secrets(_redacted(vault, path, data, ()))}
+            for secret in found:
+                line = text.count("\n", 0, secret.start) + 1
+                yield NoteSecret(path, line, secret.kind, secret.fingerprint not in left)
+
+
+def redact_notes(change: OpenChange, paths: Collection[str], allowed: Collection[str]) -> dict[str, str]:
+    """Redact our text in these notes. Returns the new path of each session note that was named after a secret."""
+    vault, renamed = change.vault, {}
+    for path in paths:
+
+        def redacted(before: Content, path: str = path) -> Content:
+            return with_text(before, _redacted(vault, path, before, allowed)) if before else before
+
+        before = read_bytes(vault / path)
+        change.rewrite(vault / path, redacted)
+        if (new := _new_name(vault, path, before, allowed)) != path:
+            move_file(vault, load_visibility(vault), path, new, change.rewrite)
+            renamed[path] = new
+    return renamed
+
+
+def _new_name(vault: Path, path: str, data: bytes, allowed: Collection[str]) -> str:
+    properties = parse_note(path, data, memory_folder(vault)).properties
+    title, ending = properties.first("title"), f" ({short_id(properties.first('session'))}).md"
+    if properties.private or not path.endswith(ending) or redact(title, allowed) == title:
+        return path
+    folder, slash, name = path.rpartition("/")
+    return f"{folder}{slash}{name[:10]} {file_name(redact(title, allowed), 60)}{ending}"
+
+
+def _redacted(vault: Path, path: str, data: bytes, allowed: Collection[str]) -> str:
+    """Return the note's text with our part redacted: all of a note that we made, else our sections and records."""
+    note = parse_note(path, data, memory_folder(vault))
+    is_an_entry = note.layer == Layer.MISTAKES and bool(note.properties.first("id"))
+    is_made_by_us = is_an_entry or is_session_note(path, data, note.properties)
+    return join_parts([_redacted_part(part, is_made_by_us, allowed) for part in split_parts(decode(data).text)])
+
+
+def _redacted_part(part: Part, is_made_by_us: bool, allowed: Collection[str]) -> Part:
+    if part.writer:
+        text = redact(part.text, allowed)
+        # With a new mark, so that the section is still ours.
+        return part if text == part.text else new_part(part.title, text, part.writer, part.at)
+    if is_made_by_us:
+        return Part(part.title, redact(part.source, allowed))
+    lines = (redact(line, allowed) if is_record(line) else line for line in part.source.split("\n"))
+    return Part(part.title, "\n".join(lines))

@@ -1,0 +1,116 @@
+"""Secrets in the state folder: in stored steps, the change log and the log files. The index only mirrors the notes."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from vault_sync.database import Database
+from vault_sync.encoding import decode
+from vault_sync.errors import NoteError
+from vault_sync.locations import VaultPaths
+from vault_sync.notes.changes import ChangeLog
+from vault_sync.redaction import redact
+from vault_sync.redaction.scanner import Scanner
+
+_SESSION_TEXTS = (("steps", "step"), ("memos", "value"))
+_VERSIONS = "SELECT path, before FROM files UNION ALL SELECT path, after FROM files"
+
+
+def files_with_secrets(vault_paths: VaultPaths, scanner: Scanner) -> list[str]:
+    """Return the names of the state's files that hold a likely secret. It only reads, so the service may be running."""
+    texts = {
+        vault_paths.sessions.name: _session_texts(vault_paths.sessions),
+        vault_paths.changes.name: (_text_of(data) for _, data in _rows(vault_paths.changes, _VERSIONS)),
+        **{log.name: iter([log.read_text("utf-8", "replace")]) for log in _logs(vault_paths)},
+    }
+    return [name for name, found in texts.items() if sum(len(scanner.secrets_in(text)) for text in found)]
+
+
+def redact_sessions(store: Database, sessions: Collection[str], allowed: Collection[str]) -> None:
+    """Redact the stored steps of these sessions, and what is remembered about them."""
+    for session in sessions:
+        for table, column in _SESSION_TEXTS:
+            for row, stored in store.run(f"SELECT rowid, {column} FROM {table} WHERE session = ?", session):
+                value = _loaded(stored)
+                if (redacted := _redacted(value, allowed)) != value:
+                    text = redacted if value == stored else json.dumps(redacted)
+                    store.run(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", text, row)
+    store.scrub()
+
+
+def rename_note(store: Database, old: str, new: str) -> None:
+    """Give a session note's new path to its session."""
+    store.run("UPDATE sessions SET path = ? WHERE path = ?", new, old)
+
+
+def sessions_with_secrets(file: Path, scanner: Scanner) -> list[str]:
+    """Return the ids of the sessions whose stored text has a likely secret."""
+    return [session for session, text in _texts_by_session(file) if scanner.secrets_in(text)]
+
+
+def forget_versions(log: ChangeLog, scanner: Scanner) -> None:
+    """Drop each note that had a likely secret from the change log. Its changes can then no longer be undone."""
+    for path in {path for path, data in log.run(_VERSIONS) if scanner.secrets_in(_text_of(data))}:
+        log.forget(path)
+
+
+def redact_logs(vault_paths: VaultPaths, allowed: Collection[str]) -> None:
+    for log in _logs(vault_paths):
+        text = log.read_text("utf-8", "replace")
+        if (redacted := redact(text, allowed)) != text:
+            log.write_text(redacted, "utf-8")  # in place, because the service has it open
+
+
+def _logs(vault_paths: VaultPaths) -> list[Path]:
+    return sorted(file for file in vault_paths.state.glob("*.log*") if file.is_file())
+
+
+def _session_texts(file: Path) -> Iterator[str]:
+    return (text for _, text in _texts_by_session(file))
+
+
+def _texts_by_session(file: Path) -> Iterator[tuple[str, str]]:
+    for table, column in _SESSION_TEXTS:
+        rows = _rows(file, f"SELECT session, {column} FROM {table} ORDER BY session, rowid")
+        for session, group in groupby(rows, lambda row: row[0]):
+            # With a line between them, no text's last word is taken for the name of the next.
+            yield session, "\n.\n".join(text for _, stored in group for text in _strings(_loaded(stored)))
+
+
+def _rows(file: Path, sql: str) -> Iterator[Any]:
+    if file.exists():
+        with closing(sqlite3.connect(file)) as db:
+            yield from db.execute(sql)
+
+
+def _text_of(data: bytes | None) -> str:
+    with suppress(NoteError):
+        return decode(data or b"").text
+    return ""
+
+
+def _loaded(stored: str | None) -> Any:
+    """Return the list or object that a column holds as JSON, or else the column itself."""
+    with suppress(ValueError):
+        return json.loads(stored) if stored and stored[0] in "[{" else stored
+    return stored
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _redacted(value: Any, allowed: Collection[str]) -> Any:
+    if isinstance(value, list):
+        return [_redacted(item, allowed) for item in value]
+    if isinstance(value, dict):
+        return {key: _redacted(item, allowed) for key, item in value.items()}
+    return redact(value, allowed) if isinstance(value, str) else value
