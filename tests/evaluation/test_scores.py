@@ -8,7 +8,7 @@ from vault_sync.evaluation.scores import Answer, score
 
 
 def test_each_score_is_what_its_name_says():
-    def ask(query, limit):
+    def ask(query, limit, project):
         return Answer(("x.md", "a.md", "y.md") if limit else ("a.md",), "one\n two" if query == "first" else "")
 
     first = Question("first", frozenset({"a.md", "b.md"}), ("one two", "three"))

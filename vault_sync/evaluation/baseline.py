@@ -25,13 +25,14 @@ def grep_and_read(vault: Path, paths: Iterable[str]) -> Ask:
     searchable = [(path, text.casefold()) for path, text in texts.items()]
 
     @cache
-    def grep(word: str) -> list[str]:
-        """A word that most notes have tells nothing."""
-        having = [path for path, text in searchable if word in text]
-        return having if 2 * len(having) <= len(texts) else []
+    def grep(word: str, project: str) -> list[str]:
+        """Returns the notes in the project's folder that have the word, or none if most of them do."""
+        looked_at = [(path, text) for path, text in searchable if not project or f"projects/{project}/" in path]
+        having = [path for path, text in looked_at if word in text]
+        return having if 2 * len(having) <= len(looked_at) else []
 
-    def ask(query: str, limit: int | None) -> Answer:
-        votes = Counter(path for word in {*_WORD.findall(query.casefold())} for path in grep(word))
+    def ask(query: str, limit: int | None, project: str = "") -> Answer:
+        votes = Counter(path for word in {*_WORD.findall(query.casefold())} for path in grep(word, project))
         read = sorted(votes, key=lambda path: (-votes[path], path))[:_NOTES_READ]
         return Answer(tuple(read), "\n".join(line for path in read for line in (path, texts[path])))
 

@@ -16,10 +16,11 @@ class Question:
     query: str
     notes: frozenset[str]  # the paths of the notes that answer it
     evidence: tuple[str, ...] = ()  # text that a good reply contains
+    project: str = ""  # the only one to search
 
 
 def read_questions(file: Path) -> list[Question]:
-    """A query that stands twice counts once, as its last line has it."""
+    """Returns the file's questions. A query that stands twice for a project counts once, as its last line has it."""
     try:
         lines = decode(file.read_bytes()).text.split("\n")
     except (OSError, NoteError) as error:
@@ -30,7 +31,7 @@ def read_questions(file: Path) -> list[Question]:
             question = _parse(line)
             if question is None:
                 raise InputError(f"Line {number} of {file} is not a question. Write it like {_EXAMPLE}")
-            by_query[question.query] = question
+            by_query[question.query, question.project] = question
     if not by_query:
         raise InputError(f"{file} has no questions. It needs lines like {_EXAMPLE}")
     return list(by_query.values())
@@ -40,10 +41,11 @@ def _parse(line: str) -> Question | None:
     try:
         fields = json.loads(line)
         query, notes, evidence = fields["query"], fields["notes"], fields.get("evidence", [])
-    except (ValueError, LookupError, TypeError, RecursionError):
+        project = fields.get("filters", {}).get("project", "")
+    except (AttributeError, ValueError, LookupError, TypeError, RecursionError):
         return None
-    if not (isinstance(notes, list) and notes and isinstance(evidence, list)):
+    if not (isinstance(notes, list) and notes and isinstance(evidence, list) and isinstance(project, str)):
         return None
     if not all(isinstance(text, str) and text.strip() for text in (query, *notes, *evidence)):
         return None
-    return Question(query.strip(), frozenset(notes), tuple(evidence))
+    return Question(query.strip(), frozenset(notes), tuple(evidence), project)

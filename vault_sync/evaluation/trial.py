@@ -19,9 +19,9 @@ from vault_sync.locations import VaultPaths
 from vault_sync.models.loading import is_on_disk, load_model
 from vault_sync.models.spec import parse_model
 from vault_sync.models.supervisor import Supervisor
-from vault_sync.search.filters import Filters
+from vault_sync.search.filters import parse_filters
 from vault_sync.search.reply import render
-from vault_sync.search.retrieve import retrieve
+from vault_sync.search.retrieve import default_extra_tokens, retrieve
 from vault_sync.settings import Settings
 
 _FAULT_SECONDS = 5.0  # long enough for a model that died once to be restarted
@@ -39,8 +39,19 @@ class Trial:
     def paths(self) -> list[str]:
         return list(self.catalog.notes())
 
-    def ask(self, query: str, limit: int | None) -> Answer:
-        reply = retrieve(self.catalog, self.vectors, query, Filters(), limit, self.reply_tokens, (), lambda path: True)
+    def ask(self, query: str, limit: int | None, project: str = "") -> Answer:
+        filters, extra = parse_filters(project), default_extra_tokens(limit)
+        reply = retrieve(
+            self.catalog,
+            self.vectors,
+            query,
+            filters,
+            limit,
+            self.reply_tokens,
+            (),
+            lambda path: True,
+            extra_tokens=extra,
+        )
         if self.vectors and reply.notices and not reply.used_vectors:
             raise ModelError(f"The model failed, so its scores would be wrong. {reply.notices[0]}")
         return Answer(tuple(result.path for result in reply.results), render(reply))
@@ -72,7 +83,7 @@ def open_trial(
 
 
 def _copy_vectors(source: Path, target: Path) -> None:
-    """What the vault's service has embedded need not be embedded again."""
+    """Copies the vectors that the vault's service has made, so that they need not be made again."""
     if source.exists() and not target.exists():
         make_private_folder(target.parent)
         with (

@@ -1,9 +1,8 @@
 """Telling languages apart by their commonest words, which are also the words that say least in a question."""
 
-import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 
 # Keys are the names of Snowball stemmers. A change here needs a new `catalog.RECIPE`.
@@ -46,14 +45,6 @@ _OTHERS = (
     "было были где когда кто почему какой какая какое какие каком каких сколько чем или "
     "في من على إلى عن ما ماذا متى أين كيف هل هو هي التي الذي أن كان كم"
 )
-_TIMES = (
-    "yesterday today tonight tomorrow ago last next recently since day days week weeks weekend month months year years "
-    "monday tuesday wednesday thursday friday saturday sunday "
-    "january february march april june july august september october november december"
-)
-_TIME_WORDS = frozenset(_TIMES.split())
-_YEAR = re.compile(r"(?<!\d)(?:1\d|20)\d\d(?!\d)")
-_WHEN = frozenset({"when", "wann", "quand", "cuándo", "quando", "wanneer", "kiedy", "kdy", "când", "когда", "متى"})
 _SENTENCE_WORDS = 5
 # For a few words with no clue among them.
 MAIN_LANGUAGES = ("english", "german", "french", "spanish", "portuguese", "italian", "dutch")
@@ -81,21 +72,6 @@ def stop_words_of(words: list[str]) -> set[str]:
     """The words that are mere grammar in this text's own language: German "die" is an English verb."""
     language = detect(words, at_least=1)
     return {word for word in STOP_WORDS.intersection(words) if language in _SPOKEN_IN[word] or not _SPOKEN_IN[word]}
-
-
-def tells_time(word: str) -> bool:
-    """Whether a lower-case word could answer "when?": it has a year in it, or is an English word for a time."""
-    return word in _TIME_WORDS or bool(_YEAR.search(word))
-
-
-def asks_when(words: Sequence[str]) -> bool:
-    """An English "when" that no verb follows opens a clause, not a question: "when I save, it fails"."""
-    match words:
-        case ["when", following, *_]:
-            return following in ("did", "was", "were", "is", "are", "do", "does", "will", "has", "have")
-        case ["how", "long", *_] | ["what" | "which", "year" | "month" | "day" | "date", *_]:
-            return True
-    return bool(words) and words[0] in _WHEN
 
 
 def script_of(word: str) -> str:

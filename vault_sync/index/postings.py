@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from vault_sync.index.sequence import TERM_SHIFT
+from vault_sync.index.repeats import Repeats, find_repeats
+from vault_sync.index.sequence import IS_FINGERPRINT, MAX_SIZE, SIZE_SHIFT, TERM_SHIFT
 from vault_sync.index.terms import QueryTerm
 
 _COUNT_BITS = 6  # which leaves 22 for the slot: four million chunks
@@ -20,6 +21,7 @@ _MAX_COUNT = (1 << _COUNT_BITS) - 1
 _LOW_BITS = (1 << TERM_SHIFT) - 1
 _MERGE_AT = 200_000
 _LOOSE_UP_TO = 4
+_CHARACTERS_PER_COUNT = 8  # A fingerprint's posting holds its text's size in place of a count.
 _K1, _CHUNK_B, _NOTE_B = 1.2, 0.6, 0.75
 
 Ints = NDArray[np.int64]
@@ -50,25 +52,28 @@ class Postings:
     alive: Mask = field(default_factory=lambda: np.empty(0, np.bool_))
     settled: Packed = field(default_factory=lambda: np.empty(0, np.uint64))
     recent: Packed = field(default_factory=lambda: np.empty(0, np.uint64))  # small, so a save is cheap
+    fingerprints: Packed = field(default_factory=lambda: np.empty(0, np.uint64))
 
     @classmethod
     def of(cls, batches: Iterable[Sequence[Row]]) -> "Postings":
-        """As `with_chunks` for each batch would give, but with one sort in place of a merge for each."""
+        """Returns what `with_chunks` for each batch would, but with one sort in place of a merge for each."""
         columns: list[Ints] = [np.empty((0, 4), np.int64)]
-        counted: list[Packed] = [np.empty(0, np.uint64)]
+        counted = [_counted([], 0)]
         for rows in batches:
             counted.append(_counted([row[4] for row in rows], sum(map(len, columns))))
             columns.append(np.array([row[:4] for row in rows], np.int64))
-        settled = np.concatenate(counted)
+        settled, fingerprints = (np.concatenate(parts) for parts in zip(*counted, strict=True))
         settled.sort()
+        fingerprints.sort()
         chunk_ids, note_ids, lengths, keys = np.concatenate(columns).T.copy()
-        return cls(chunk_ids, note_ids, lengths, keys, np.ones(len(keys), np.bool_), settled)
+        return cls(chunk_ids, note_ids, lengths, keys, np.ones(len(keys), np.bool_), settled, fingerprints=fingerprints)
 
     def with_chunks(self, rows: Sequence[Row]) -> "Postings":
         if not rows:
             return self
         *columns, packed = zip(*rows, strict=True)
-        settled, recent = self.settled, _merged(self.recent, _counted(packed, len(self.alive)))
+        words, fingerprints = _counted(packed, len(self.alive))
+        settled, recent = self.settled, _merged(self.recent, words)
         if len(recent) > _MERGE_AT:
             settled, recent = _merged(settled, recent), recent[:0].copy()
         old = (self.chunk_ids, self.note_ids, self.lengths, self.vector_keys)
@@ -76,7 +81,9 @@ class Postings:
             np.append(a, np.array(b, np.int64)) for a, b in zip(old, columns, strict=True)
         )
         alive = np.append(self.alive, np.ones(len(rows), np.bool_))
-        return Postings(chunk_ids, note_ids, lengths, keys, alive, settled, recent)
+        return Postings(
+            chunk_ids, note_ids, lengths, keys, alive, settled, recent, _merged(self.fingerprints, fingerprints)
+        )
 
     def without_notes(self, note_ids: Sequence[int]) -> "Postings":
         return replace(self, alive=self.alive & ~self.slots_of(note_ids)) if note_ids else self
@@ -86,7 +93,11 @@ class Postings:
         if self.alive.all():
             return self
         settled, recent = (self._living(packed) for packed in (self.settled, self.recent))
-        return replace(self, settled=settled, recent=recent)
+        return replace(self, settled=settled, recent=recent, fingerprints=self._living(self.fingerprints))
+
+    def without_words(self) -> "Postings":
+        """The slots alone, which take little memory to keep."""
+        return Postings(self.chunk_ids, self.note_ids, self.lengths, self.vector_keys, self.alive)
 
     def _living(self, packed: Packed) -> Packed:
         return np.asarray(packed[self.alive.take((packed.view(np.int64) & _LOW_BITS) >> _COUNT_BITS)])
@@ -108,7 +119,7 @@ class Postings:
         return set(self.vector_keys[count:][self.alive[count:]].tolist()), set(dropped).difference(kept)
 
     def slots_with(self, vector_keys: Sequence[int]) -> Ints:
-        """Keys are hashes, so their last bits rule out nearly all slots at a glance."""
+        """Returns the slots that have these keys. Keys are hashes, so their last bits rule out most slots quickly."""
         keys = np.array(vector_keys, np.int64)
         is_wanted = np.zeros(1 << 16, np.bool_)
         is_wanted[keys.astype(np.uint16)] = True
@@ -133,6 +144,12 @@ class Postings:
         return np.bincount(self.note_ids, self.alive, 1).astype(np.float64)
 
     @cached_property
+    def repeats(self) -> Repeats:
+        packed = self._living(self.fingerprints) if self.chunk_count < len(self.alive) else self.fingerprints
+        low = packed.view(np.int64) & _LOW_BITS
+        return find_repeats((packed >> TERM_SHIFT).view(np.int64), low >> _COUNT_BITS, low & _MAX_COUNT, self.note_ids)
+
+    @cached_property
     def _damping(self) -> tuple[Floats, Floats]:
         """BM25's allowance for length, by slot and by note id."""
         note_lengths = np.bincount(self.note_ids, self.lengths * self.alive, 1)
@@ -141,7 +158,7 @@ class Postings:
         return by_slot, _K1 * (1 - _NOTE_B + _NOTE_B * note_lengths * (notes / words))
 
     def score(self, terms: Sequence[QueryTerm]) -> KeywordScores:
-        """Mere grammar has most of the postings and next to no weight, so it is scored only if it is all there is."""
+        """Returns BM25 for each chunk and note. Words of mere grammar are scored only if the query has no others."""
         damping, note_damping = self._damping
         chunks, notes = max(self.chunk_count, 1), max(int(np.count_nonzero(self.note_sizes)), 1)
         runs_of = self._runs([form for term in terms for form in (*term.forms, *term.loose)])
@@ -202,7 +219,7 @@ def _differs(values: Ints | Packed) -> Mask:
 
 
 def _narrowed(term: QueryTerm, runs_of: dict[int, list[Packed]]) -> QueryTerm:
-    """A word's first letters stand for it unless they are far commoner than it is, as the head of a compound is."""
+    """Returns the term with the forms that occur. Its first letters are one, unless far commoner than the word."""
     forms = [form for form in term.forms if form in runs_of]
     if loose := [form for form in term.loose if form in runs_of]:
         exact_count, loose_count = (sum(len(run) for form in each for run in runs_of[form]) for each in (forms, loose))
@@ -210,16 +227,20 @@ def _narrowed(term: QueryTerm, runs_of: dict[int, list[Packed]]) -> QueryTerm:
     return QueryTerm(tuple(forms), term.weight, term.token)
 
 
-def _counted(sequences: Sequence[bytes], first_slot: int) -> Packed:
-    """The sorted postings of chunks that take the slots from `first_slot` on."""
-    entries = np.frombuffer(b"".join(sequences), "<u8") & ~np.uint64(_LOW_BITS)
+def _counted(sequences: Sequence[bytes], first_slot: int) -> tuple[Packed, Packed]:
+    """Returns the sorted postings of words and of fingerprints, for chunks that take the slots from `first_slot` on."""
+    stored = np.frombuffer(b"".join(sequences), "<u8")
     slots = np.arange(first_slot, first_slot + len(sequences), dtype=np.uint64) << _COUNT_BITS
+    entries = stored & ~np.uint64(_LOW_BITS)
     entries |= np.repeat(slots, [len(sequence) // 8 for sequence in sequences])
-    entries.sort()
-    entries = entries[entries.searchsorted(np.uint64(_LOW_BITS), "right") :]  # Marks have no term, so they sort first.
-    firsts = np.flatnonzero(_differs(entries))
-    counts = np.minimum(np.diff(firsts, append=len(entries)), _MAX_COUNT)
-    return np.asarray(entries[firsts] | counts.astype(np.uint64))
+    has_term, is_fingerprint = stored > _LOW_BITS, stored & IS_FINGERPRINT > 0
+    words = np.sort(entries[has_term & ~is_fingerprint])
+    firsts = np.flatnonzero(_differs(words))
+    counts = np.minimum(np.diff(firsts, append=len(words)), _MAX_COUNT)
+    is_fingerprint &= has_term
+    characters = stored[is_fingerprint] >> SIZE_SHIFT & MAX_SIZE
+    sizes = np.minimum((characters + _CHARACTERS_PER_COUNT - 1) // _CHARACTERS_PER_COUNT, _MAX_COUNT)
+    return words[firsts] | counts.astype(np.uint64), np.sort(entries[is_fingerprint] | sizes)
 
 
 def _merged(old: Packed, new: Packed) -> Packed:

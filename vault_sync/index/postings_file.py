@@ -9,7 +9,7 @@ import numpy as np
 
 from vault_sync.index.postings import Postings
 
-FORMAT = 1  # Raise it with any change to the arrays of `Postings`.
+FORMAT = 2  # Raise it with any change to the arrays of `Postings`.
 _ARRAYS = [field.name for field in fields(Postings)]
 
 

@@ -41,6 +41,8 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _CLUSTER = re.compile(f".[{_MARKS}]*")
 _WORDS = re.compile(_WORD)
 _CAMEL_PARTS = re.compile(r"[A-Z]{2,}(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
+_HASH = re.compile(r"(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,64}")
+_SHORT_HASHES = range(7, 13)  # the lengths at which git and its hosts show a commit
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u0640]")
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _per_thread = threading.local()
@@ -87,7 +89,7 @@ def languages_of_parts(heading: str, parts: list[str]) -> list[tuple[str, ...]]:
 
 
 def _words(text: str) -> list[str]:
-    """Splitting at spaces misses a word beside punctuation, which only a short text cannot afford."""
+    """Returns the words in lower case. A long text is merely split at spaces, which misses some but is quick."""
     words = text.lower().split()
     return tokenize(text.lower()) if len(words) < _FEW_WORDS // 2 else words
 
@@ -104,7 +106,7 @@ def length_of(token: str) -> int:
 
 
 def query_terms(query: str) -> list[QueryTerm]:
-    """A query is too short to tell its language by, so each word is stemmed in all of them."""
+    """Returns the query's terms. It is too short to tell its language by, so each word is stemmed in all of them."""
     tokens = tokenize(query)
     stop_words = languages.stop_words_of([token.lower() for token in tokens])
     terms: dict[tuple[int, ...], QueryTerm] = {}
@@ -127,12 +129,23 @@ def token_units(token: str, stemmers: tuple[str, ...]) -> list[tuple[tuple[int, 
     words = _WORDS.findall(token)
     units: list[tuple[tuple[int, ...], float]] = [((_hash(token.casefold()),), 1.0)] if words != [token] else []
     for word in words:
-        if len(word) <= _MAX_WORD:
+        if _HASH.fullmatch(word.lower()):
+            units.append((_hash_forms(word.lower()), 1.0))
+        elif len(word) <= _MAX_WORD:
             units.append((_stems(word.casefold(), stemmers), 1.0))
             parts = _CAMEL_PARTS.findall(word) if word.isascii() else []
             if 1 < len(parts) <= 6:
                 units += [(_stems(part.lower(), stemmers), 1 / len(parts)) for part in parts]
     return units
+
+
+def _hash_forms(word: str) -> tuple[int, ...]:
+    """Returns the terms of a hexadecimal hash: itself, and the starts by which a shorter form of it is found.
+
+    A start that has only digits is asked for as a plain number, so each of those needs a term.
+    """
+    numbers = [word[:length] for length in _SHORT_HASHES if word[:length].isdigit()]
+    return tuple(map(_hash, dict.fromkeys([word, word[: _SHORT_HASHES.start], *numbers])))
 
 
 def _grams(run: str) -> list[tuple[str, float]]:
@@ -159,7 +172,7 @@ def _stems(word: str, latin: tuple[str, ...]) -> tuple[int, ...]:
 
 @lru_cache(maxsize=1 << 12)
 def _start_of(word: str) -> tuple[int, ...]:
-    """Not for Arabic or Hebrew, whose words change at the start too."""
+    """Returns the term for a word's first letters. Arabic and Hebrew have none: their words change at the start too."""
     plain = _without_accents(word)
     has_one = len(plain) >= _START and plain.isalpha() and languages.script_of(plain) not in ("ARABIC", "HEBREW")
     return (_hash(f"start {plain[:_START]}"),) if has_one else ()
@@ -190,5 +203,5 @@ def _without_accents(word: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _hash(term: str) -> int:
-    """Never 0, which stands for no term."""
+    """Returns the term's number. It is never 0, which stands for no term."""
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest()) >> (64 - TERM_BITS) or 1

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from vault_sync import database
@@ -230,7 +230,7 @@ class VectorIndex:
                 self._prune_at = time.monotonic() + _PRUNE_SECONDS
         is_done = self._embed(store, self._refill(store, list(wanted - self._stored)), asked)
         if is_done and not self._closing and not self.skipped:
-            self._equal_to = replace(postings, settled=postings.settled[:0].copy(), recent=postings.recent[:0].copy())
+            self._equal_to = postings.without_words()
         return is_done
 
     def _difference(self, postings: Postings) -> tuple[set[int], set[int]]:

@@ -1,9 +1,10 @@
 """From the whole index to the few chunks that are worth a closer look, by keywords and by meaning together.
 
-Both scores are absolute (the share of the query that a text holds; how far its cosine is above unrelated text), so
-their sum leans by itself on whichever matched this query well, and a low sum means that nothing answers.
+Both scores are absolute: the share of the query that a text holds, and its closeness in meaning. So their sum rests on
+whichever matched this query well, and a low sum means that nothing answers.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,21 +22,26 @@ _LIST_KEYS_UP_TO = 4000
 _WORDS_OF_PIECES = 5.0  # Until its pieces are read, a chunk's own words stand in for theirs.
 _MEANING_IN_MATCH = 1.6
 _WITH_CHUNK_BEFORE = 4
+_CROWD = 5  # chunks with the same boilerplate among the best by keywords
+_BESIDE_CROWD = 4
 
 
 @dataclass(frozen=True)
 class Candidates:
     slots: Ints  # in order
-    signals: Signals
+    score: Floats  # what its own signals and its note's add to each of its pieces
+    closeness: Floats  # of its note's closest chunk
     match: Floats  # comparable between queries: about 1 for all of the query's words, and 1.6 for its very meaning
 
 
 def find_candidates(
     scope: Scope, keywords: KeywordScores, meaning: Meaning | None, notes: int, chunks: int
 ) -> Candidates:
-    """The best `chunks` chunks, and the best chunk of each of the best `notes` notes."""
+    """Returns the best `chunks` chunks, and the best chunk of each of the best `notes` notes."""
     postings = scope.postings
-    slots = _by_keywords(scope, keywords, notes, max(_BY_KEYWORDS, chunks))
+    matching, scores = _keyword_matches(scope, keywords)
+    slots = _best_of(postings, matching, scores, notes + _SPARE_NOTES, max(_BY_KEYWORDS, chunks))
+    crowded_out = _crowded_out(postings, slots, matching, scores)
     known: dict[int, float] = {}
     if meaning:
         for depth in (1, 8, 64):  # Deeper only if a few long notes hold all the closest chunks.
@@ -45,17 +51,18 @@ def find_candidates(
             if len(known) < wanted or len(set(postings.note_ids[slots].tolist())) >= notes:
                 break
     signals = _signals(scope, keywords, slots, _closeness(meaning, known, postings, keywords, slots))
-    order = np.argsort(-weighed(signals) - _WORDS_OF_PIECES * signals["chunk_words"], kind="stable")
+    estimate = weighed(signals) + _WORDS_OF_PIECES * signals["chunk_words"]
+    order = np.argsort(-estimate, kind="stable")
     kept = slots[_leading(order, postings.note_ids[slots], notes, chunks)]
     # What a chunk's first piece answers stands at the end of the chunk before it.
-    kept = _united(kept, _neighbours(postings, slots[order[:_WITH_CHUNK_BEFORE]], -1))
+    kept = _united(kept, _neighbours(postings, slots[order[:_WITH_CHUNK_BEFORE]], -1), crowded_out)
     signals = _signals(scope, keywords, kept, _closeness(meaning, known, postings, keywords, kept))
     match = (signals["chunk_words"] + signals["note_words"]) / 2 + _MEANING_IN_MATCH * signals["chunk_meaning"]
-    return Candidates(kept, signals, match)
+    return Candidates(kept, weighed(signals), signals["note_meaning"], match)
 
 
 def literal_scores(catalog: Catalog, postings: Postings, query: str) -> KeywordScores:
-    """For a query with no word in it, such as `*` or `=>`: the chunks that contain it."""
+    """Scores the chunks that contain a query with no word in it, such as `*` or `=>`."""
     ids = [chunk_id for (chunk_id,) in catalog.rows("SELECT id FROM chunks WHERE instr(text, ?) LIMIT 2000", query)]
     by_slot = np.isin(postings.chunk_ids, ids) / (1 + np.log1p(postings.lengths) / 10)
     return KeywordScores(by_slot, np.zeros(len(postings.note_sizes)), [], [])
@@ -77,38 +84,56 @@ def _signals(scope: Scope, keywords: KeywordScores, slots: Ints, closeness: Floa
         "note_meaning": closest_of_note[notes],
         "meaning_for_want_of_words": closeness * max(1 - words.max(initial=0), 0),
         "note_size": np.log(postings.note_sizes[notes]),
+        "chunk_boilerplate": postings.repeats.by_slot[slots],
         **{name: mask[slots].astype(float) for name, mask in scope.boosted.items()},
     }
 
 
-def _united(some: Ints, others: Ints) -> Ints:
-    return np.array(sorted({*some.tolist(), *others.tolist()}), np.int64)
+def _united(*parts: Ints) -> Ints:
+    return np.array(sorted({slot for part in parts for slot in part.tolist()}), np.int64)
 
 
 def _neighbours(postings: Postings, slots: Ints, step: int) -> Ints:
-    """The next chunk of the same note in one direction, or else the chunk itself."""
+    """Returns for each chunk the next one of its note in one direction, or else the chunk itself."""
     beside = np.minimum(np.maximum(slots + step, 0), len(postings.alive) - 1)
     return np.where((postings.note_ids[beside] == postings.note_ids[slots]) & postings.alive[beside], beside, slots)
 
 
-def _by_keywords(scope: Scope, keywords: KeywordScores, notes: int, chunks: int) -> Ints:
-    slots = np.flatnonzero((keywords.by_slot > 0) & scope.allowed)
-    note_ids = scope.postings.note_ids.take(slots)
+def _keyword_matches(scope: Scope, keywords: KeywordScores) -> tuple[Ints, Floats]:
+    """Returns the allowed slots that have a word of the query, and a score for each."""
+    slots = ((keywords.by_slot > 0) & scope.allowed).nonzero()[0]
     scores = (WEIGHTS["chunk_words"] + _WORDS_OF_PIECES) * keywords.by_slot.take(slots)
-    scores += (2 * WEIGHTS["note_words"] * keywords.by_note).take(note_ids)
+    scores += (2 * WEIGHTS["note_words"] * keywords.by_note).take(scope.postings.note_ids.take(slots))
     for name, mask in scope.boosted.items():
         scores += WEIGHTS[name] * mask.take(slots)
+    return slots, scores
+
+
+def _best_of(postings: Postings, slots: Ints, scores: Floats, notes: int, chunks: int) -> Ints:
+    """Returns the slots of the best `chunks` chunks, and of the best chunk of each of `notes` notes."""
     depth = 4 * (chunks + notes)
     while True:  # Sorting all is slow, and needed only if a few long notes hold all the best chunks.
         best = np.argpartition(-scores, depth)[:depth] if depth < len(slots) else np.arange(len(slots))
-        kept = _leading(best[np.argsort(-scores[best], kind="stable")], note_ids, notes + _SPARE_NOTES, chunks)
-        if depth >= len(slots) or len(set(note_ids[kept].tolist())) >= notes:
-            return np.sort(slots[kept])
+        note_ids = postings.note_ids[slots[best]]
+        kept = _leading(np.argsort(-scores[best], kind="stable"), note_ids, notes, chunks)
+        if depth >= len(slots) or len(set(note_ids[kept].tolist())) >= notes - _SPARE_NOTES:
+            return np.sort(slots[best[kept]])
         depth *= 16
 
 
+def _crowded_out(postings: Postings, best: Ints, slots: Ints, scores: Floats) -> Ints:
+    """Returns the best few chunks without the boilerplate that fills `best`, if any does."""
+    kinds = postings.repeats.kinds
+    crowds = [kind for kind, count in Counter(kinds[best].tolist()).items() if kind and count >= _CROWD]
+    if not crowds:
+        return best[:0]
+    of_slots = kinds.take(slots)
+    others = np.logical_and.reduce([of_slots != kind for kind in crowds])
+    return _best_of(postings, slots[others], scores[others], _BESIDE_CROWD, _BESIDE_CROWD)
+
+
 def _leading(order: Ints, note_ids: Ints, notes: int, chunks: int) -> list[int]:
-    """The first of `order`, and the first of enough notes that one long note cannot crowd out the others."""
+    """Returns the first `chunks` of `order`, and the first chunk of each of its first `notes` notes."""
     leaders: dict[int, int] = {}
     for position, note_id in zip(order.tolist(), note_ids[order].tolist(), strict=True):
         leaders.setdefault(note_id, position)
@@ -118,7 +143,7 @@ def _leading(order: Ints, note_ids: Ints, notes: int, chunks: int) -> list[int]:
 
 
 def _nearest(meaning: Meaning, postings: Postings, allowed: Mask, limit: int) -> dict[int, float]:
-    """A narrow filter goes to Qdrant as a list of points; for a wide one it is cheaper to ask for more."""
+    """Returns the closest vectors. A narrow filter goes to Qdrant as a list; for a wide one, more are asked for."""
     kept, total = int(np.count_nonzero(allowed)), postings.chunk_count
     if kept < total / 2 and kept <= _LIST_KEYS_UP_TO:
         return meaning.nearest(limit, postings.vector_keys[allowed].tolist()) if kept else {}
@@ -133,8 +158,9 @@ def _slots_of(postings: Postings, allowed: Mask, keys: list[int]) -> Ints:
 def _closeness(
     meaning: Meaning | None, known: dict[int, float], postings: Postings, keywords: KeywordScores, slots: Ints
 ) -> Floats:
-    """A chunk that is not embedded yet is taken to be as close in meaning as it is in words, so a new save can win.
+    """Returns each chunk's closeness to the query.
 
+    One that is not embedded yet is taken to be as close in meaning as it is in words, so that a new save can win.
     `known` gains the scores that had to be looked up.
     """
     if meaning is None:

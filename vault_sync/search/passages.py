@@ -3,24 +3,34 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
-from vault_sync.index import terms
 from vault_sync.index.postings import KeywordScores
-from vault_sync.index.sequence import terms_in
+from vault_sync.search.breadth import NARROW
+from vault_sync.search.excerpts import Shorten, best_stretch, result_of, wanted_links
 from vault_sync.search.ranking import NoteHit, Piece
-from vault_sync.search.reply import Passage, Result, render_result
-from vault_sync.tokens import abridged, clipped, reply_tokens
+from vault_sync.search.reply import Result, render_result
+from vault_sync.tokens import abridged, reply_tokens
+from vault_sync.vault.addresses import shorten_addresses
 
-# A piece is shown if its chance, were it as long as the whole budget, would be this much.
-LEAST_CHANCE = 0.1
-_SCORE_SCALE = 7.0
 _LABEL_TOKENS = 10
 _SMALLEST_PIECE = 8
-_HEADING_BYTES = 90
+_LEAST_ROOM = 50  # tokens that the likely notes keep, however many others are to be named
 _REMARK_BYTES = 300
-_LEAST_REPEAT = 20
+_LEAST_REPEAT = 20  # characters
+# An embedded picture, which tells a reader of text nothing.
+_PICTURE = re.compile(
+    r"[> ]*!\[(?:\[|[^\]]*\]\()[^\[\]]*\.(?:png|jpe?g|gif|svg|webp)\b[^\[\]]*(?:\]\]|\))(?:\s+\^[\w-]+)?"
+)
 _LABEL = re.compile(r"^(?:- |\**\w{1,10}:\** )")
+
+
+@dataclass(frozen=True)
+class Budget:
+    tokens: int
+    extra: int = 0  # more tokens, which only the notes that a limit adds may use
+    least_chance: float = NARROW.least_chance
 
 
 @dataclass(frozen=True)
@@ -31,115 +41,117 @@ class _Shown:
 
 
 def choose_passages(
-    hits: Sequence[NoteHit],
-    required: int,
+    likely: Sequence[NoteHit],
+    listed: Sequence[NoteHit],
+    query: str,
     keywords: KeywordScores,
-    budget: int,
+    budget: Budget,
     remark_on: Callable[[str], str],
 ) -> list[Result]:
-    """The first `required` notes get their best piece, cut to their share if need be. The rest must earn their room."""
-    shown: dict[int, _Shown] = {}
+    """Returns the results of a reply, best note first.
 
-    def left() -> int:
-        return budget - sum(entry.tokens for entry in shown.values())
+    The first of the `likely` notes is always shown, and the pieces of all of them compete for the budget. The
+    `listed` notes, which a caller asked for by a limit, then share what is left. So they take no room from the answer
+    but the little that it needs to name them.
+    """
+    reply = _Draft(query, keywords, remark_on)
+    to_name = sum(_least_tokens(hit) for hit in listed[1 if likely else 0 :])
+    room = budget.tokens - min(max(to_name - budget.extra, 0), max(budget.tokens - _LEAST_ROOM, 0) // 2)
+    if likely:
+        reply.start_note(likely[0], room, room)
+    for hit, piece, deserved in _worth_showing(likely, budget, reply.shorten):
+        reply.add_if_it_fits(hit, piece, deserved, room)
+    total = budget.tokens + budget.extra
+    missing = [hit for hit in listed if hit.path not in reply.shown]
+    for number, hit in enumerate(missing):
+        reply.start_note(hit, (total - reply.tokens) // (len(missing) - number), total)
+    in_order = dict.fromkeys(hit.path for hit in (*listed, *likely))
+    return [reply.shown[path].result for path in in_order if path in reply.shown]
 
-    def admit(number: int, piece: Piece, share: int) -> None:
-        hit = hits[number]
-        whole = _show(hit, [piece], "")
-        labels = whole.tokens - reply_tokens(piece.text) + 1
-        if (labels if number < required else whole.tokens) > left() and shown:
+
+class _Draft:
+    """A reply while it is put together. A `room` is the most that the whole of it may grow to."""
+
+    def __init__(self, query: str, keywords: KeywordScores, remark_on: Callable[[str], str]) -> None:
+        self.shown: dict[str, _Shown] = {}
+        self.tokens = 0
+        self.shorten = partial(shorten_addresses, is_wanted=wanted_links(query, keywords))
+        self._keywords, self._remark_on = keywords, remark_on
+
+    def start_note(self, hit: NoteHit, share: int, room: int, piece: Piece | None = None) -> None:
+        """Adds a note with one piece, its best by default, cut down to `share` tokens if need be."""
+        piece, left = piece or hit.pieces[0], room - self.tokens
+        whole = self._show(hit, (piece,), "")
+        labels = whole.tokens - reply_tokens(whole.result.passages[0].text) + 1
+        if labels > left and self.shown:
             return
         # Of a tight budget, a remark may take half.
-        if remark := _remark(remark_on(hit.path), (left() - labels) // 2):
-            labels += reply_tokens(f"[{remark}]\n")
-        elif whole.tokens <= share:
-            shown[number] = whole
+        remark = _remark(self._remark_on(hit.path), (left - labels) // 2)
+        shown = self._show(hit, (piece,), remark) if remark else whole
+        if shown.tokens > share:
+            labels += reply_tokens(f"[{remark}]\n") if remark else 0
+            size = max(min(max(share - labels, _SMALLEST_PIECE), left - labels), 0)
+            shown = self._show(hit, (best_stretch(piece, size, self._keywords),), remark)
+        self._keep(shown)
+
+    def add_if_it_fits(self, hit: NoteHit, piece: Piece, most: int, room: int) -> None:
+        """Adds the piece whole, unless it repeats something or would add more than `most` tokens."""
+        left, before = min(room - self.tokens, most), self.shown.get(hit.path)
+        if reply_tokens(self.shorten(piece.text)) > left or self._has(piece):
             return
-        room = max(min(max(share - labels, _SMALLEST_PIECE), left() - labels), 0)
-        shown[number] = _show(hit, [_shortened(piece, room, keywords)], remark)
+        if before is None:
+            if self._show(hit, (piece,), "").tokens <= left:
+                self.start_note(hit, room - self.tokens, room, piece)
+            return
+        grown = self._show(hit, (*before.pieces, piece), before.result.remark)
+        if grown.tokens - before.tokens <= left:
+            self._keep(grown)
 
-    for number, hit in enumerate(hits[:required]):
-        admit(number, hit.pieces[0], left() // (min(required, len(hits)) - number))
-    for number, piece in _worth_showing(hits, budget):
-        if (number < required and piece is hits[number].pieces[0]) or reply_tokens(piece.text) > left():
-            continue
-        if number not in shown:
-            admit(number, piece, left())
-            continue
-        if _repeats(piece, shown[number].pieces):
-            continue
-        grown = _show(hits[number], [*shown[number].pieces, piece], shown[number].result.remark)
-        if grown.tokens - shown[number].tokens <= left():
-            shown[number] = grown
-    return [shown[number].result for number in sorted(shown)]
+    def _has(self, piece: Piece) -> bool:
+        """Whether the piece or its text is shown. A sentence may stand in several places, each with its own label."""
+        text = _LABEL.sub("", piece.text)
+        return any(
+            (other.chunk is piece.chunk and piece.start <= other.start <= other.end <= piece.end)
+            or (len(text) >= _LEAST_REPEAT and text in other.text)
+            for shown in self.shown.values()
+            for other in shown.pieces
+        )
+
+    def _show(self, hit: NoteHit, pieces: tuple[Piece, ...], remark: str) -> _Shown:
+        result = result_of(hit, pieces, remark, self.shorten)
+        return _Shown(pieces, result, reply_tokens(render_result(result) + "\n\n"))
+
+    def _keep(self, shown: _Shown) -> None:
+        self.shown[shown.result.path] = shown
+        self.tokens = sum(each.tokens for each in self.shown.values())
 
 
-def _worth_showing(hits: Sequence[NoteHit], budget: int) -> list[tuple[int, Piece]]:
-    """With the number of each one's note, best value first."""
+def _least_tokens(hit: NoteHit) -> int:
+    """Returns about what it takes to name a note with a few of its words."""
+    label = " ".join((hit.path, hit.date, *hit.pieces[0].chunk.headings[-2:]))
+    return reply_tokens(label) + _LABEL_TOKENS + _SMALLEST_PIECE
+
+
+def _worth_showing(hits: Sequence[NoteHit], budget: Budget, shorten: Shorten) -> list[tuple[NoteHit, Piece, int]]:
+    """Returns the pieces that are likely enough for their size, the best value first.
+
+    With each comes the most that it may add to the reply, labels included, in tokens.
+    """
     best = max((hit.score for hit in hits), default=0.0)
     total = sum(math.exp(hit.score - best) for hit in hits)
     valued = []
-    for number, hit in enumerate(hits):
+    for hit in hits:
         for piece in hit.pieces:
-            chance = math.exp(piece.score - best) / total
-            if chance * budget < LEAST_CHANCE * _LABEL_TOKENS:
+            deserved = int(math.exp(piece.score - best) / total * budget.tokens / budget.least_chance)
+            if deserved < _LABEL_TOKENS:
                 break
-            valued.append((chance * budget / (reply_tokens(piece.text) + _LABEL_TOKENS), number, piece))
+            size = reply_tokens(shorten(piece.text))
+            if size <= deserved and not _PICTURE.fullmatch(piece.text):
+                valued.append((deserved / (size + _LABEL_TOKENS), hit, piece, deserved))
     valued.sort(key=lambda entry: -entry[0])
-    return [(number, piece) for value, number, piece in valued if value >= LEAST_CHANCE]
-
-
-def _repeats(piece: Piece, shown: Sequence[Piece]) -> bool:
-    """A session's note has a sentence in its summary, its decisions and its dialogue, each with its own label."""
-    text = _LABEL.sub("", piece.text)
-    return len(text) >= _LEAST_REPEAT and any(text in other.text for other in shown)
+    return [entry[1:] for entry in valued]
 
 
 def _remark(text: str, tokens: int) -> str:
     size = min(tokens * 4 - len("[]\n"), _REMARK_BYTES)
     return abridged(" ".join(text.split()), size) if size > 8 else ""
-
-
-def _shortened(piece: Piece, tokens: int, keywords: KeywordScores) -> Piece:
-    """The stretch of the piece that fits and holds most of the query."""
-    text = piece.text
-    if reply_tokens(text) <= tokens:
-        return piece
-    stride = max(len(text) * tokens // reply_tokens(text) // 2, 16)
-    starts = [text.find(" ", at, at + stride // 2) + 1 or at if at else 0 for at in range(0, len(text), stride)]
-    stretches = [clipped(text[start:], tokens * 4) for start in starts]
-    stemmers = terms.languages_of(text)
-    weighted = list(zip(keywords.terms, keywords.weights, strict=True))
-    shares = [
-        sum(weight for term, weight in weighted if not present.isdisjoint(term.forms))
-        for present in (terms_in(stretch, stemmers) for stretch in stretches)
-    ]
-    best = shares.index(max(shares))
-    start = piece.start + starts[best]
-    return replace(piece, start=start, end=start + len(stretches[best]))
-
-
-def _show(hit: NoteHit, pieces: Sequence[Piece], remark: str) -> _Shown:
-    """Pieces that touch become one passage, and passages stand in the note's order."""
-    runs: list[Piece] = []
-    for piece in sorted(pieces, key=lambda piece: (piece.chunk_id, piece.start)):
-        if runs and runs[-1].chunk is piece.chunk and not piece.chunk.text[runs[-1].end : piece.start].strip("\n\t >"):
-            runs[-1] = Piece(piece.chunk, piece.chunk_id, runs[-1].start, piece.end, piece.score)
-        else:
-            runs.append(piece)
-    result = Result(hit.path, hit.date, round(hit.score / _SCORE_SCALE, 4), tuple(map(_passage, runs)), remark)
-    return _Shown(tuple(pieces), result, reply_tokens(render_result(result) + "\n\n"))
-
-
-def _passage(piece: Piece) -> Passage:
-    chunk, text = piece.chunk, piece.text
-    first = chunk.line + chunk.text.count("\n", 0, piece.start)
-    heading = "(properties)" if chunk.is_properties else _heading_label(chunk.headings)
-    return Passage(heading, first, first + text.count("\n"), text)
-
-
-def _heading_label(headings: tuple[str, ...]) -> str:
-    """As much of the path as is cheap, the nearest heading first to stay."""
-    while len(headings) > 1 and len(" > ".join(headings).encode()) > _HEADING_BYTES:
-        headings = headings[1:]
-    return abridged(" > ".join(headings), _HEADING_BYTES)

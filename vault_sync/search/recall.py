@@ -12,7 +12,7 @@ from vault_sync.index.catalog import Catalog
 from vault_sync.index.terms import QueryTerm, query_terms
 from vault_sync.index.vectors import VectorIndex
 from vault_sync.search.filters import Filters, scope_of
-from vault_sync.search.passages import choose_passages
+from vault_sync.search.passages import Budget, choose_passages
 from vault_sync.search.ranking import NoteHit, rank
 from vault_sync.search.reply import Result
 
@@ -43,7 +43,10 @@ def recall(
     may_show: Callable[[str], bool],
     remark_on: Callable[[str], str] = lambda path: "",
 ) -> Result | None:
-    """It never waits for the model, and leaves alone one that the user has stopped."""
+    """Returns the one note that clearly suits the prompt, or None.
+
+    It never waits for the model, and does not start one that the user has stopped.
+    """
     vectors = None if vectors is None or vectors.paused else vectors
     if vectors:
         vectors.model.warm_up()
@@ -58,12 +61,12 @@ def recall(
     hits, is_understood = None, False
     if vectors:
         with suppress(ModelError, StoreError), vectors.searching(text, patience=0) as meaning:
-            hits, is_understood = rank(catalog, scope, keywords, meaning, 1), meaning.trust > 0.5
-    hits = rank(catalog, scope, keywords, None, 1) if hits is None else hits
+            hits, is_understood = rank(catalog, scope, text, keywords, meaning, 1), meaning.trust > 0.5
+    hits = rank(catalog, scope, text, keywords, None, 1) if hits is None else hits
     rules = _CLEAR_BY_MEANING if is_understood else _CLEAR_BY_KEYWORDS
     if not (hits and _is_clear(hits[0], terms, keywords.weights, rules) and may_show(hits[0].path)):
         return None
-    return choose_passages(hits, 1, keywords, max_tokens, remark_on)[0]
+    return choose_passages(hits, [], text, keywords, Budget(max_tokens), remark_on)[0]
 
 
 def _ends_of(prompt: str) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+HOW_TO_READ_ON = "Excerpts: read on with read_note."
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -18,6 +20,7 @@ class Result:
     score: float
     passages: tuple[Passage, ...]
     remark: str = ""  # what a reader should know before trusting the note
+    is_excerpt: bool = False  # whether the note has more than the passages
 
 
 @dataclass(frozen=True)
@@ -25,17 +28,19 @@ class Reply:
     results: tuple[Result, ...]
     notices: tuple[str, ...]
     used_vectors: bool
+    read_on: str = ""  # how to get the rest, if a note is cut short
 
 
 def as_data(reply: Reply) -> dict[str, object]:
-    """As `asdict` gives it, without its deep copies."""
+    """Returns what `asdict` would, without the time that its deep copies take."""
     results = [vars(result) | {"passages": list(map(vars, result.passages))} for result in reply.results]
     return vars(reply) | {"results": results}
 
 
 def render(reply: Reply) -> str:
     blocks = [render_result(result) for result in reply.results] or ["No note answers this."]
-    return "\n\n".join([*blocks, *map(render_notice, reply.notices)])
+    notices = filter(None, (reply.read_on, *reply.notices))
+    return "\n\n".join([*blocks, *map(render_notice, notices)])
 
 
 def render_notice(notice: str) -> str:

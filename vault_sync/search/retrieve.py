@@ -1,27 +1,35 @@
 """One search, from the query to the reply."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from vault_sync.errors import ModelError, StoreError
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.postings import KeywordScores
 from vault_sync.index.terms import query_terms
 from vault_sync.index.vectors import Meaning, VectorIndex
+from vault_sync.search.breadth import Breadth, breadth_of
 from vault_sync.search.candidates import literal_scores
 from vault_sync.search.filters import Filters, known_projects, scope_of
-from vault_sync.search.passages import choose_passages
-from vault_sync.search.ranking import USUAL_CHUNKS, NoteHit, rank
-from vault_sync.search.reply import Reply, render_notice
+from vault_sync.search.passages import Budget, choose_passages
+from vault_sync.search.ranking import NoteHit, rank
+from vault_sync.search.reply import HOW_TO_READ_ON, Reply, render_notice
 from vault_sync.tokens import abridged, reply_tokens
 
-MOST_NOTES = 4
-CLOSE_TO_BEST = 2.0  # in worth
-_TOKENS_PER_CHUNK = 50  # A large budget can show more chunks than are usually read.
+_TOKENS_PER_CHUNK = 70  # A large budget can show more chunks than are usually read.
 # The least score that counts as an answer. Low, since to deny what the vault holds is the worse mistake.
 ENOUGH_BY_KEYWORDS = 0.2
 ENOUGH_BY_MEANING = 0.4
 ENOUGH_BY_MEANING_ALONE = 0.22
 _EMBEDDED_CHARACTERS = 1500
+_RANKED_NOTES = 5  # A smaller limit ranks as many, so that it changes no score.
+_TOKENS_PER_LISTED_NOTE = 60
+_LEAST_FOR_HINT = 150  # tokens of a budget; a smaller one is all needed for the answer
+
+
+def default_extra_tokens(limit: int | None) -> int:
+    """Returns the room that a reply of the default size gains for the notes that `limit` adds to it."""
+    return _TOKENS_PER_LISTED_NOTE * (limit - 1) if limit else 0
 
 
 def retrieve(
@@ -34,9 +42,16 @@ def retrieve(
     known_faults: Sequence[str],
     may_show: Callable[[str], bool],
     remark_on: Callable[[str], str] = lambda path: "",
+    extra_tokens: int = 0,
 ) -> Reply:
+    """Returns the passages that answer the query, in at most `max_tokens` and `extra_tokens` together.
+
+    A `limit` is the number of notes to name. `extra_tokens` are only for those that it adds to the likely ones.
+    """
     terms = query_terms(query)
     notices = list(known_faults)
+    breadth = breadth_of(query)
+    breadth = replace(breadth, chunks=max(breadth.chunks, 2 * (limit or 0), max_tokens // _TOKENS_PER_CHUNK))
 
     def ranked(meaning: Meaning | None) -> tuple[list[NoteHit], KeywordScores]:
         scope = scope_of(catalog, filters, query)
@@ -44,8 +59,7 @@ def retrieve(
         if filters.narrows and not scope.allowed.any():
             notices.append(_nothing_passes(catalog, filters))
         keywords = postings.score(terms) if terms else literal_scores(catalog, postings, query)
-        chunks = max(USUAL_CHUNKS, 3 * (limit or 0), max_tokens // _TOKENS_PER_CHUNK)
-        return rank(catalog, scope, keywords, meaning, limit or MOST_NOTES, chunks), keywords
+        return rank(catalog, scope, query, keywords, meaning, max(limit or 0, _RANKED_NOTES), breadth), keywords
 
     found, enough = None, ENOUGH_BY_KEYWORDS
     if vectors is None:
@@ -61,15 +75,27 @@ def retrieve(
         except (ModelError, StoreError) as error:
             notices.append(f"Keywords only: {error}")
     hits, keywords = found or ranked(None)
-    hits = [hit for hit in hits if may_show(hit.path)]
-    if limit is None:
-        hits = [hit for hit in hits if hit.score >= hits[0].score - CLOSE_TO_BEST]
-        if not any(hit.match >= enough or hit.closeness >= ENOUGH_BY_MEANING_ALONE for hit in hits):
-            hits = []
+    likely = _likely(hits, breadth, enough, may_show)[:limit]
+    listed = [hit for hit in hits[:limit] if may_show(hit.path)] if limit else []
     notices = _within(notices, max_tokens // 3)
-    budget = max_tokens - sum(reply_tokens(render_notice(notice)) + 1 for notice in notices)
-    results = choose_passages(hits, limit or 1, keywords, budget, remark_on)
-    return Reply(tuple(results), tuple(notices), found is not None)
+    hint = HOW_TO_READ_ON if max_tokens >= _LEAST_FOR_HINT else ""
+    tokens = max_tokens - sum(reply_tokens(render_notice(notice)) + 1 for notice in (*notices, hint) if notice)
+    budget = Budget(tokens, extra_tokens, breadth.least_chance)
+    results = choose_passages(likely or listed[:1], listed, query, keywords, budget, remark_on)
+    is_cut_short = any(result.is_excerpt for result in results)
+    return Reply(tuple(results), tuple(notices), found is not None, hint if is_cut_short else "")
+
+
+def _likely(hits: Sequence[NoteHit], breadth: Breadth, enough: float, may_show: Callable[[str], bool]) -> list[NoteHit]:
+    """Returns the best note and those close to it, or none if not one of them matches well enough to answer."""
+    likely: list[NoteHit] = []
+    for hit in hits:
+        if len(likely) == breadth.notes or (likely and hit.score < likely[0].score - breadth.margin):
+            break
+        if may_show(hit.path):
+            likely.append(hit)
+    answers = any(hit.match >= enough or hit.closeness >= ENOUGH_BY_MEANING_ALONE for hit in likely)
+    return likely if answers else []
 
 
 def _nothing_passes(catalog: Catalog, filters: Filters) -> str:
@@ -80,6 +106,6 @@ def _nothing_passes(catalog: Catalog, filters: Filters) -> str:
 
 
 def _within(notices: list[str], tokens: int) -> list[str]:
-    """A fault is always named, but its details must not push the passages out of a small budget."""
+    """Returns the notices, shortened so that they do not push the passages out of a small budget."""
     room = tokens * 4 // max(len(notices), 1)
     return [abridged(notice, room) for notice in notices]

@@ -1,13 +1,17 @@
-"""What each signal adds to a piece's worth, which is the logarithm of its odds of being the answer.
+"""What each signal adds to a piece's score, which is the logarithm of its odds of being the answer.
 
 One set of weights serves every vault. `scripts/benchmark_quality.py --ablate` measures what each is good for.
 """
 
 from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from vault_sync.index.postings import Floats
 
-Signals = Mapping[str, Floats]
+Signals = Mapping[str, NDArray[Any]]
 
 WEIGHTS = {
     # Of a chunk
@@ -18,6 +22,7 @@ WEIGHTS = {
     "note_meaning": 6.0,
     "meaning_for_want_of_words": 4.0,
     "note_size": -0.35,
+    "chunk_boilerplate": -1.0,
     "in_period": 1.5,
     "favoured": 0.8,
     # Of a piece
@@ -30,6 +35,14 @@ WEIGHTS = {
     "question_before": 2.2,
     "opens_with_word": 1.5,
     "tells_when": 2.5,
+    "tells_amount": 1.0,
+    "own_account": 3.0,
+    "own_account_with_time": 0.8,
+    "own_account_early": 0.5,
+    "in_address": 2.0,
+    "asks": -0.3,
+    "leads_in": -0.8,
+    "is_list": -0.8,
     "share_of_chunk": 1.0,
     "chunk_size": 0.8,
     "is_properties": -1.0,
@@ -37,5 +50,6 @@ WEIGHTS = {
 
 
 def weighed(signals: Signals) -> Floats:
-    first, *rest = (WEIGHTS[name] * values for name, values in signals.items())
-    return sum(rest, first)
+    """Returns the weighted sum of the signals, which all have the same length."""
+    weights = np.array([WEIGHTS[name] for name in signals])
+    return np.asarray(weights @ np.array(list(signals.values()), np.float64))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from vault_sync.vault.addresses import split_addresses
 from vault_sync.vault.chunks import SENTENCE_END
 
 _PIECE_BYTES = 520
@@ -15,7 +16,7 @@ _FINER_ENDS = (re.compile("\n"), SENTENCE_END)
 
 
 def piece_starts(text: str) -> list[int]:
-    """Each piece reaches to the next one's start. There is always one, and none is blank unless the text is."""
+    """Returns where each piece starts. There is always one, and none is blank unless the text is."""
     if "\n" not in text:
         return _starts(text, 0, len(text), 0) or [0]
     paragraphs = pairwise([0, *_paragraph_ends(text), len(text)])
@@ -33,7 +34,7 @@ def _paragraph_ends(text: str) -> Iterator[int]:
 
 def _starts(text: str, start: int, end: int, depth: int) -> list[int]:
     piece = text[start:end]
-    size = len(piece.encode())
+    size = len(split_addresses(piece)[0].encode())
     if size <= (_PIECE_BYTES if depth < len(_FINER_ENDS) else _SENTENCE_BYTES) or depth > len(_FINER_ENDS):
         return [end - len(piece.lstrip("\n"))] if piece.strip("> \t\n") else []
     if depth < len(_FINER_ENDS):

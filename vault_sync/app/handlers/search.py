@@ -20,7 +20,6 @@ from vault_sync.search.reply import Reply, render
 from vault_sync.tokens import reply_tokens
 
 _FRESH_SAVE_SECONDS = 0.1
-_TOKENS_PER_NOTE = 100
 
 
 @handles(Retrieve)
@@ -38,10 +37,11 @@ def retrieve(app: Application, request: Retrieve, caller: Caller) -> Reply:
     except NoteError as error:
         raise NoteError(f"{error} Until then, no note is shown.") from None
     filters = _for_caller(app, filters, caller)
-    budget = request.max_tokens or max(app.settings().reply_tokens, _TOKENS_PER_NOTE * (request.limit or 0))
+    budget = request.max_tokens or app.settings().reply_tokens
+    extra = 0 if request.max_tokens else search.default_extra_tokens(request.limit)
     remark_on = partial(app.memory.remarks.on, cwd=caller.cwd)
     reply = search.retrieve(
-        app.catalog, app.vectors, query, filters, request.limit, budget, _notices(app), may_show, remark_on
+        app.catalog, app.vectors, query, filters, request.limit, budget, _notices(app), may_show, remark_on, extra
     )
     record_recall(app, "retrieve", [result.path for result in reply.results], render(reply))
     return reply
