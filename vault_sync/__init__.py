@@ -8,10 +8,14 @@ __version__ = "0.2.0"
 
 __all__ = [
     "BackupStatus",
+    "Edited",
     "FormatError",
     "GitError",
     "InputError",
+    "ListedNote",
+    "Listing",
     "ModelError",
+    "Moved",
     "NoteError",
     "NoteExistsError",
     "NoteText",

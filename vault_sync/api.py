@@ -1,7 +1,9 @@
 """The library: `from vault_sync import Vault`."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -21,6 +23,7 @@ from vault_sync.operations import CWD, Operation
 from vault_sync.operations.backup import Backup, BackupStatus, finish_backup
 from vault_sync.operations.checking import check_arguments
 from vault_sync.operations.declaring import Transport
+from vault_sync.operations.editing import Edited, EditNote, ListedNote, Listing, ListNotes, Moved, MoveNote
 from vault_sync.operations.facts import RecordFact, Remembered
 from vault_sync.operations.notes import NoteText, ReadNote, WriteNote, Written
 from vault_sync.operations.results import request
@@ -33,10 +36,14 @@ from vault_sync.settings import find_vault_paths
 
 __all__ = [
     "BackupStatus",
+    "Edited",
     "FormatError",
     "GitError",
     "InputError",
+    "ListedNote",
+    "Listing",
     "ModelError",
+    "Moved",
     "NoteError",
     "NoteExistsError",
     "NoteText",
@@ -131,6 +138,43 @@ class Vault:
         """
         return self._run(WriteNote, path=path, content=content, mode=mode, section=section, version=version)
 
+    def edit(
+        self,
+        path: str,
+        old: str = "",
+        new: str | None = None,
+        *,
+        properties: Mapping[str, object] | None = None,
+        version: str = "",
+    ) -> Edited:
+        """Replace the one place where `old` stands with `new`; or set properties, where None removes one.
+
+        Every other byte of the note stays as it is.
+        """
+        return self._run(EditNote, path=path, old=old, new=new, properties=_as_json(properties), version=version)
+
+    def move(self, path: str, to: str) -> Moved:
+        """Rename or move a note, a PDF or a canvas, and mend every link to it. It never overwrites."""
+        return self._run(MoveNote, path=path, to=to)
+
+    def list(
+        self,
+        folder: str = "",
+        *,
+        tags: Sequence[str] = (),
+        properties: Mapping[str, object] | None = None,
+        since: str = "",
+        until: str = "",
+        include_archive: bool = False,
+        order: Literal["path", "date"] = "path",
+        limit: int = 50,
+        page: int = 1,
+    ) -> Listing:
+        """Return one page of the notes that meet every condition. The options are those of the tool `list_notes`."""
+        filters = {"tags": tags, "properties": _as_json(properties), "since": since, "until": until}
+        paging = {"order": order, "limit": limit, "page": page}
+        return self._run(ListNotes, folder=folder, include_archive=include_archive, **filters, **paging)
+
     def remember(self, key: str, value: str, *, project: str = "") -> Remembered:
         """Keep a fact for every later briefing, of one project or of all. An empty value withdraws it."""
         return self._run(RecordFact, key=key, value=value, project=project)
@@ -155,3 +199,16 @@ class Vault:
         if not self._transport:
             raise InputError("This Vault is closed. Open it again with Vault.open.")
         return self._transport
+
+
+def _as_json(properties: Mapping[str, object] | None) -> str | None:
+    """Return properties in the form in which they travel. A date is written as Obsidian writes it."""
+
+    def as_text(value: object) -> str:
+        if not isinstance(value, date):
+            raise InputError(
+                f"A property cannot be {value!r}. Give text, a number, a flag, a date, or a list of those."
+            )
+        return value.isoformat()
+
+    return None if properties is None else json.dumps(dict(properties), default=as_text, ensure_ascii=False)

@@ -36,6 +36,7 @@ class Settings:
     checkpoint_messages: int = 20
     session_quiet_minutes: float = 10.0
     exclude_projects: str = ""
+    sources: tuple[str, ...] = ()
     chat_model: str = ""
 
 
@@ -74,6 +75,14 @@ def checked(key: str, value: object) -> Any:
     if key not in DEFAULTS:
         raise InputError(f"There is no setting {key!r}. The settings are: {', '.join(DEFAULTS)}.")
     kind = type(DEFAULTS[key])
+    if kind is tuple:
+        if not isinstance(value, list | tuple) or not all(
+            isinstance(item, str) and item.isprintable() for item in value
+        ):
+            raise InputError(f"The setting {key} is a list of folders. Change it with `vault-sync sources`.")
+        if not all(os.path.isabs(os.path.expanduser(item)) for item in value):
+            raise InputError(f"Each folder in the setting {key} must be an absolute path.")
+        return tuple(dict.fromkeys(str(absolute(item)) for item in value))
     if kind is bool:
         if str(value).lower() not in ("true", "false"):
             raise InputError(f"The setting {key} must be true or false.")
@@ -93,7 +102,7 @@ def checked(key: str, value: object) -> Any:
     raise InputError(f"The setting {key} must be a number from {low} to {high}, not {value!r}.")
 
 
-def save(vault: Path | None, /, **changes: Value | None) -> None:
+def save(vault: Path | None, /, **changes: Value | list[str] | None) -> None:
     """Change one vault's settings, or with no vault the machine's. None removes a key. Comments survive."""
     import tomlkit
     from filelock import FileLock

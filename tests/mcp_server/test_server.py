@@ -11,11 +11,23 @@ from fastmcp.client.transports import StdioTransport
 from tests.support import COMMAND, eventually, run, run_json, services_in, write
 from vault_sync import settings
 
-READ_ONLY = {"retrieve", "read_note", "index_status", "list_sessions", "get_l4_node", "mistakes", "review"}
+READ_ONLY = {
+    "retrieve",
+    "read_note",
+    "list_notes",
+    "index_status",
+    "list_sessions",
+    "get_l4_node",
+    "mistakes",
+    "review",
+}
 SIGNATURES = {
     "retrieve": "query! limit max_tokens project layer tags since until include_archive",
     "read_note": "path! section lines",
     "write_note": "path! content! mode section version",
+    "edit_note": "path! old new properties version",
+    "move_note": "path! to!",
+    "list_notes": "folder tags properties since until include_archive order limit page",
     "index_status": "",
     "reindex": "full",
     "shutdown_models": "",
@@ -51,7 +63,7 @@ def test_the_tools_keep_their_signatures_and_stay_small():
     tools = asyncio.run(scenario())
     assert {tool["name"]: signature(tool["inputSchema"]) for tool in tools} == SIGNATURES
     assert {t["name"] for t in tools if t["annotations"]["readOnlyHint"]} == READ_ONLY
-    assert len(json.dumps(tools)) < 10_000
+    assert len(json.dumps(tools)) < 13_000
 
 
 def test_without_a_vault_the_tools_say_so_and_work_once_there_is_one(tmp_path):

@@ -6,6 +6,7 @@ from functools import partial
 
 from vault_sync.app.live_settings import LiveSettings
 from vault_sync.app.memory import Memory
+from vault_sync.app.sources import LiveSources
 from vault_sync.app.workers.backup import BackupWorker
 from vault_sync.app.workers.indexing import IndexWorker
 from vault_sync.app.workers.recording import Recorder
@@ -42,7 +43,7 @@ class Application:
 
         self.catalog = Catalog(vault_paths.index)
         self.indexing = IndexWorker(vault, self.catalog, self.journal, self.settings().chunk_tokens, self._on_indexed)
-        self.finder = NoteFinder(vault, self.catalog, self.indexing.look_at)
+        self.finder = NoteFinder(vault, self.catalog, self.indexing.look_at, lambda: self.sources.all())
 
         log = ChangeLog(vault_paths)
         self.writer = NoteWriter(log, lambda: self.settings().commits, self._on_written, self.indexing.wait_for_notes)
@@ -60,6 +61,7 @@ class Application:
             self.backups.commit_now,
             self.backup_worker.request_sync,
         )
+        self.sources: LiveSources = LiveSources(vault, self.settings, memory.projects, self.indexing)
         self.recorder = Recorder(
             memory.follower, self.indexing, self.faults, self.refresh_snapshot, memory.each_round(), memory.hourly()
         )
@@ -68,6 +70,7 @@ class Application:
         self.vectors = self._open_vectors()  # None if no model is set; replaced when the model is
         self.file_event = threading.Event()  # set by each one, so that `doctor` can try the watcher
         self.watcher = Watcher(vault, self._on_saved)
+        self.sources.follow_settings()
         self.indexing.start()
         self.backup_worker.start()
 
@@ -86,7 +89,7 @@ class Application:
             if vectors.skipped:
                 faults["chunks"] = f"The model fails on {vectors.skipped} chunks, which are found by keywords only."
         current = {part: fault for part, fault in faults.items() if fault}
-        return current | backup_faults(self.backups) | self.faults.all()
+        return current | self.sources.faults() | backup_faults(self.backups) | self.faults.all()
 
     def refresh_snapshot(self) -> None:
         """Bring what the hooks read up to date."""
@@ -102,6 +105,9 @@ class Application:
             new = self.settings()
             if new.chunk_tokens != old.chunk_tokens:
                 self.indexing.indexer.chunk_tokens = new.chunk_tokens
+                self.indexing.look_at([""])
+            if (new.sources, new.exclude_projects) != (old.sources, old.exclude_projects):
+                self.sources.follow_settings()
                 self.indexing.look_at([""])
             if _vector_settings(new) != _vector_settings(old):
                 if self.vectors:
@@ -127,7 +133,7 @@ class Application:
         """Whether no work is under way. Work that keeps failing is no reason to stay running."""
         vectors = self.vectors
         is_embedding = vectors and not (vectors.is_current or vectors.fault or vectors.paused)
-        is_indexing = (self.indexing.is_busy or is_embedding) and not self.indexing.fault
+        is_indexing = (not self.indexing.is_current or is_embedding) and not self.indexing.fault
         workers = (self.recorder, self.summary_worker, self.backup_worker)
         return not is_indexing and all(worker.is_idle() for worker in workers)
 
@@ -136,6 +142,7 @@ class Application:
         self.recorder.close()
         self.indexing.request_stop()
         self.watcher.close()
+        self.sources.close()
         self.backup_worker.close()
         with self._configuring:
             if self.vectors:

@@ -33,11 +33,11 @@ def config(options: Namespace) -> None:
         if options.unset or options.value is not None:
             settings.save(vault, **{key: None if options.unset else value})
     shown = {name: _masked(name, value) for name, value in asdict(settings.load(vault)).items() if key in (None, name)}
-    lines = [f"{name} = {value}" for name, value in shown.items()]
+    lines = [f"{name} = {', '.join(value) if isinstance(value, tuple) else value}" for name, value in shown.items()]
     report(options, Outcome("\n".join(lines if key else [f"# {settings_file()}", *lines]), shown))
 
 
-def _masked(name: str, value: settings.Value) -> settings.Value:
+def _masked(name: str, value: object) -> object:
     if name.endswith("_key") and value:
         return "***"
     return settings.without_password(value) if isinstance(value, str) else value

@@ -24,6 +24,8 @@ SUBJECTS = (
     "facts",
     "mistakes",
     "rules",
+    "editing",
+    "sources",
     "hooks",
     "privacy",
     "projects",

@@ -1,0 +1,76 @@
+"""Adding, listing and removing sources."""
+
+import os
+import threading
+from pathlib import Path
+
+from vault_sync import settings
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.app.workers.indexing import CATCH_UP_SECONDS
+from vault_sync.errors import InputError
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.operations.sources import AddSource, ListSources, RemoveSource, SourceEntry, SourceList, Sources
+from vault_sync.vault.sources import Source, check_new_source
+
+_CHANGING = threading.Lock()  # so that two changes at once do not lose one
+
+
+@handles(ListSources)
+@handles(Sources)
+def list_sources(app: Application, request: Sources, caller: Caller) -> SourceList:
+    app.indexing.wait_for_names()
+    return _listed(app)
+
+
+@handles(AddSource)
+def add_source(app: Application, request: AddSource, caller: Caller) -> SourceList:
+    folder = Path(os.path.realpath(_absolute(request.folder, caller)))
+    with _CHANGING:
+        sources = app.sources.all()
+        if folder not in [source.folder for source in sources]:
+            check_new_source(app.sources.at(folder), sources)
+            _save(app, [*sources, app.sources.at(folder)])
+    app.indexing.wait_for_all(CATCH_UP_SECONDS)
+    return _listed(app)
+
+
+@handles(RemoveSource)
+def remove_source(app: Application, request: RemoveSource, caller: Caller) -> SourceList:
+    given = _absolute(request.folder, caller)
+    with _CHANGING:
+        sources = app.sources.all()
+        kept = [source for source in sources if source.folder not in (given, Path(os.path.realpath(given)))]
+        if len(kept) == len(sources):
+            raise InputError(f"{given} is not a source. `vault-sync sources list` shows those that are.")
+        _save(app, kept)
+    app.indexing.wait(CATCH_UP_SECONDS)
+    return _listed(app)
+
+
+def _absolute(given: str, caller: Caller) -> Path:
+    if not given.strip() or "\0" in given:
+        raise InputError("Give the path of a folder, such as ~/code/api/docs.")
+    return Path(os.path.normpath(os.path.join(caller.cwd, os.path.expanduser(given))))
+
+
+def _save(app: Application, sources: list[Source]) -> None:
+    if app.settings.load_fault:
+        raise InputError(app.settings.load_fault)
+    settings.save(app.vault_paths.vault, sources=[str(source.folder) for source in sources])
+    app.follow_settings()
+
+
+def _listed(app: Application) -> SourceList:
+    problems, waiting = app.sources.problems(), app.indexing.waiting()
+    entries = [
+        SourceEntry(
+            folder=str(source.folder),
+            project=app.sources.project_at(str(source.folder)),
+            documents=app.catalog.count_under(source.prefix),
+            pending=sum(path.startswith(source.prefix) for path in waiting),
+            problem=problems.get(source.folder, ""),
+        )
+        for source in app.sources.all()
+    ]
+    return SourceList(tuple(entries))

@@ -1,0 +1,97 @@
+"""Carrying out an edit or a move that Claude or a program asks for, as one change that can be undone."""
+
+import os
+import posixpath
+from pathlib import Path
+
+from vault_sync.encoding import decode
+from vault_sync.errors import InputError, NoteError, NoteExistsError, naming_note
+from vault_sync.notes import edit
+from vault_sync.notes.changes import Author
+from vault_sync.notes.moving import move_file
+from vault_sync.notes.property_edits import PropertyValue
+from vault_sync.notes.swap import Content, Transform
+from vault_sync.notes.writer import NoteWriter
+from vault_sync.operations.editing import Edited, EditNote, Moved
+from vault_sync.redaction import fingerprints, redact, without_private
+from vault_sync.vault import paths
+from vault_sync.vault.filetypes import is_document
+from vault_sync.vault.visibility import Visibility, fold_name, load_visibility
+
+
+def check_edit(request: EditNote) -> None:
+    """Refuse arguments that do not go together."""
+    if request.properties and (request.old or request.new):
+        raise InputError("Give either old and new, or properties. For both, make two calls.")
+    if not request.properties and (not request.old or request.new is None):
+        raise InputError("Give old and new, or properties. To add text to a note, use write_note with mode append.")
+
+
+def edit_content(writer: NoteWriter, path: str, request: EditNote) -> Edited:
+    """Carry out the request on the note at `path`. New secrets and <private> text are left out."""
+    file = writer.log.vault / path
+    with naming_note("edit", path), writer.change(Author.CLAUDE, f"Edit {path}") as change:
+
+        def write(file: Path, transform: Transform) -> Content:
+            return change.rewrite(file, lambda before: _without_new_secrets(before, transform(before)))
+
+        # A secret that the person put in the note is theirs, and must survive an edit around it.
+        theirs = fingerprints(decode(edit.open_note(file)[1]).text)
+        if request.properties:
+            values = {key: _storable(value, theirs) for key, value in request.properties.items()}
+            version = edit.set_properties(file, values, request.version, write)
+            redacted = values != request.properties
+        else:
+            given = request.new or ""
+            # Tags that the note has already are the person's too.
+            new = redact(given if "<private>" in request.old.lower() else without_private(given), theirs)
+            version, redacted = edit.replace_text(file, request.old, new, request.version, write), new != given
+    return Edited(path, version, changed=bool(change.paths), redacted=redacted)
+
+
+def move_content(writer: NoteWriter, path: str, to: str) -> Moved:
+    """Move the file at `path` to where `to` says, and mend the links."""
+    vault = writer.log.vault
+    visibility = load_visibility(vault)
+    with naming_note("move", path):
+        new = _destination(vault, visibility, path, to.strip().replace("\\", "/"))
+        with writer.change(Author.CLAUDE, f"Move {path} to {new}") as change:
+            mending = move_file(vault, visibility, path, new, change.rewrite)
+    return Moved(new, path, tuple(mending.mended), mending.failed)
+
+
+def _destination(vault: Path, visibility: Visibility, path: str, to: str) -> str:
+    """Return the new path as it will be spelt on disk. `to` is a path, with or without the extension, or a folder."""
+    name, extension = posixpath.basename(path), posixpath.splitext(path)[1]
+    if not to:
+        raise InputError("Give the new path, such as wiki/Topic.md.")
+    if to.endswith("/") or (not is_document(to) and os.path.isdir(vault / to)):
+        to = posixpath.join("" if to == "/" else to, name)
+    elif not is_document(to):
+        to += extension
+    if not to.lower().endswith(extension.lower()):
+        raise NoteError(f"its new name must end in {extension} too")
+    if redact(to) != to:
+        raise InputError("The path looks like it holds a secret. Choose another.")
+    new = paths.resolve(vault, visibility, to, any_type=True)
+    if new == path:  # Names are found in any letter case, but a change of case is a rename too.
+        new = posixpath.join(posixpath.dirname(path), posixpath.basename(to))
+        if new == path or fold_name(new) != fold_name(path):
+            raise NoteError("it is there already")
+    elif os.path.lexists(vault / new):
+        raise NoteExistsError(f"{new} exists already; choose another path")
+    paths.check_portable(vault, new)
+    return new
+
+
+def _storable(value: PropertyValue, theirs: set[str]) -> PropertyValue:
+    if isinstance(value, list):
+        return [redact(without_private(item), theirs) if isinstance(item, str) else item for item in value]
+    return redact(without_private(value), theirs) if isinstance(value, str) else value
+
+
+def _without_new_secrets(before: Content, after: Content) -> Content:
+    """Return `after`, unless it has a new secret. A password may look like one only beside its name."""
+    if fingerprints(decode(after or b"").text) - fingerprints(decode(before or b"").text):
+        raise NoteError("the new text looks like a secret in that place; leave it out, or ask the user to enter it")
+    return after

@@ -1,0 +1,69 @@
+"""Folders outside the vault that are searched too. These are no tools: only the user decides what Claude may read."""
+
+from dataclasses import dataclass
+
+from vault_sync.operations.declaring import Command, Operation, argument
+
+
+@dataclass(frozen=True)
+class SourceEntry:
+    folder: str
+    project: str  # "" if it is in no project's checkout
+    documents: int  # how many are searchable
+    pending: int  # how many are still to be read
+    problem: str
+
+    def in_words(self) -> str:
+        facts = ["1 document" if self.documents == 1 else f"{self.documents:,} documents"]
+        if self.pending:
+            facts.append(f"{self.pending:,} to go")
+        if self.project:
+            facts.append(f"project {self.project}")
+        return f"{self.folder} ({', '.join(facts)}) {self.problem}".rstrip()
+
+
+@dataclass(frozen=True)
+class SourceList:
+    sources: tuple[SourceEntry, ...]
+
+    def in_words(self) -> str:
+        lines = [source.in_words() for source in self.sources]
+        return "\n".join(lines) or "There are no sources. Add a folder with `vault-sync sources add DIR`."
+
+
+@dataclass(frozen=True)
+class Sources(Operation[SourceList]):
+    name = "sources"
+    command = Command("sources", "search folders outside the vault too", "add ~/code/api/docs", has_actions=True)
+    read_only = True
+
+    def in_words(self, result: SourceList) -> str:
+        return result.in_words()
+
+
+@dataclass(frozen=True)
+class ListSources(Sources):
+    name = "list_sources"
+    command = Command("sources list", "show the sources, with any problem", "")
+
+
+@dataclass(frozen=True)
+class AddSource(Operation[SourceList]):
+    name = "add_source"
+    command = Command("sources add", "make a folder's documents searchable where they lie", "docs", ("folder",))
+
+    folder: str = argument("a folder outside the vault", most=10_000)
+
+    def in_words(self, result: SourceList) -> str:
+        return result.in_words()
+
+
+@dataclass(frozen=True)
+class RemoveSource(Operation[SourceList]):
+    name = "remove_source"
+    command = Command("sources remove", "stop searching a folder; its files are not touched", "docs", ("folder",))
+
+    folder: str = argument("as `sources list` shows it", most=10_000)
+
+    def in_words(self, result: SourceList) -> str:
+        return result.in_words()
