@@ -33,6 +33,7 @@ ORDER = [
     "memory.sessions",
     "memory.mistakes",
     "memory.briefing",
+    "memory.rescan",
     "app",
     "service",
     "api",

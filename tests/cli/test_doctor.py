@@ -22,7 +22,7 @@ def test_a_sound_installation_passes_and_is_not_changed(vault, remote, api):
     assert "no session has fired" in run("doctor").stdout
     Talk(api).hook("SessionStart")
     before = snapshot(vault)
-    parts = "vault writing privacy service index watcher model qdrant git remote hooks desktop"
+    parts = "vault writing privacy service index watcher model qdrant secrets git remote hooks desktop"
     assert states() == dict.fromkeys(parts.split(), "ok") and snapshot(vault) == before
 
 

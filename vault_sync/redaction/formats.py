@@ -24,6 +24,7 @@ _FORMATS = {
     ],
     "service token": [
         *(r"SG\.[\w-]{20,24}\.[\w-]{40,}", r"do[opr]_v1_[0-9a-f]{64}", r"shp(?:at|ss|ca|pa)_[0-9a-f]{32}"),
+        *(r"[0-9a-f]{32}-us\d{1,2}\b", r"AKC[A-Za-z0-9]{60,}", r"[MNO][A-Za-z0-9]{23,25}\.[\w-]{6}\.[\w-]{27,}"),
         *(r"SK[0-9a-f]{32}\b", r"key-[0-9a-f]{32}\b", r"dapi[0-9a-f]{32}\b", r"secret_[A-Za-z0-9]{43}\b"),
         *(r"dp\.(?:pt|st|sa|ct)\.[\w.-]{40,}", r"PMAK-[0-9a-f-]{50,}", r"NRAK-[A-Z0-9]{27}", r"ATATT3[\w=-]{40,}"),
         *(
