@@ -17,7 +17,7 @@ def chunks(path, data):
 def test_a_pdfs_text_keeps_its_page_whatever_it_looks_like():
     found = chunks("a/Guide.PDF", pdf("~~~\n%% The heron.", "", "# Page 1"))
     assert found == [(("Page 1",), "~~~\n%% The heron."), (("Page 3",), "# Page 1")]
-    assert place_link("a/Guide.PDF", found[1][0]) == "[[a/Guide.PDF#page=3]]"
+    assert place_link("a/Guide.PDF", found[1][0]) == "Page 3: [[a/Guide.PDF#page=3]]"
     assert place_link("a/Guide.md", found[1][0]) == ""
 
 

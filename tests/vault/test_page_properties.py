@@ -1,5 +1,6 @@
 import pytest
 
+from vault_sync.vault.chunks import chunk_note
 from vault_sync.vault.note import parse_note
 
 
@@ -29,3 +30,9 @@ def test_private_as_logseq_writes_it(text, private):
 
 def test_code_with_two_colons_is_no_property():
     assert parse_note("a.md", b"std::vector is a list\n").properties.values == {}
+
+
+@pytest.mark.parametrize(("rest", "body"), [("", []), ("\n- A block", ["- A block"]), ("\n# Title\nText", ["Text"])])
+def test_page_properties_are_a_chunk_of_their_own(rest, body):
+    chunks = chunk_note(parse_note("a.md", f"a:: 1\nb:: 2{rest}".encode()), 256)
+    assert [(c.text, c.is_properties) for c in chunks] == [("a:: 1\nb:: 2", True), *((text, False) for text in body)]

@@ -34,7 +34,7 @@ def examine_parts(app: Application, fix: bool) -> list[Check]:
 
 def _watcher(app: Application) -> str:
     if app.watcher.fault:
-        raise VaultSyncError(f"{app.watcher.fault} On Linux, raise fs.inotify.max_user_watches.")
+        raise VaultSyncError(app.watcher.fault)
     vault = app.vault_paths.vault
     if not os.access(vault, os.W_OK):
         return Note("It cannot be tried in a read-only vault.")

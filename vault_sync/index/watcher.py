@@ -45,6 +45,9 @@ class Watcher:
             try:
                 self._watch()
             except Exception as error:
+                if isinstance(error, FileNotFoundError) and os.path.isdir(self._folder):
+                    self._poll(_POLL_SECONDS)  # A subfolder went just as its watch was added, so try again soon.
+                    continue
                 if not self.fault:
                     log_survived("watcher", error)
                 self.fault = _fault(error)

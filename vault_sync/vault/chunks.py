@@ -15,6 +15,7 @@ from vault_sync.tokens import model_tokens
 from vault_sync.vault.markdown import Document
 from vault_sync.vault.memo import WordMemo
 from vault_sync.vault.note import Note
+from vault_sync.vault.page_properties import page_property_lines
 
 CONTEXT_TOKENS = 32  # left free for the title and headings that are embedded with a chunk
 SENTENCE_END = re.compile(r"(?<=[^\W\d][.!?…؟।])\s+|(?<=\d\d[.!?])\s+|(?<=[.!?][\"”»)*])\s+|(?<=[。！？])(?![”」）])")
@@ -52,11 +53,15 @@ def chunk_note(note: Note, max_tokens: int) -> list[Chunk]:
 
     if note.properties.lines:
         add(document.line_at(document.text.index("---")) + 1, note.properties.lines - 1, (), is_properties=True)
+    body = note.properties.lines
+    if page_lines := page_property_lines(document.text, body):
+        body = document.line_at(page_lines[-1].start()) + 1
+        add(note.properties.lines, body, (), is_properties=True)
     for section, following in zip(document.sections, (*document.sections[1:], None), strict=True):
         before, headings = len(chunks), tuple(title[:_MAX_HEADING] for title in section.path)
         # A paragraph with a rule right under it is a heading to markdown, but must not be cut short like one.
         is_prose = bool(section.path) and len(section.path[-1]) > _MAX_HEADING
-        add(section.start if is_prose else section.body, section.end, headings)
+        add(max(body, section.start if is_prose else section.body), section.end, headings)
         if len(chunks) == before and not (following and following.level > section.level):
             add(section.start, section.body, headings)  # No other chunk would carry this heading.
     return chunks or [Chunk("", 1)]

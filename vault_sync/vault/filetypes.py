@@ -75,8 +75,11 @@ def refuse_private(path: str, data: bytes) -> None:
 
 
 def place_link(path: str, headings: tuple[str, ...]) -> str:
-    """Return a link that opens a PDF at the page of a chunk with these headings, or "" for any other file."""
-    return pdf.page_link(path, headings[-1]) if headings and _extension(path) == ".pdf" else ""
+    """Return the page of a PDF's chunk with a link that opens it, or "" for any other file."""
+    if not headings or _extension(path) != ".pdf":
+        return ""
+    # Words come first, since a reply puts this in brackets, and `[[[` would be no link.
+    return f"{headings[-1]}: {pdf.page_link(path, headings[-1])}"
 
 
 def _extension(path: str) -> str:
