@@ -3,6 +3,7 @@
 import pytest
 
 from tests.projects.notes import history, session
+from vault_sync.memory.briefing.decisions import is_lasting_rule
 from vault_sync.memory.briefing.items import key_of, shortened
 from vault_sync.memory.briefing.overview import overview_of
 from vault_sync.memory.projects.page import Edits, Section
@@ -27,6 +28,7 @@ def texts(section, *notes, edits=None):
         ("Which licence should the library have? MIT", "Which licence should the library have? Apache 2"),
         ("Poll the queue for new jobs.", "Jobs on the queue are pushed rather than polled."),
         ("Der Cache liegt in Redis.", "Der Cache liegt in SQLite statt Redis."),
+        ('Rename the package to "shopkit".', "Rename the package from shopkit to cartkit."),
         ("Keep prices in cents.", "Keep prices in cents!"),
     ],
 )
@@ -69,6 +71,29 @@ def test_the_persons_lasting_rule_outranks_any_number_of_later_details():
     rule = Finding("Never deploy on Fridays.", speaker=Speaker.PERSON)
     later = [session(decisions=[f"Column {word}{'x' * n} is wider."]) for n in range(20) for word in "ab"]
     assert texts(Section.DECISIONS, session(decisions=[rule]), *later)[0] == rule.text
+
+
+def test_a_remark_on_what_always_happened_is_no_rule():
+    said = ["It always crashed before.", "The fallback always ran.", "From now on, tabs.", "We never mock the clock."]
+    assert [is_lasting_rule(Finding(each, speaker=Speaker.PERSON)) for each in said] == [False, False, True, True]
+
+
+def test_a_commit_that_sets_a_convention_is_a_decision():
+    commits = ["Fix a typo", "refactor(api): standardise errors on problem+json", "Add refunds"]
+    assert texts(Section.DECISIONS, session(commits=commits)) == [commits[1]]
+
+
+def test_recent_work_is_told_by_its_commits():
+    notes = (
+        session("Ship it", commits=["Drop the pager hook"]),
+        session("Slow carts", commits=["Cache carts by owner and coupon code", "Index coupons"]),
+        session("Refunds", summary="Asked: do refunds.\n\nOutcome: Wrote “Refunds”. Cards are credited within a day."),
+    )
+    assert texts(Section.RECENT, *notes) == [
+        "Refunds — Cards are credited within a day.",
+        "Slow carts — Cache carts by owner and coupon code. Index coupons.",
+        "Drop the pager hook",
+    ]
 
 
 def test_one_session_does_not_fill_the_decisions():

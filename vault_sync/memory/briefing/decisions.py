@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from vault_sync.memory.briefing.items import Item, PastSession, item_from, key_of
+from vault_sync.memory.briefing.items import Item, PastSession, ages_of, item_from, key_of
 from vault_sync.memory.briefing.reversals import is_repetition, replacements
-from vault_sync.memory.briefing.words import terms_of
+from vault_sync.memory.briefing.words import Terms, terms_of
 from vault_sync.memory.projects.page import Edits, Section
 from vault_sync.memory.sessions.findings import Finding, Place, Speaker
 
@@ -18,15 +18,25 @@ _BY_SPEAKER = {
     Speaker.CLAUDE: (0.7, "Claude decided it"),
 }
 _RULE = re.compile(
-    r"(?i)\b(?:always|never|from now on|going forward|convention|immer|niemals|toujours|jamais|siempre)\b"
+    r"(?i)(?:^|[.,;:] |\b(?:we|you|should|must|please|to) )(?:always|never) (?!\w+ed\b)"
+    r"|\b(?:from now on|going forward|by convention|ab jetzt|désormais|a partir de ahora)\b"
 )
 _HAS_REASON = re.compile(r"(?i)\b(?:because|since|so that|instead of|rather than|to avoid|to keep)\b|, (?:as|so|not) ")
-# It describes a task, or puts the choice off, and so binds no later work.
+# It describes a task or a step in git, or puts the choice off, and so binds no later work.
 _PASSING = re.compile(
     r"(?i)^(?:(?:the )?goal\b|this (?:plan|feature|change)|currently|(?:add|fix|create|update)(?:ed)?\b|section \d)"
+    r"|^(?:rebase|squash|cherry-pick|push|commit|merge (?:it|the branch|the PR))\b"
     r"|\b(?:decide (?:later|during|in)|explore both|to be decided|TBD)\b"
 )
-_HALF_LIFE = 12  # sessions after which a decision counts half as much
+_CHOOSES = re.compile(
+    r"(?i)\b(?:let'?s|decid\w+|use|keep|should|must|prefer|want|stick|switch|go with|don'?t|do not)\b"
+)
+_BINDS = re.compile(r"(?i)\b(?:never|always|must|only|no longer|by default)\b")
+_SWEEPING = re.compile(
+    r"(?i)(?:\w+(?:\([^()]*\))?!?: )?(?:standardi[sz]e|migrate|switch|adopt|deprecate|drop support|replace .+ with"
+    r"|rename (?:the )?(?:module|package|project|binary|repo))\b"
+)
+_HALF_LIFE = 10  # sessions
 _NEXT_OF_A_SESSION = 0.8  # what each further decision of one session counts, so that one session cannot fill the list
 
 
@@ -38,15 +48,15 @@ class Decisions:
 
 def is_lasting_rule(finding: Finding) -> bool:
     """Whether the person said that it holds from then on. Such a decision does not age."""
-    return finding.speaker is Speaker.PERSON and bool(_RULE.search(finding.text))
+    return finding.speaker is Speaker.PERSON and finding.place is not Place.ANSWER and bool(_RULE.search(finding.text))
 
 
 def decisions_of(sessions: Sequence[PastSession], edits: Edits) -> Decisions:
     """Returns the decisions of these sessions, which are given the latest first."""
     found = [
         (age, session, finding)
-        for age, session in enumerate(sessions)
-        for finding in reversed(session.note.decisions)
+        for age, session in zip(ages_of(sessions), sessions, strict=True)
+        for finding in (*reversed(session.note.decisions), *_sweeping_changes(session))
         if not (finding.is_ticked or finding.text.startswith("~~"))
     ]
     keys = [key_of(Section.DECISIONS, finding.text) for _, _, finding in found]
@@ -56,7 +66,8 @@ def decisions_of(sessions: Sequence[PastSession], edits: Edits) -> Decisions:
         # Saying it again in other words does not bring back what the person took out.
         if keys[earlier] in taken_out and is_repetition(found[earlier][2].text, found[later][2].text):
             taken_out.add(keys[later])
-    subjects = Counter(term for session in sessions for term in terms_of(session.note.title))
+    subjects = Counter(term for session in sessions for term in _subjects_of(session))
+    subjects = Counter({term: count for term, count in subjects.items() if count <= max(3, len(sessions) / 3)})
     items = [
         _item(session, finding, age, subjects)
         for position, (age, session, finding) in enumerate(found)
@@ -66,24 +77,47 @@ def decisions_of(sessions: Sequence[PastSession], edits: Edits) -> Decisions:
     return Decisions(standing, frozenset(keys) - {item.key for item in standing})
 
 
-def _item(session: PastSession, finding: Finding, age: int, subjects: Counter[int]) -> Item:
+def _sweeping_changes(session: PastSession) -> list[Finding]:
+    """Returns the commits that set a convention or exchange a foundation. Each subject is a decision in itself."""
+    return [
+        Finding(commit.subject, speaker=Speaker.APPROVED, place=Place.COMMIT)
+        for commit in reversed(session.note.commits)
+        if _SWEEPING.match(commit.subject) and not any(commit.subject in each.text for each in session.note.decisions)
+    ]
+
+
+def _subjects_of(session: PastSession) -> Terms:
+    return terms_of(" . ".join([session.note.title, *(commit.subject for commit in session.note.commits)]))
+
+
+def _item(session: PastSession, finding: Finding, age: float, subjects: Counter[int]) -> Item:
+    """`subjects` counts the sessions that were about each term, for terms that are not in most of them."""
     score, reason = _BY_SPEAKER[finding.speaker]
-    terms = terms_of(finding.text)
     if is_lasting_rule(finding):
         score, reason = 1.5 * score, f"{reason}, as a lasting rule"
     else:
-        score *= 0.25 + 0.75 * 0.5 ** (age / _HALF_LIFE)
-    if _HAS_REASON.search(finding.text):
-        score *= 1.2
-    if finding.place in (Place.COMMIT, Place.REPLY):  # It was said in passing, and nobody was asked.
+        score = _decayed(score, age)
+    if _SWEEPING.match(finding.text):
+        score, reason = (
+            1.4 * max(score, _decayed(_BY_SPEAKER[Speaker.APPROVED][0], age)),
+            "it changed how the whole project does something",
+        )
+    elif finding.place in (Place.COMMIT, Place.REPLY):  # It was said in passing, and nobody was asked.
         score *= 0.8
-    if _PASSING.search(finding.text):
-        score *= 0.5
-    score *= 1 + 0.1 * math.log1p(len(session.note.files) + len(session.note.decisions))  # a larger piece of work
-    # A decision on what several sessions were about matters more than one on a detail.
-    recurrence = sum(subjects[term] for term in terms) / math.sqrt(max(len(terms), 4))
-    score *= 1 + 0.25 * math.log1p(recurrence)
+    elif finding.place is Place.PROMPT and not _CHOOSES.search(finding.text):  # It may be a pasted remark.
+        score *= 0.6
+    for wording, factor in ((_HAS_REASON, 1.2), (_BINDS, 1.2), (_PASSING, 0.5)):
+        if wording.search(finding.text):
+            score *= factor
+    # A decision from a large piece of work, or on what other sessions were about too, matters more than a detail.
+    terms, own = terms_of(finding.text), _subjects_of(session)
+    recurrence = sum(subjects[term] - (term in own) for term in terms if term in subjects)
+    score *= (0.6 + 0.4 * session.size) * (1 + 0.25 * math.log1p(recurrence / math.sqrt(max(len(terms), 4))))
     return item_from(session, Section.DECISIONS, finding.text, reason, score)
+
+
+def _decayed(score: float, age: float) -> float:
+    return score * (0.4 + 0.6 * math.pow(0.5, age / _HALF_LIFE))
 
 
 def _spread(items: Sequence[Item]) -> tuple[Item, ...]:

@@ -1,7 +1,9 @@
 """The pieces that a project's page and its briefing are made of."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from vault_sync.memory.briefing.words import terms_of
 from vault_sync.memory.format.literal import as_line, file_name, one_line
@@ -11,7 +13,9 @@ from vault_sync.vault.inline import WIKILINK, wikilink
 from vault_sync.vault.records import short_id
 
 _TRUNKS = ("", "HEAD", "main", "master", "trunk", "develop", "dev")
-_PROMPTS_OF_A_DISCUSSION = 4
+_PROMPTS_OF_A_DISCUSSION, _SIGNS_OF_MUCH_WORK = 4, 20
+_TERMS_THAT_STAND_ALONE = 9
+_PROMPTS_ON_ONE_SUBJECT = 15  # A longer session has moved on from what its title says.
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,13 @@ class PastSession:
     def topic_branch(self) -> str:
         """Its branch, or "" if that is one on which unrelated work follows on, such as `main`."""
         return "" if self.note.branch in _TRUNKS else self.note.branch
+
+    @property
+    def size(self) -> float:
+        """How much work it was, from 0.2 for a one-line fix to 1."""
+        note = self.note
+        signs = note.prompts + len(note.files) + 2 * len(note.commits) + 2 * len(note.decisions)
+        return min(max(signs / _SIGNS_OF_MUCH_WORK, 0.2), 1.0)
 
     @property
     def is_substantial(self) -> bool:
@@ -61,6 +72,11 @@ class Item:
         return PageLine(self.section, self.key, self.text, self.source, label or "note")
 
 
+def ages_of(sessions: Sequence[PastSession]) -> list[float]:
+    """Returns, for sessions that are given the latest first, how much work came after each, in whole sessions."""
+    return list(accumulate((session.size for session in sessions), initial=0.0))[:-1]
+
+
 def key_of(section: Section, text: str) -> str:
     """Returns an item's key. It ignores case and punctuation, so that a line said again stays struck."""
     return short_id(section, *re.findall(r"\w+", text.casefold()))
@@ -68,8 +84,9 @@ def key_of(section: Section, text: str) -> str:
 
 def item_from(session: PastSession, section: Section, text: str, reason: str, score: float, key: str = "") -> Item:
     """Returns an item whose source is the session."""
-    title = session.note.title
-    needs_subject = section in (Section.DECISIONS, Section.THREADS) and terms_of(text).isdisjoint(terms_of(title))
+    title, terms = session.note.title, terms_of(text)
+    is_terse = section in (Section.DECISIONS, Section.THREADS) and len(terms) < _TERMS_THAT_STAND_ALONE
+    needs_subject = is_terse and session.note.prompts <= _PROMPTS_ON_ONE_SUBJECT and terms.isdisjoint(terms_of(title))
     return Item(
         section,
         key or key_of(section, text),

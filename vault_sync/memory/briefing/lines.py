@@ -40,7 +40,7 @@ _SCORES = {
     Group.RULES: (5.0, 0.88),
     Group.FACTS: (2.5, 0.85),
     Group.PROJECT: (2.5, 0.85),
-    Group.COMMANDS: (2.5, 0.86),
+    Group.COMMANDS: (2.5, 0.84),
     Group.HANDOFF: (4.0, 0.5),
     Group.RECENT: (2.0, 0.8),
     Group.THREADS: (1.6, 0.78),
@@ -136,19 +136,21 @@ def _line(group: Group, heading: str, item: Item, edits: Edits, size: int) -> Br
 
 
 def _recent(items: Sequence[Item], edits: Edits) -> list[BriefingLine]:
-    """The latest session has its summary. The others have their titles, and only the latest of each branch."""
-    lines: list[BriefingLine] = []
-    branches = set()
-    for item in items[: 3 * _BEST]:
-        if item.branch in branches:
-            continue
-        if item.branch:
-            branches.add(item.branch)
-        dated = f"{item.date}, on {item.branch}" if item.branch and not lines else item.date
-        told = replace(item, text=item.text.partition(" — ")[0]) if lines else item
-        line = _line(Group.RECENT, "Recent work", told, edits, _TITLE_BYTES if lines else _LATEST_BYTES)
+    """The latest session has its outcome. Of the others, each branch's latest has its title, the larger ones first."""
+    latest_of_each: dict[str, Item] = {}
+    for item in items:
+        latest_of_each.setdefault(item.branch or item.key, item)
+    lines = []
+    for item in list(latest_of_each.values())[:1]:
+        line = _line(Group.RECENT, "Recent work", item, edits, _LATEST_BYTES)
+        dated = f"{item.date}, on {item.branch}" if item.branch else item.date
         lines.append(replace(line, text=f"{dated}: {line.text}"))
-    return ranked(lines[:_BEST])
+    for item in sorted(list(latest_of_each.values())[1:], key=lambda item: -item.score)[:_BEST]:
+        line = _line(
+            Group.RECENT, "Recent work", replace(item, text=item.text.partition(" — ")[0]), edits, _TITLE_BYTES
+        )
+        lines.append(replace(line, text=f"{item.date}: {line.text}"))
+    return ranked(lines)
 
 
 def _handoff(sessions: Sequence[PastSession]) -> list[BriefingLine]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from vault_sync.memory.briefing.decisions import decisions_of
-from vault_sync.memory.briefing.items import Item, PastSession, item_from, key_of, shortened
+from vault_sync.memory.briefing.items import Item, PastSession, ages_of, item_from, key_of, shortened
 from vault_sync.memory.briefing.routine import commands_of, habits_of
 from vault_sync.memory.briefing.threads import threads_of
 from vault_sync.memory.briefing.words import sentences_of, terms_of
@@ -24,7 +24,7 @@ ON_THE_PAGE = {
     Section.PITFALLS: 8,
     Section.RECENT: 10,
 }
-_SUMMARY_BYTES = 260
+_SUMMARY_BYTES, _RECENT_HALF_LIFE = 260, 4
 _NEW_TERMS = 3  # "Wrote <title>" or "Opened the pull request <title>" says no more than the title does.
 _REQUEST, _LABEL = re.compile(r"(?m)^(?:Asked|Why): .*"), re.compile(r"(?m)^(?:Outcome|Also): ")
 
@@ -56,23 +56,31 @@ def overview_of(sessions: Sequence[PastSession], pitfalls: Sequence[Item], edits
         Section.DECISIONS: decisions.standing,
         Section.THREADS: threads_of(sessions),
         Section.PITFALLS: pitfalls,
-        Section.RECENT: [recent_item(session) for session in sessions],
+        Section.RECENT: list(map(recent_item, sessions, ages_of(sessions))),
     }
     items = {section: [item for item in each if item.key not in edits.removed] for section, each in found.items()}
     return Overview(items, decisions.withdrawn | edits.removed)
 
 
-def recent_item(session: PastSession) -> Item:
-    """Returns the session's title, followed by as much of its outcome as fits and says more than the title."""
-    title, told = session.note.title.rstrip(".") or "A session", ""
-    outcome = _LABEL.sub("", _REQUEST.sub("", session.note.summary))
-    for sentence in sentences_of(outcome):
-        if len(terms_of(sentence) - terms_of(title)) > _NEW_TERMS or terms_of(sentence).isdisjoint(terms_of(title)):
+def recent_item(session: PastSession, age: float) -> Item:
+    """Returns the session's title, followed by as much of its outcome as fits and says more than the title.
+
+    Commits say best what a session came to. A title that has nothing in common with them is only how it began.
+    """
+    note, told = session.note, ""
+    title, subjects = note.title.rstrip(".") or "A session", [commit.subject.rstrip(".") for commit in note.commits]
+    if subjects and terms_of(title).isdisjoint(terms_of(" . ".join(subjects))):
+        title = subjects[0]
+    outcome = _LABEL.sub("", _REQUEST.sub("", note.summary))
+    for sentence in [f"{each}." for each in dict.fromkeys(subjects)] if subjects[1:] else sentences_of(outcome):
+        terms = terms_of(sentence)
+        if len(terms - terms_of(title)) > _NEW_TERMS or terms.isdisjoint(terms_of(title)):
             if told and len(told) + len(sentence) > _SUMMARY_BYTES:
                 break
             told = f"{told} {sentence}".strip()
-    text = f"{title} — {shortened(told, _SUMMARY_BYTES)}" if told else title
-    return item_from(session, Section.RECENT, text, "it is recent work", 0, short_id("recent", session.note.session))
+    text = title.replace(" — ", ": ") + (f" — {shortened(told, _SUMMARY_BYTES)}" if told else "")
+    score = session.size * 0.5 ** (age / _RECENT_HALF_LIFE)
+    return item_from(session, Section.RECENT, text, "it is recent work", score, short_id("recent", note.session))
 
 
 def pitfall_item(mistake: Mistake) -> Item | None:

@@ -10,10 +10,11 @@ from vault_sync.memory.briefing.words import Terms, coverage, likeness, names_in
 
 _REPEATS = 0.7  # the likeness from which two decisions are one
 _GIVES_UP = re.compile(
-    r"\b(?:instead of|rather than|in place of|no longer(?: use)?|(?:switch|mov|migrat)\w* (?:[\w`]+ ){0,3}?(?:from|off)"
+    r"\b(?:instead of|rather than|in place of|no longer(?: use)?"
+    r"|(?:switch|mov|migrat|renam)\w* (?P<subject>(?:[\w`]+ ){0,3}?)(?:from|off)"
     r"|replac\w+(?! (?:by|with))|drop(?:ped|s)?|remov(?:e|es|ed)|revert\w*|stop using|(?:do not|don't|never) use"
     r"|(?<=, )not|statt|anstelle von|au lieu de|en lugar de|em vez de|вместо) +"
-    r"(.+?)(?=[,;:()—]|\.(?:\s|$)| (?:to|with|by|for|as|because|since|so|and|in|when) |$)",
+    r"(?P<old>.+?)(?=[,;:()—]|\.(?:\s|$)| (?:to|with|by|for|as|because|since|so|and|in|when) |$)",
     re.IGNORECASE,
 )
 _MOVES_TO = re.compile(r"\b(?:switch|mov|migrat|chang)\w* (?:back )?to\b", re.IGNORECASE)
@@ -68,7 +69,7 @@ def _replaces(later: _Claim, earlier: _Claim, is_same_session: bool) -> bool:
         return False
     for given_up in later.given_up:
         # A name is enough to tell what is meant. Plain words must make up much of the earlier decision.
-        is_specific = bool(given_up & earlier.names) and len(earlier.chosen) <= 3 * len(given_up)
+        is_specific = bool(given_up & earlier.names) and len(earlier.chosen) <= 4 * len(given_up)
         if given_up <= earlier.chosen and (is_specific or coverage(earlier.chosen, later.terms) >= 0.5):
             return True
     if is_same_session:
@@ -85,14 +86,14 @@ def _replaces(later: _Claim, earlier: _Claim, is_same_session: bool) -> bool:
 @lru_cache(maxsize=4096)
 def _claim(text: str) -> _Claim:
     stated = _REASON.sub("", text)
-    chosen = _MOVES_TO.sub("to", _GIVES_UP.sub("", stated))
+    chosen = _MOVES_TO.sub("to", _GIVES_UP.sub(r"\g<subject>", stated))
     answer = _ANSWER.fullmatch(text)
     return _Claim(
         terms=terms_of(text),
         chosen=terms_of(chosen),
         names=frozenset().union(*names_in(chosen)),
         each_name=names_in(chosen),
-        given_up=tuple(filter(None, map(terms_of, _GIVES_UP.findall(stated)))),
+        given_up=tuple(filter(None, (terms_of(found["old"]) for found in _GIVES_UP.finditer(stated)))),
         question=terms_of(answer[1]) if answer else frozenset(),
         is_move=bool(_MOVES_TO.search(stated)),
         is_addition=bool(_ADDS.search(stated)),

@@ -6,13 +6,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from vault_sync.memory.briefing.items import Item, PastSession, item_from, key_of
+from vault_sync.memory.briefing.items import Item, PastSession, ages_of, item_from, key_of
 from vault_sync.memory.format.literal import as_span
 from vault_sync.memory.projects.page import Section
 from vault_sync.memory.sessions.findings import Command, Purpose
 
 _LABELS = {Purpose.TEST: "Test", Purpose.CHECK: "Check", Purpose.BUILD: "Build", Purpose.RUN: "Run"}
 _HALF_LIFE = 20  # sessions
+_MUCH_USED = 1.5  # about two recent sessions
 _INTERPRETER = re.compile(r"(?:ba|z)?sh|python[\d.]*|node|bun|deno|run|tsx")
 _ONE_CASE = re.compile(r"\w\.[a-z]{1,4}\b|::| (?:-k|-run|-t|--filter|--grep)\b")
 _HABIT_SESSIONS, _HABIT_SHARE = 3, 0.25
@@ -21,7 +22,7 @@ _HABIT_SESSIONS, _HABIT_SHARE = 3, 0.25
 def commands_of(sessions: Sequence[PastSession]) -> list[Item]:
     """Returns one item for each command, the most used first. The best of each purpose comes before any second."""
     uses: defaultdict[str, list[tuple[float, PastSession, Command]]] = defaultdict(list)
-    for age, session in enumerate(sessions):
+    for age, session in zip(ages_of(sessions), sessions, strict=True):
         for command in session.note.commands:
             weight = 0.5 ** (age / _HALF_LIFE) * (1 + 0.3 * math.log(max(command.runs, 1)))
             uses[_family(command.text)].append((weight, session, command))
@@ -29,6 +30,10 @@ def commands_of(sessions: Sequence[PastSession]) -> list[Item]:
     best = {purpose: item for purpose, item in reversed(items) if purpose is not Purpose.RUN}
     # A command for one file says little once another of its purpose is known.
     kept = [item for _, item in items if item in best.values() or not _is_for_one_case(item.text.split("`")[1])]
+    # Nor does a part of a task, as `lint:shell` is of `lint`, unless it is much used.
+    by_text = {item.text: item for item in kept}
+    wholes = {item: by_text.get(re.sub(r":[\w-]+`$", "`", item.text), item) for item in kept}
+    kept = [item for item in kept if item in best.values() or item.score >= _MUCH_USED or wholes[item] is item]
     return sorted(kept, key=lambda item: item not in best.values())
 
 
@@ -72,7 +77,8 @@ def _family(command: str) -> str:
     kept = words[:1]
     for word in words[1:]:
         is_operand = word == "." or word.startswith(("-", "'")) or "/" in word or re.search(r"\w\.\w+$|=", word)
-        if is_operand and not _INTERPRETER.fullmatch(kept[-1]):
+        is_script = _INTERPRETER.fullmatch(kept[-1]) and (word == "-m" or re.fullmatch(r"[\w./-]+\.\w+", word))
+        if is_operand and not is_script:
             break
         kept.append(word)
     return folder + joiner + " ".join(kept)

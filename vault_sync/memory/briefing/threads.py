@@ -10,14 +10,14 @@ from vault_sync.memory.sessions.findings import Finding, Place, Speaker
 from vault_sync.memory.sessions.threads import PLANNED, UNCOMMITTED
 
 _OLDEST = 25  # sessions after which a thread leaves the page
-_OLDEST_OFFER, _HALF_LIFE = 5, 8
+_OLDEST_CHORE, _HALF_LIFE = 5, 8
 _FINISHES, _REPEATS = 0.66, 0.6
 _NOT_DONE = re.compile(
     r"(?i)\b(?:not|no|never|next|todo|still|yet|later|deferred|remains?|pending|will|would)\b|n't|\?"
 )
 _ABOUT_PLANNING = re.compile(r"(?i)\b(?:plan|research|design|outline|proposal|investigat|review|spec\b)")
 _ABOUT_COMMITTING = re.compile(r"(?i)\b(?:(?:un)?commit(?:ted)?|push(?:ed)?)\b")
-_ABOUT_A_PULL_REQUEST = re.compile(r"(?i)\b(?:open|create|no)\b.{0,12}\b(?:PR|pull request)\b")
+_ABOUT_A_PULL_REQUEST = re.compile(r"(?i)\b(?:open(?:ing)?|create|no)\b.{0,12}\b(?:PR|pull request)\b")
 _UNCOMMITTED, _PLANNED = re.compile(UNCOMMITTED), re.compile(f"{PLANNED}(.*)")
 _OFFER = re.compile(
     r"(?i)^Offered: |\b(?:want me to|would you like|shall (?:I|we)|when(?:ever)? you are|you want to)\b"
@@ -36,7 +36,7 @@ def threads_of(sessions: Sequence[PastSession]) -> list[Item]:
             terms = terms_of(thread.text)
             own.append(terms)
             is_repeated = any(likeness(terms, later) >= _REPEATS for later in seen)
-            has_lapsed = age >= _OLDEST_OFFER and _is_offer(thread)
+            has_lapsed = age >= _OLDEST_CHORE and _is_chore(thread)
             if not (
                 thread.is_ticked
                 or is_repeated
@@ -50,7 +50,7 @@ def threads_of(sessions: Sequence[PastSession]) -> list[Item]:
 
 
 def _item(session: PastSession, thread: Finding, age: int, rank: int) -> Item:
-    score = 0.5 ** (age / _HALF_LIFE) * 0.6**rank
+    score = (0.5 + 0.5 * session.size) * 0.5 ** (age / _HALF_LIFE) * 0.5**rank
     if thread.speaker is Speaker.PERSON or thread.place is Place.TASK:
         score *= 1.2
     elif _is_offer(thread):
@@ -64,6 +64,11 @@ def _item(session: PastSession, thread: Finding, age: int, rank: int) -> Item:
 def _is_offer(thread: Finding) -> bool:
     """Whether it is Claude's offer to go on, which the person has answered once they work there again."""
     return thread.speaker is Speaker.CLAUDE and bool(_OFFER.search(thread.text))
+
+
+def _is_chore(thread: Finding) -> bool:
+    """Whether the person has most likely done it by hand or dropped it, once a few sessions have passed."""
+    return _is_offer(thread) or any(each.search(thread.text) for each in (_UNCOMMITTED, _ABOUT_A_PULL_REQUEST))
 
 
 def _finishes(later: PastSession, thread: Finding, origin: PastSession) -> bool:

@@ -70,7 +70,7 @@ def terms_of(text: str) -> Terms:
 @lru_cache(maxsize=8192)
 def names_in(text: str) -> frozenset[Terms]:
     """Returns the terms of each name or value: code, numbers, and words with a capital inside a sentence."""
-    names = re.findall(r"`[^`]+`|\b\w*\d[\w.]*|\b\w+[A-Z]\w*|(?<=[\w,] )[A-Z]\w+", text)
+    names = re.findall(r"`[^`]+`|\"[\w.-]+\"|\b\w*\d[\w.]*|\b\w+[A-Z]\w*|(?<=[\w,] )[A-Z]\w+", text)
     return frozenset(filter(None, map(terms_of, names)))
 
 
