@@ -65,7 +65,7 @@ def test_nothing_writes_to_a_source_or_takes_its_files_for_our_own(memory, docs,
             memory.call(tool, **arguments)
     assert (snapshot(docs), snapshot(vault)) == before
     assert memory.paths("yak", layer="L2") and memory.paths("Home")[0] == "Home.md"
-    assert docs.as_posix() not in memory.call("review").text + memory.call("list_sessions").text
+    assert docs.as_posix() not in str([memory.call("review"), memory.call("list_sessions")])
 
 
 @pytest.mark.parametrize(

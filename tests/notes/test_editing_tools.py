@@ -182,3 +182,11 @@ def test_the_commands_and_the_library_edit_move_and_list(vault):
         vault / "birds/Heron.md"
     ).read_text() == "---\nseen: 2026-05-17\n---\nThe heron roosts by the [weir](../Dam.md).\n"
     assert run_json("list", "--properties", '{"seen": "*"}')["total"] == 1
+
+
+def test_a_failed_edit_does_not_quote_the_title_of_a_private_session(start):
+    session = "sessions/2026-05-17 Divorce papers (0a1b2c3d)"
+    memory = start({f"{session}.md": PRIVATE, "a.md": f"We chose Redis in [[{session}]]."})
+    with pytest.raises(NoteError, match="exactly once") as refusal:
+        memory.call("edit_note", path="a", old="We choose Redis", new="x")
+    assert "Divorce" not in str(refusal.value)

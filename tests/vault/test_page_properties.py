@@ -36,3 +36,11 @@ def test_code_with_two_colons_is_no_property():
 def test_page_properties_are_a_chunk_of_their_own(rest, body):
     chunks = chunk_note(parse_note("a.md", f"a:: 1\nb:: 2{rest}".encode()), 256)
     assert [(c.text, c.is_properties) for c in chunks] == [("a:: 1\nb:: 2", True), *((text, False) for text in body)]
+
+
+def test_recorded_facts_are_no_properties(start):
+    memory = start()
+    for key, value in (("project", "heron"), ("private", "yes, always")):
+        memory.call("record_fact", key=key, value=value)
+    assert memory.paths("heron") == ["facts.md"]
+    assert parse_note("facts.md", b"- project:: heron\n- title:: Dr\n").properties.values == {}

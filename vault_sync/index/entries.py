@@ -8,7 +8,8 @@ from vault_sync.index.property_labels import property_labels
 from vault_sync.vault.chunks import Chunk, chunk_note
 from vault_sync.vault.filetypes import file_type
 from vault_sync.vault.inline import plain_text
-from vault_sync.vault.note import Layer, Note, name_of
+from vault_sync.vault.layers import Layer
+from vault_sync.vault.note import Note, name_of
 from vault_sync.vault.ownership import is_session_note
 from vault_sync.vault.sources import Source, source_of
 from vault_sync.vault.visibility import fold_name

@@ -10,7 +10,8 @@ from vault_sync.index.entries import Content, Cut, Entry, content_of
 from vault_sync.index.reading import read_entry
 from vault_sync.isolation import run_isolated
 from vault_sync.vault.filetypes import file_type, is_private
-from vault_sync.vault.note import Layer, parse_note
+from vault_sync.vault.layers import Layer
+from vault_sync.vault.note import parse_note
 from vault_sync.vault.sources import is_in_source
 
 LARGE_BYTES = 100_000  # The worst markdown takes 10 s a megabyte, so a smaller note takes a second at most.

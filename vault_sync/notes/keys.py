@@ -47,7 +47,7 @@ def key_lines(key: str, value: Value) -> str:
 
 
 def with_properties(text: str, values: Mapping[str, Value]) -> str:
-    """An empty value removes its key. A key that already has its value keeps its lines."""
+    """Return one of our own notes with these properties set. An empty value removes its key."""
     properties = read_properties(text)
     if properties.problem:
         raise NoteError(f"{properties.problem}; correct that first")

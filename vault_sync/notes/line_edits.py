@@ -16,7 +16,7 @@ def line_end_of(text: str) -> str:
 
 
 def ended_lines(text: str) -> list[str]:
-    """The lines of text with LF line ends. The last gets one too, so that appending does not change it."""
+    """Return the lines, each with an LF. The last gets one too, so that appending does not change it."""
     return [line + "\n" for line in text.removesuffix("\n").split("\n")] if text else []
 
 
@@ -35,7 +35,7 @@ def hunks(old: list[str], new: list[str]) -> list[Hunk]:
 
 
 def with_text(data: bytes, text: str) -> bytes:
-    """`text` has LF line ends. The result has the encoding and the line ends of `data`."""
+    """Return `text`, which has LF line ends, as bytes with the encoding and the line ends of `data`."""
     decoded = decode(data)
     lines, line_end = LINE.findall(decoded.exact), line_end_of(decoded.exact)
     for start, end, new in reversed(hunks(ended_lines(decoded.text), ended_lines(text))):

@@ -16,6 +16,10 @@ _SHOWN_CHARACTERS = 200
 _COMPARED_LINES = 200
 
 
+class NoMatchError(NoteError):
+    """The old text stands in the note several times, or not at all. The message quotes the note."""
+
+
 @dataclass(frozen=True, order=True)
 class Replacement:
     """`text` takes the place of the characters from `start` up to `end`, in the note's text with LF line ends."""
@@ -48,9 +52,9 @@ def exact_replacement(text: str, old: str, new: str) -> Replacement:
         if (start := text.find(form)) < 0:
             continue
         if text.find(form, start + 1) >= 0:
-            raise NoteError(_several(text, form))
+            raise NoMatchError(_several(text, form))
         return Replacement(start, start + len(form), new)
-    raise NoteError(_none(text, old))
+    raise NoMatchError(_none(text, old))
 
 
 def _narrowed(text: str, change: Replacement) -> Replacement:

@@ -74,7 +74,7 @@ def read(file: Path, limit: int = MAX_NOTE_BYTES) -> Content:
 
 
 def remove_empty_folders(vault: Path, path: str) -> None:
-    """Those above a file that has gone."""
+    """Remove the folders above a file that has gone, as far as they are empty."""
     for folder in Path(path).parents[:-1]:
         try:
             (vault / folder).rmdir()
@@ -128,7 +128,7 @@ def _read_at_rest(stream: BinaryIO) -> bytes:
 
 
 def _has_writer(stream: BinaryIO) -> bool:
-    """Only Linux tells: it refuses a lease on a file that is open for writing."""
+    """Whether a program has the file open for writing. Only Linux tells, by refusing a lease on it."""
     if sys.platform == "linux":
         import fcntl
 

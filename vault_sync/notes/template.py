@@ -9,7 +9,7 @@ TEMPLATE = shipped_folder("vault_template", "vault_template")
 
 
 def is_blank(vault: Path) -> bool:
-    """A missing or empty folder gets the template. Any other is adopted untouched."""
+    """Whether the folder is missing or empty, and so gets the template. Any other is adopted untouched."""
     if vault.exists() and not vault.is_dir():
         raise InputError(f"{vault} is a file. Give the folder that holds your notes, or a new one.")
     return not (vault.exists() and any(entry.name == ".obsidian" or entry.name[0] != "." for entry in vault.iterdir()))

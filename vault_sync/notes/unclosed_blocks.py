@@ -13,7 +13,7 @@ _UNDERLINE = re.compile(r" {0,3}(?:(=+)|--+)[ \t]*")
 
 
 def swallowed_heading(note: Note, lines: list[str], within: range, level: int) -> int | None:
-    """The first of these lines that looks like a heading of `level` or above, in a block that may have run on."""
+    """Return the first of these lines that looks like a heading of `level` or above, inside an unclosed block."""
     doubtful = set(_doubtful_lines(note, lines))
     return next((number for number in within if number in doubtful and 0 < _level(lines, number) <= level), None)
 

@@ -1,4 +1,4 @@
-"""A note's blocks by markdown-it, taught display maths, and kept from the input that it is slow on."""
+"""Finding a note's blocks with markdown-it. We add a rule for display maths, and limit the input that slows it."""
 
 import re
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class _Tokens(list[Token]):
 
 
 def block_tokens(text: str) -> list[Token]:
-    """`text` has LF line ends."""
+    """Return markdown-it's tokens for the blocks of a text with LF line ends."""
     tokens = _Tokens()
     _PARSER.block.parse(_TOO_DEEP.sub(r"\1\\", text), _PARSER, {}, tokens)
     return tokens
@@ -65,7 +65,7 @@ def find_blocks(text: str) -> Blocks:
 
 
 def _math_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """`$$` display maths is one block: a lone `=` or `-` in it must not make a heading of the line above."""
+    """Read `$$` maths as one block, so that a lone `=` or `-` in it does not make a heading of the line above."""
 
     def text(line: int) -> str:
         return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]

@@ -13,7 +13,7 @@ _MARK_OF_OTHERS = re.compile(
 
 
 def copy_name(path: str, content: bytes) -> str:
-    """Named by its content, so that a merge that is done again makes no second copy."""
+    """Return the path for a conflict copy. It depends on the content, so a repeated merge makes no second copy."""
     folder, name = posixpath.split(original_of(path))
     stem, extension = posixpath.splitext(name)
     stem = stem.encode(errors="surrogateescape")[:220].decode(errors="ignore")

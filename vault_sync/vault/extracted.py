@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from vault_sync.vault.inline import Link
+from vault_sync.vault.layers import Layer
 from vault_sync.vault.markdown import Document, Section
-from vault_sync.vault.note import Layer, Note, fold_tag, parse_note
+from vault_sync.vault.note import Note, fold_tag, parse_note
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ VERSION = 1
 
 
 def memory_folder(vault: Path) -> str:
-    """Where sessions, projects, facts and mistakes go: "" for the vault's root, or else a folder and a slash."""
+    """Return the folder for sessions, projects, facts and mistakes, with a final slash; or "" for the root."""
     file = vault / VAULT_SETTINGS
     try:
         stored = tomllib.loads(decode(file.read_bytes()).text) if file.is_file() else {}

@@ -7,12 +7,12 @@ from vault_sync.vault.visibility import fold_name
 
 
 def link_name(target: str) -> str:
-    """What a link and the path of its note have in common."""
+    """Return the name that a link and the path of its file have in common: no folder, and no `.md`."""
     return _bare(target).rpartition("/")[2]
 
 
 def resolve_link(source: str, target: str, namesakes: Iterable[str]) -> str | None:
-    """Choose among the notes of that name: beside the source, from the root, then by the shortest path."""
+    """Return which of these files a link means: the one beside the source or at the root, else the least deep."""
     paths = {_bare(path): path for path in namesakes}
     wanted = _bare(target)
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(fold_name(source)), wanted))

@@ -48,13 +48,13 @@ def parse_document(text: str, frontmatter_lines: int) -> Document:
 
 
 def parse_blocks(text: str, frontmatter_lines: int) -> list[Token]:
-    """markdown-it's tokens, which say more than a `Document` does."""
+    """Return markdown-it's tokens, which say more than a `Document` does."""
     _, body = _split(text, frontmatter_lines)
     return block_tokens(body)
 
 
 def _split(text: str, frontmatter_lines: int) -> tuple[str, str]:
-    """The frontmatter, and the body under as many blank lines, so that its line numbers stay true."""
+    """Return the frontmatter, and the body under as many blank lines, so that its line numbers stay true."""
     cut = sum(len(line) + 1 for line in text.split("\n", frontmatter_lines)[:frontmatter_lines])
     return text[:cut], "\n" * frontmatter_lines + text[cut:]
 

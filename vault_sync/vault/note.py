@@ -9,7 +9,6 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,22 +20,13 @@ from vault_sync.vault.dates import own_date
 from vault_sync.vault.derived import without_derived_lines
 from vault_sync.vault.facts import without_history
 from vault_sync.vault.inline import WIKILINK, Link, links_and_tags, wikilink
+from vault_sync.vault.layers import Layer
 from vault_sync.vault.markdown import Document, parse_document
 from vault_sync.vault.properties import ALIAS_KEYS, Properties, read_properties
 from vault_sync.vault.visibility import fold_name
 
 MAX_NOTE_BYTES = 10_000_000
 _LABEL_KEYS = ("session", "updated", "supersedes", "sources", "reviewed", "outdated")
-
-
-class Layer(StrEnum):
-    """The kind of memory that a note holds. The values are what tools and a `layer` property call them."""
-
-    FACTS = "L1"
-    TOPIC = "L2"
-    OVERVIEW = "L3"
-    SESSION = "L4"
-    MISTAKES = "mistakes"
 
 
 @dataclass(frozen=True)
@@ -83,7 +73,7 @@ def name_of(path: str) -> str:
 
 
 def parse_note(path: str, data: bytes, root: str = "", *, with_history: bool = False) -> Note:
-    """`root` is the folder that has the layers' folders.
+    """Parse a markdown note. `root` is the folder that has the layers' folders.
 
     Unless `with_history`, superseded facts are left out, and so are the lines that a project's page derives.
     """
@@ -122,7 +112,7 @@ def fold_tag(tag: str) -> str:
 
 
 def _parts(path: str, root: str) -> list[str]:
-    """Outside the root, a folder called `mistakes` or `sessions` is the person's own."""
+    """Return the path's parts below the root. Outside it, a folder such as `sessions` is the person's own."""
     is_laid_out = path.startswith((root, "archive/")) or path == "home.md"
     return path.removeprefix(root).split("/") if is_laid_out else ["", path]
 

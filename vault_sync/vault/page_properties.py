@@ -5,7 +5,8 @@ import re
 _LIST_KEYS = ("tags", "alias", "aliases")
 _FIRST = re.compile(r"(?P<lead>(?:- )?)(?P<key>\w[\w.-]{0,80})::(?P<gap>[ \t]+|$)(?P<value>.*)\n?", re.MULTILINE)
 _NEXT = re.compile(_FIRST.pattern.replace("(?:- )?", "[ \\t]*"), re.MULTILINE)
-_PRIVATE = re.compile(r"""^[ \t]*(?:- )?private::[^\S\n]*["']?(?:true|yes|on|1)\b""", re.IGNORECASE | re.MULTILINE)
+# A line that ends in an `^id` is a recorded fact whose key happens to be "private".
+_PRIVATE = re.compile(r"""(?im)^[ \t]*(?:- )?private::[^\S\n]*["']?(?:true|yes|on|1)\b(?!.* \^\w+$)""")
 _FENCED = re.compile(r"^[ \t]*(?:- )?(```|~~~)(?:.*\n)+?[ \t]*(?:- )?\1", re.MULTILINE)
 _MOST_LINES = 1000
 
@@ -18,7 +19,8 @@ def page_property_lines(text: str, frontmatter_lines: int) -> list[re.Match[str]
     while len(lines) < _MOST_LINES and (line := (_NEXT if lines else _FIRST).match(text, position)):
         lines.append(line)
         position = line.end()
-    return lines
+    # A lone item of a list, such as the first line of `facts.md`, is the note's content.
+    return [] if len(lines) == 1 and lines[0]["lead"] else lines
 
 
 def page_properties(text: str, frontmatter_lines: int) -> dict[str, list[str]]:

@@ -71,7 +71,7 @@ def _is_junction(status: os.stat_result) -> bool:
 
 
 def _is_real(vault: Path, path: str) -> bool:
-    """An event may name a path behind a link or, where case is ignored, a spelling that was just renamed away."""
+    """Whether the path is spelt as on disk. An event may name one behind a link, or in its former letter case."""
     if not path:
         return True
     full = vault / path

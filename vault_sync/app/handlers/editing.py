@@ -5,12 +5,15 @@ from contextlib import suppress
 
 from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
+from vault_sync.app.privacy import without_closed_titles
 from vault_sync.errors import NoteError
 from vault_sync.journal import EventKind
 from vault_sync.memory.sessions.callers import Caller
+from vault_sync.notes.replacements import NoMatchError
 from vault_sync.notes.requests import check_edit, edit_content, move_content
 from vault_sync.operations.editing import Edited, EditNote, Listing, ListNotes, Moved, MoveNote
 from vault_sync.search.listing import list_page
+from vault_sync.vault.opening import open_document
 from vault_sync.vault.sources import is_in_source
 from vault_sync.vault.visibility import is_note_name
 
@@ -21,7 +24,14 @@ def edit_note(app: Application, request: EditNote, caller: Caller) -> Edited:
     path = _changeable(app, request.path)
     if not is_note_name(path):
         raise NoteError(f"{path} is not a markdown note, so it cannot be edited. Write a note that links to it.")
-    edited = edit_content(app.writer, path, request)
+    try:
+        edited = edit_content(app.writer, path, request)
+    except NoMatchError:
+        # The places that it quotes could show a private session's title, which `read_note` leaves out of this note.
+        text = open_document(app.vault_paths.vault / path).text
+        if without_closed_titles(text, app.finder) == text:
+            raise
+        raise NoteError(f"Cannot edit {path}: `old` must stand in it exactly once; read the note again.") from None
     if edited.changed:
         _record(app, path, mode="edit", version=edited.version)
     return edited

@@ -9,13 +9,14 @@ from itertools import combinations
 
 from vault_sync.index import graph
 from vault_sync.index.catalog import Catalog
+from vault_sync.index.queries import VAULT_NOTE
 from vault_sync.memory.mistakes.notebook import PROMOTE_FROM, Mistake
 
 CANDIDATE_DAYS, UNREPEATED_DAYS, STALE_DAYS = 30, 90, 180
 OVERSIZED_BYTES = 24_000
 _NEAR_DUPLICATE = 0.7
 _SKETCH, _LEAST_WORDS, _COMMON = 16, 12, 60
-_PAGES = "visible AND NOT archived AND layer IN ('L2', 'L3') AND instr(path, 'reflections/') = 0"
+_PAGES = f"{VAULT_NOTE} AND NOT archived AND layer IN ('L2', 'L3') AND instr(path, 'reflections/') = 0"
 
 
 def days_ago(days: int) -> str:
