@@ -10,7 +10,7 @@ from vault_sync.settings import find_vault_paths
 
 
 class ServiceLink:
-    """Looks for the vault at each call until there is one, so that a later `init` needs no restart of Claude."""
+    """Sends tool calls to the service. It looks for the vault until there is one, so `init` needs no restart."""
 
     def __init__(self, vault: str | None) -> None:
         self._vault = vault

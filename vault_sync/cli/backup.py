@@ -76,7 +76,7 @@ def restore(options: Namespace) -> None:
 
 
 def _set_remote(vault_paths: VaultPaths, given: str) -> None:
-    """The remote is asked first, so that a wrong address changes nothing."""
+    """Make `given` the vault's remote. It is contacted first, so that a wrong address changes nothing."""
     repository = find_repository(vault_paths)
     url = checked_url(_url_of(repository, given) or given)
     if repository:

@@ -53,7 +53,7 @@ def doctor(options: Namespace) -> None:
 
 
 def _checks(vault: str | None, fix: bool, redact: bool) -> Iterator[Check]:
-    """Each of the first few is needed for the rest."""
+    """Run the checks in order. After a fault in the vault or the service, those that need it are left out."""
     yield (first := checked("vault", partial(_vault, vault)))
     if first.state is CheckState.FAULT:
         return
@@ -101,7 +101,7 @@ def _writable(vault_paths: VaultPaths) -> str:
 
 
 def _open_to_others(vault_paths: VaultPaths) -> list[Path]:
-    """The folder guards all that is in it."""
+    """Return those of the state folder and the settings file that other users can read."""
     paths = filter(Path.exists, (vault_paths.state, settings_file()))
     return [path for path in paths if os.name != "nt" and path.stat().st_mode & 0o077]
 

@@ -129,7 +129,7 @@ def _sample_query(client: Client) -> str:
 
 
 def _program() -> list[str]:
-    """By its absolute path, since it may not be on the PATH."""
+    """Return the words that run vault-sync, with an absolute path since it may not be on the PATH."""
     script = Path(sysconfig.get_path("scripts")) / ("vault-sync.exe" if os.name == "nt" else "vault-sync")
     return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vault_sync"]
 

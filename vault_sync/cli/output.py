@@ -14,7 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def use_utf8() -> None:
-    """Notes hold every script, whatever the locale or the console's code page says."""
+    """Print in UTF-8 whatever the locale says, since notes hold every script."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -32,12 +32,12 @@ def say(text: str) -> None:
 
 
 def tell(text: str) -> None:
-    """Progress and errors, kept apart from the result."""
+    """Print progress or an error to standard error, apart from the result."""
     print(_harmless(text), file=sys.stderr, flush=True)
 
 
 def agrees(question: str, *, unasked: bool) -> bool:
-    """`unasked` is the answer when there is no terminal to ask on."""
+    """Ask a yes-or-no question. Without a terminal to ask on, return `unasked`."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return unasked
     print(f"{question} [Y/n] ", end="", file=sys.stderr, flush=True)
@@ -51,5 +51,5 @@ def command_line(words: list[str]) -> str:
 
 
 def _harmless(text: str) -> str:
-    """A note's escape sequences must not steer the terminal."""
+    """Replace control characters, so that a note's escape sequences cannot steer the terminal."""
     return _CONTROL.sub("\ufffd", text)

@@ -24,7 +24,7 @@ def clean(text: str) -> str:
 
 
 def as_text(markdown: str) -> str:
-    """Lists, emphasis and code stay. Nothing in the result starts a section, hides text or reaches past its end."""
+    """Return markdown in which nothing starts a section, hides text or runs on. Lists, emphasis and code stay."""
     text = clean(markdown).strip()
     lines, fence = [], ""
     for line in text.split("\n"):
@@ -38,7 +38,7 @@ def as_text(markdown: str) -> str:
         else:
             line = "" if re.fullmatch(r" {0,3}(?:=+|-+)\s*", line) else _inert(line)
         lines.append(line)
-    result = "\n".join(lines + [fence] * bool(fence)).strip("\n").replace("<%", "<\u200b%")
+    result = "\n".join([*lines, fence]).strip("\n").replace("<%", "<\u200b%")
     if re.search(r"```|~~~|%%|(?m:^[^\w\n]*[#<])", result):
         document = parse_document((probe := f"{result}\n\n# end\n") + "%% a later comment %%", 0)
         if document.text != probe or [section.start for section in document.sections[1:]] != [probe.count("\n") - 1]:
@@ -53,12 +53,12 @@ def as_code(text: str) -> str:
 
 
 def as_span(text: str, size: int = 300) -> str:
-    """As inline code."""
+    """Return the text as inline code, in at most `size` bytes."""
     return as_line("`" + one_line(text, size).replace("`", "'") + "`", size + 2)
 
 
 def as_line(text: str, size: int = 400) -> str:
-    """For a list item."""
+    """Return the text as one line that is safe in a list item."""
     line = _inert(one_line(text, size)).replace("<%", "<\u200b%")
     return "\\" + line if line.startswith(("#", "```", "~~~")) else line
 
@@ -68,7 +68,7 @@ def one_line(text: str, size: int = 400) -> str:
 
 
 def file_name(text: str, size: int = 70) -> str:
-    """Valid on every system, and inside a wikilink."""
+    """Return the text as a file name that is valid on every system, and inside a wikilink."""
     name = " ".join(re.sub(r'[<>:"/\\|?*#^\[\]`%]', " ", unicodedata.normalize("NFC", clean(text))).split())
     name = clipped(name.strip(". "), size).rstrip(". ") or "Untitled"
     return f"_{name}" if RESERVED.match(name) else name
