@@ -1,7 +1,7 @@
 """Import labelled transcripts into a scratch vault, and score the session notes and the pitfalls that were found.
 
-FOLDER has projects/ and labels.jsonl. A label line has `session`, `questions` (each a `query` and its `evidence`),
-`fixes` (each a `failed` call's id and a `lesson`; those with one lesson are one episode) and `corrections` (uuids).
+FOLDER has projects/ and labels.jsonl. A label line has `session`, `questions` (each a `query` and its `evidence`)
+and `fixes` (each a `failed` call's id and a `lesson`; those with one lesson are one episode).
 """
 
 import argparse
@@ -35,18 +35,13 @@ def score_notes(labels: list[Any], vault: Path) -> dict[str, float]:
 
 
 def score_pitfalls(labels: list[Any]) -> dict[str, float]:
-    sources: dict[bool, list[str]] = {True: [], False: []}
-    for mistake in run_json("mistakes")["mistakes"]:
-        sources[mistake["found"] == "correction"] += [each["source"] for each in mistake["occurrences"]]
+    entries = [each for each in run_json("mistakes")["mistakes"] if each["found"] != "correction"]
+    sources = [occurrence["source"] for entry in entries for occurrence in entry["occurrences"]]
     lessons = {fix["failed"]: (label["session"], fix["lesson"]) for label in labels for fix in label["fixes"]}
-    corrections = {uuid for label in labels for uuid in label["corrections"]}
     return {
         "episodes": len(set(lessons.values())),
-        "fix_recall": len({lessons[id_] for id_ in sources[False] if id_ in lessons}) / len(set(lessons.values())),
-        "fix_precision": mean(id_ in lessons for id_ in sources[False]),
-        "corrections": len(corrections),
-        "correction_recall": len(corrections.intersection(sources[True])) / len(corrections),
-        "correction_precision": mean(uuid in corrections for uuid in sources[True]),
+        "fix_recall": len({lessons[id_] for id_ in sources if id_ in lessons}) / len(set(lessons.values())),
+        "fix_precision": sum(id_ in lessons for id_ in sources) / max(len(sources), 1),
     }
 
 

@@ -1,8 +1,10 @@
 """Several cures for one error, what came of them, and lessons that hold in other projects."""
 
+import json
+
 from tests.machines import converge
 from tests.support import write
-from tests.talks import Talk
+from tests.talks import Talk, run_hook
 
 LOCKED = "Error: the build lock is held by process 4411"
 
@@ -140,3 +142,11 @@ def test_a_linters_rule_is_listed_once_a_second_session_breaks_it(start, api):
         talk.end()
         counts.append([entry["count"] for entry in entries(memory)])
     assert counts == [[], [2]]
+
+
+def test_the_snapshot_of_release_0_2_0_still_brings_its_fix(tmp_path):
+    fix = {"signature": "error the build lock is held by process", "project": "", "text": "Unlock.", "path": "a.md"}
+    write(tmp_path, {"vault/a.md": "", "state/snapshot/fixes.json": json.dumps({"fixes": [fix | {"modified": 0}]})})
+    event = {"hook_event_name": "PostToolUseFailure", "session_id": "s", "cwd": str(tmp_path), "error": LOCKED}
+    answer = run_hook(event, "--vault", tmp_path / "vault", "--state", tmp_path / "state")
+    assert "Unlock." in answer["hookSpecificOutput"]["additionalContext"]

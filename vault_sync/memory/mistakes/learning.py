@@ -137,7 +137,7 @@ class SessionLearning:
     @cached_property
     def _offered(self) -> set[str]:
         """The paths of the entries whose cures the hook offered in this session."""
-        return set(self.filer.store.memos(self.saved.session.id, Memo.FILED))
+        return set(self.filer.store.memos(self.saved.session.id, Memo.OFFERED))
 
     @cached_property
     def _known(self) -> KnownMistakes:

@@ -134,6 +134,8 @@ def folded(mistakes: Iterable[Mistake]) -> list[Mistake]:
     for mistake in sorted(mistakes, key=lambda each: (each.archived, -STATUSES.index(each.status), each.path)):
         key = mistake.id, mistake.signature if mistake.found else mistake.title.casefold(), mistake.triggers
         first = by_key.setdefault(key, mistake)
+        if first is mistake:
+            continue  # Without a copy it stays the same object, which keeps the signature that it has computed.
         occurrences = {occurrence.id: occurrence for occurrence in (*first.occurrences, *mistake.occurrences)}
         by_key[key] = replace(first, occurrences=tuple(sorted(occurrences.values(), key=lambda each: each.time)))
     return list(by_key.values())
@@ -205,4 +207,4 @@ def _occurrences(part: Part) -> tuple[Occurrence, ...]:
             session, source = WIKILINK.search(match[2]), re.search(r"`([^`]+)`", match[2])
             path = f"{wikilink(session).target}.md" if session else ""
             found[id_] = Occurrence(id_, match[1], path, source[1] if source else "")
-    return tuple(found.values())
+    return tuple(sorted(found.values(), key=lambda each: each.time))

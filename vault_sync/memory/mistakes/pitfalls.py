@@ -93,7 +93,9 @@ def _culprit(failed: Call) -> list[str]:
 
 def _title(task: str, error: str) -> str:
     error = re.sub(
-        r"^(?:\S*sh: (?:line )?\d*:? ?|\S+\.\w+[:(][\d:,]+\)?:? |[×✖✗!] |E +|(?:error|fatal): )", "", error
+        r"^(?:(?:\S*sh|\(eval\)): ?(?:line )?\d*:? ?|\S+\.\w+[:(][\d:,]+\)?:? |[×✖✗!] |E +|(?:[Ee]rror|fatal): )",
+        "",
+        error,
     ).rstrip(":. ")
     if not error:
         return f"{task} fails"

@@ -110,7 +110,7 @@ class SessionFollower:
         elif kind is SpoolKind.COMPACT:
             changes["due"] = SaveReason.COMPACT
         elif kind is SpoolKind.OFFERED:
-            store.remember(id_, Memo.FILED, event["path"])
+            store.remember(id_, Memo.OFFERED, event["path"])
         if not (known and known.cwd):
             changes |= {"cwd": event["cwd"], "main": event["main"]}
         if event["transcript"] and (not known or known.transcript != event["transcript"]):
