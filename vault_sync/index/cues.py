@@ -35,12 +35,12 @@ _YEAR = re.compile(r"(?<!\d)(?:1\d|20)\d\d(?!\d)")
 _WHEN = frozenset({"when", "wann", "quand", "cuándo", "quando", "wanneer", "kiedy", "kdy", "când", "когда", "متى"})
 _AMOUNT = re.compile(r"\b(?:how (?:many|much|long|often|old|far)|what time|percent\w*|total|amount|сколько)\b|多少")
 _ABOUT_SELF = re.compile(
-    r"\b(?:did|have|had|was|am|do|will) i\b"
+    r"\b(?:did|have|had|was|am|do) i\b"
     r"|\bi(?:'ve| (?:had|was|did|went|got|made|took|met|sold|bought|spent|ran|left|\w+ed))\b"
     r"|^(?:what|which|who|where|when|how)\b.{0,200}\b(?:my|me)\b"
 )
 _ADVICE = re.compile(
-    r"^(?:if|how to)\b|\b(?:how do i|(?:can|could|should|may) (?:i|my)|why|happens|do i need|allowed)\b"
+    r"^(?:if|when i|how to)\b|\b(?:how do i|(?:can|could|should|may) (?:i|my)|why|happens|do i need|allowed)\b"
 )
 _COMPARISON = re.compile(r"\b(?:first|earlier|later|more|most|less)\b.{0,200}, .{1,200} or |\bcompared? (?:to|with)\b")
 _EARLIER_REPLY = re.compile(r"\byou (?:\w+ed|said|told|gave|wrote|made)\b|\bdid you\b|\bremind me\b")

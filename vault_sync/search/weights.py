@@ -42,8 +42,8 @@ WEIGHTS = {
     "in_address": 2.0,
     "asks": -0.3,
     "leads_in": -0.8,
-    "is_list": -0.8,
-    "share_of_chunk": 1.0,
+    "is_list": -1.0,
+    "share_of_chunk": 0.9,
     "chunk_size": 0.8,
     "is_properties": -1.0,
 }
