@@ -20,7 +20,7 @@ Value = str | int | float
 class Settings:
     model: str = "built-in"
     chunk_tokens: int = 256
-    reply_tokens: int = 600
+    reply_tokens: int = 500
     llama_server: str = ""
     llama_api_key: str = ""
     qdrant_url: str = ""
