@@ -14,7 +14,15 @@ from vault_sync.operations import all_operations
 PRIVATE = "---\nprivate: true\n---\n"
 # Each mark is a word of its own, so that a failure names the way in.
 NEVER_STORED = ("zqtagged7", "zqsecret7pw", "zqexcludedname", "zqexcludedtext", "zqexcludedtalk", "zqhiddenedit")
-NEVER_SHOWN = ("zqprivatenote", "zqignorednote", "zqconflict", "zqdropbox", "zqclosedtitle", "zqclosedchoice")
+NEVER_SHOWN = (
+    "zqprivatenote",
+    "zqignorednote",
+    "zqconflict",
+    "zqdropbox",
+    "zqclosedtitle",
+    "zqclosedchoice",
+    "zqsource",
+)
 
 
 def plant_notes(laptop, desk):
@@ -33,6 +41,11 @@ def plant_notes(laptop, desk):
     laptop.save({"wiki/Health.md": f"{PRIVATE}The heron is ill.\n"})
     converge(desk, laptop)
     assert any("(conflict " in path and "zqconflict" in text for path, text in laptop.files().items())
+
+
+def plant_a_source(laptop, docs):
+    write(docs, {"open.md": "A heron's guide.\n", "closed.md": f"{PRIVATE}The heron zqsource\n"})
+    laptop.call("add_source", folder=str(docs))
 
 
 def plant_sessions(laptop, api, client):
@@ -60,6 +73,8 @@ def plant_sessions(laptop, api, client):
     talk.call("record_fact", key="heron host", value="zqtagged7", project=".")
     talk.call("record_mistake", title="Heron on zqtagged7", problem="zqtagged7 is down", fix="password: zqsecret7pw")
     talk.call("write_note", path="wiki/Hosts.md", content="The heron runs on zqtagged7.")
+    talk.call("edit_note", path="wiki/Hosts.md", old="runs", new="runs as root@zqtagged7")
+    talk.call("edit_note", path="wiki/Hosts.md", properties={"host": "zqtagged7", "login": "password: zqsecret7pw"})
     talk.call("crystallize_session", summary="The heron is on zqtagged7.", decisions=["Keep zqtagged7"])
     assert "zqclosedtitle" in talk.end(), "the note links to the session before it"
 
@@ -72,7 +87,9 @@ def plant_sessions(laptop, api, client):
 def replies(laptop, talk, closed, api):
     """Yield what each tool that only reads says, about every note and session, and what each hook says."""
     notes = [path for path in laptop.files() if path.endswith(".md")]
+    notes += map(str, (api / "docs").iterdir())
     choices = {
+        "folder": ["", "wiki", "Diary", "sessions", str(api / "docs")],
         "query": ["heron", "deploy decisions", "previous session", "merger"],
         "path": notes,
         "note": notes,
@@ -86,6 +103,12 @@ def replies(laptop, talk, closed, api):
                 with suppress(VaultSyncError):
                     outcome = laptop.call(operation.name, **arguments)
                     yield f"{operation.name} {arguments}", outcome.text + json.dumps(outcome.data)
+    for path in notes:
+        with suppress(VaultSyncError):
+            if path.startswith(("wiki/", "Diary/")):
+                moved = laptop.call("move_note", path=path, to="Moved.md")
+                yield f"move_note {path}", moved.text + laptop.call("read_note", path="Moved.md").text
+                laptop.call("move_note", path="Moved.md", to=path)
     later = Talk(api, laptop)
     yield "briefing", later.context()
     yield "recall", later.prompt("Where does the heron nest, and what did we decide for the heron merger?")
@@ -98,6 +121,7 @@ def test_marked_text_comes_out_nowhere(machine, api, tmp_path, caplog):
     write(client := api.parent / "client", {"README.md": "A client's work."})
     settings.save(laptop.vault, exclude_projects=str(client))
     plant_notes(laptop, desk)
+    plant_a_source(laptop, api / "docs")
     talk, closed = plant_sessions(laptop, api, client)
     for _ in range(2):
         laptop.settle()

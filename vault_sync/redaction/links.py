@@ -16,6 +16,7 @@ _QUOTE = r"""(?:\\{0,7}["'`]|&quot;)"""
 _GAP = r"[^\S\n]{0,40}"
 _OPERATOR = r"(?:=>|:-|::?=?|\??=(?!=)|：|[是为は]：?|->(?= )|→)"
 _CONVERSION = rf"(?:\[\]byte|String::from|Some|SecretStr|Buffer\.from)\((?={_QUOTE})"
+_REMARK = r"(?: \([\w ]{1,30}\)| #?\d{1,2})"  # as in "Key 2:" and "Token (staging):"
 _OF = r"(?:for|of|on|to|in|at|from|I|we|you|they|that|für|vom?|de[ls]?|d[aou]|para|pour|от|для|к)"
 _WORD = r"[\w@'`/()-]{1,40}(?:\.\w{1,20}){0,4}"
 _IS = r"(?:is|was|are|to|be|as|ist|lautet|es|est|é|это)(?: (?:now|still|just|set to))?"
@@ -27,13 +28,13 @@ _PATTERNS = [
     # The value has a key of its own, as in Kubernetes, Terraform and XML.
     (
         Link.SETTING,
-        rf"{_QUOTE}?(?:,| \{{[^{{}}]{{0,200}}?)?(?:\s|\\n){{1,40}}{_QUOTE}?(?:value|default){_QUOTE}?{_GAP}[:=]{_GAP}",
+        rf"{_QUOTE}?(?:,| \{{[^{{}}]{{0,200}}?)?(?:\s|\\n){{0,40}}{_QUOTE}?(?:value|default){_QUOTE}?{_GAP}[:=]{_GAP}",
     ),
     # The value is alone on the next line, as in a YAML block.
     (Link.SETTING, r"[*:]{1,5}(?: [|>][+-]?)?\r?\n\s{0,40}(?:```\w{0,10}\s{1,40})?(?=[^\s:]{6,300}(?:\r?\n|$))"),
     (
         Link.SETTING,
-        rf"{_QUOTE}?[\]*]{{0,2}}(?: \([\w ]{{1,30}}\))?{_GAP}{_OPERATOR}(?:\*\*)?{_GAP}(?:\*\*(?=\w)|{_CONVERSION})?",
+        rf"{_QUOTE}?[\]*]{{0,2}}{_REMARK}?{_GAP}{_OPERATOR}(?:\*\*)?{_GAP}(?:\*\*(?=\w)|{_CONVERSION})?",
     ),
     # The next cell of a table's row.
     (Link.SETTING, rf"[`*]{{0,2}} {_GAP}\| {_GAP}(?=\S{{1,300}}{_GAP}\|)"),

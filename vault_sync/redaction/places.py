@@ -39,11 +39,15 @@ _LEADS_TO_PASSWORD = {
     r"identified": r"(?i: (?:with \w{1,40} )?by )(?!`)",
     r"machine": r" \S{1,100}\s{1,9}login \S{1,100}\s{1,9}password ",
     r"auth|basicauth|setbasicauth|httpbasicauth|login|networkcredential|authenticate": _SECOND_ARGUMENT,
+    r"jwt.sign|jwt.verify|jwt.encode|jwt.decode": r"""\((?:[\w.]{1,60}|\{[^\n]{0,200}?\}), ?(?=["'])""",
+    r"hmac.new|createhmac": r"""\((?:["']sha\d+["'], ?)?(?=b?["'])""",
 }
 _LEADS = {name: re.compile(lead) for names, lead in _LEADS_TO_PASSWORD.items() for name in names.split("|")}
 _ORACLE = re.compile(r"(?:sqlplus (?:-\w )?|jdbc:oracle:thin:)\w{1,60}/([^\s@]{4,100})")
 _READS_A_PASSWORD = re.compile(r"\| ?(?:sudo -s\b|(?:sudo )?chpasswd|[^\n|]{0,200}?(?:--password-stdin|--with-token))")
 _ECHOED = re.compile(r"""(?:echo|printf) (?:-n )?["']?(?:\w{1,32}:)?([^\s"']{4,200})["']? ?$""")
+_KUBERNETES_SECRET = re.compile(r"kind: Secret\r?\n(?:(?!---)[^\n]{0,200}\n){0,20}?(?:data|stringData):\r?\n")
+_ENTRY = re.compile(r""" +[\w.-]{1,100}: +["']?([^\s"']+)[^\n]*\n?""")
 # "log in with admin / …", "credentials: admin:…"
 _PAIR = re.compile(
     r"(?:log ?in|sign in|creds|credentials|account)\b[^\n]{0,60}?(?:with|are|is|as|:) +"
@@ -56,6 +60,7 @@ def placed_secrets(text: str, lower: str) -> Iterator[Span]:
     yield from _in_addresses(text)
     yield from _in_headers(text, lower)
     yield from _in_commands(text, lower)
+    yield from _in_kubernetes_secrets(text)
     for match in _PAIR.finditer(lower):
         value = values.read_value(text, match.end())
         if value and values.is_mixed_password(value) and not re.fullmatch(r"[a-z\d]+(?:[-_/.][a-z\d]+)+", value.text):
@@ -73,6 +78,17 @@ def _in_addresses(text: str) -> Iterator[Span]:
         password = _BEFORE_GO_ADDRESS.search(text, max(address.start() - 102, 0), address.start())
         if password and not values.is_stand_in(password[1]):
             yield Span(*password.span(1), "password")
+
+
+def _in_kubernetes_secrets(text: str) -> Iterator[Span]:
+    """Yield the long random values of a Secret, whatever their keys are called."""
+    position = 0
+    while manifest := _KUBERNETES_SECRET.search(text, position):
+        position = manifest.end()
+        while entry := _ENTRY.match(text, position):
+            position = entry.end()
+            if values.is_key(Value(entry[1][:300], 0, is_quoted=True)):
+                yield Span(*entry.span(1), "secret")
 
 
 def _in_headers(text: str, lower: str) -> Iterator[Span]:
