@@ -9,11 +9,11 @@ import pytest
 
 from tests.machines import converge
 from tests.sessions.scenes import Scene
-from tests.support import ROOT
+from tests.support import ROOT, eventually
 from vault_sync.memory.format.parts import find_part, split_parts
 from vault_sync.memory.sessions.reading import read_session_note
 from vault_sync.memory.sessions.store import SessionStore
-from vault_sync.memory.sessions.upkeep import distil_old_notes, join_twin_notes
+from vault_sync.memory.sessions.upkeep import join_twin_notes
 from vault_sync.vault.records import RECORD_ID
 
 
@@ -125,8 +125,7 @@ def test_old_notes_are_distilled_again_once_and_in_one_change(released, machine,
     edited.write_text(mine := mine.replace("title: We decided on port 6380", "title: Ports") + "\n## Mine\nKept.\n")
     memory = machine(name=vault.name)
     memory.settle()
-    with memory.app.memory.lock:
-        distil_old_notes(memory.app.memory.saver)
+    eventually(lambda: not memory.app.memory.store.with_old_notes())
     planned = read_session_note(text := note_of(vault, "planned").read_text())
     assert planned.title == "Refunds by card" and [each.subject for each in planned.commits] == ["Refund to the card"]
     assert "Amounts: kept in cents, because floats round" in [each.text for each in planned.decisions]
@@ -139,7 +138,6 @@ def test_old_notes_are_distilled_again_once_and_in_one_change(released, machine,
     assert read_session_note(edited.read_text()).title == "Ports"
     memory.sync()
     assert sum("Distil earlier sessions again" in line for line in memory.log()) == 1
-    assert memory.app.memory.store.with_old_notes() == []
 
 
 def test_reading_again_neither_doubles_nor_loses_a_step(released, vault_paths):

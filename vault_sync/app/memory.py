@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from vault_hook.state import State
 from vault_sync.faults import Faults
@@ -27,6 +28,7 @@ from vault_sync.memory.sessions.forgetting import SessionEraser
 from vault_sync.memory.sessions.lookup import SessionNotes
 from vault_sync.memory.sessions.store import SessionStore
 from vault_sync.memory.sessions.summaries import Summarizer
+from vault_sync.memory.sessions.upkeep import distil_old_notes, join_twin_notes
 from vault_sync.notes.writer import NoteWriter
 from vault_sync.settings import Settings
 
@@ -76,7 +78,12 @@ class Memory:
 
     def hourly(self) -> list[Callable[[], None]]:
         """The jobs that the recorder runs at its start and then hourly, with `lock` held."""
-        return [self.filer.archive_failed_old_entries, self.filer.archive_expired]
+        return [
+            partial(distil_old_notes, self.saver),
+            partial(join_twin_notes, self.saver),
+            self.filer.archive_failed_old_entries,
+            self.filer.archive_expired,
+        ]
 
     def _on_session_saved(self, saved: SavedSession) -> None:
         self.summarizer.request(saved.session)
