@@ -9,6 +9,7 @@ from vault_sync.memory.sessions import wording
 from vault_sync.memory.sessions.commits import without_trailers
 from vault_sync.memory.sessions.findings import FINDING_BYTES
 from vault_sync.memory.sessions.prose import Passage, overlap, passages_in, sentences_in, shortened, tidied, words_of
+from vault_sync.memory.sessions.steps import PASTED_CHARACTERS
 from vault_sync.memory.sessions.titles import commit_subject
 
 STATED = 10.0  # the score of a decision that is stated as one. Those that are inferred get about 3 to 7.
@@ -38,9 +39,17 @@ def in_prompt(prompt: str, was_acted_on: bool) -> Iterator[Candidate]:
                 continue
             if is_stated and not is_question and not wording.PROCEDURE.search(text[:30]):
                 yield Candidate(text, STATED + 2)
-            elif len(words_of(text)) >= 3 and not (wording.NARRATION.search(text) or wording.COMPLAINT.search(text)):
-                wish = 3.0 if wording.REFUSED.search(text) else 2.0 if wording.SHOULD.search(text) else 1.0
-                yield Candidate(text.rstrip("?"), wish + cue_score(text))
+            elif len(prompt) <= PASTED_CHARACTERS and len(words_of(text)) >= 3:
+                yield Candidate(text.rstrip("?"), _wish_score(text, was_acted_on) + cue_score(text))
+
+
+def _wish_score(text: str, was_acted_on: bool) -> float:
+    """Return how much a sentence of the person's says how things are to be."""
+    if wording.NARRATION.search(text) or wording.COMPLAINT.search(text):
+        return -5.0
+    if wording.REFUSED.search(text) or (was_acted_on and wording.SWITCHES.match(text)):
+        return 2.0 if wording.ABOUT_TESTS.search(text) else 3.0
+    return 2.0 if wording.SHOULD.search(text) else 0.5
 
 
 def aim_of(passages: Sequence[Passage]) -> Iterator[Candidate]:
@@ -75,8 +84,15 @@ def aim_of(passages: Sequence[Passage]) -> Iterator[Candidate]:
 def in_commit(message: str) -> Iterator[Candidate]:
     """Yield the candidates in a commit message. Its subject goes first, so that a sentence of its body stands alone."""
     subject = commit_subject(message)
-    yield Candidate(subject, 1.0 + cue_score(subject))
-    for each in in_prose(passages_in(without_trailers(message).partition("\n")[2], is_wrapped=True), 1.5):
+    passages = passages_in(without_trailers(message).partition("\n")[2], is_wrapped=True)
+    doubt = 1.0 if wording.ABOUT_TESTS.search(subject) else 0.0
+    if wording.SWITCHES.match(subject):
+        reason = shortened(passages[0].text, FINDING_BYTES - len(subject.encode()) - 5) if passages else ""
+        text = f"{subject} — {reason}" if reason and not reason.endswith("…") and len(subject) < 100 else subject
+        yield Candidate(text, 3.5 - doubt + cue_score(text))
+    else:
+        yield Candidate(subject, 1.0 - doubt + cue_score(subject))
+    for each in in_prose(passages, 1.5 - doubt):
         lead = f"{subject} — "
         fits = len(subject) <= _LONGEST_SUBJECT and len((lead + each.text).encode()) <= FINDING_BYTES
         is_needed = each.score < STATED and overlap(words_of(subject), words_of(each.text)) < 0.5

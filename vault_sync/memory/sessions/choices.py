@@ -76,7 +76,11 @@ def picked(prompt: str, reply: str) -> list[str]:
         chosen = list(options.values())
     else:
         chosen = _recommended(reply)
-    return [capitalized(_RECOMMENDED.sub("", text)) for text in chosen if not wording.PROCEDURE.search(text[:60])]
+    return [
+        capitalized(_RECOMMENDED.sub("", text))
+        for text in chosen
+        if not (text.endswith("?") or wording.PROCEDURE.search(text[:60]))
+    ]
 
 
 def offered_in(sentence: str) -> str:
@@ -86,6 +90,11 @@ def offered_in(sentence: str) -> str:
     action = re.split(r",? or (?:would|do|are|is|shall|should|leave)\b", sentence[offer.end() :])[0].rstrip("?.")
     is_routine = re.match(r"(?i)(?:commit|push|review it|any|do (?:that|it|this))\b", action)
     return action if len(words_of(action)) >= 3 and not is_routine else ""
+
+
+def agrees(prompt: str) -> bool:
+    """Whether a prompt starts by saying yes."""
+    return bool(_AGREES.match(prompt))
 
 
 def accepted_offer(prompt: str, reply: str) -> str:

@@ -87,7 +87,7 @@ def _sources(turns: Sequence[Turn], approved: set[str]) -> Iterator[tuple[Step, 
                 case StepKind.REPLY:
                     last_reply = step.text
                     # What Claude says in a turn that changes nothing is an explanation or a proposal.
-                    weight = (1.5 if step is turn.wrap_up else 1.0) if turn.changes_code else 0.0
+                    weight = (1.5 if step is turn.wrap_up else 0.75) if turn.changes_code else 0.0
                     passages = passages_in(step.text)
                     yield step, Speaker.CLAUDE, Place.REPLY, list(in_prose(passages, weight, is_reply=True))
                 case _:

@@ -95,6 +95,7 @@ class Passage:
     is_item: bool = False
     is_nested: bool = False
     is_ticked: bool = False
+    is_unticked: bool = False  # It has a checkbox, which is empty.
 
     @property
     def heading(self) -> str:
@@ -192,7 +193,13 @@ def _passage(line: str, following: str) -> Passage | None:
         cells = [cell for cell in map(_plain, line.split("|")) if re.search(r"[^\W\d]", cell)]
         return Passage(f"{cells[0]}: {' — '.join(cells[1:])}".rstrip(": "), is_item=True) if cells else None
     if item := _ITEM.fullmatch(line):
-        return Passage(_plain(item[3]), is_item=True, is_nested=len(item[1]) > 1, is_ticked=(item[2] or " ") != " ")
+        return Passage(
+            _plain(item[3]),
+            is_item=True,
+            is_nested=len(item[1]) > 1,
+            is_ticked=(item[2] or " ") != " ",
+            is_unticked=item[2] == " ",
+        )
     return Passage(_plain(line))
 
 

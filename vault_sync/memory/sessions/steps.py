@@ -10,6 +10,7 @@ from vault_sync.memory.format.literal import clean
 from vault_sync.redaction import PRIVATE, redact, without_private
 
 PROMPT_CHARACTERS, REPLY_CHARACTERS, PLAN_CHARACTERS = 3000, 8000, 20_000
+PASTED_CHARACTERS = 700  # A longer prompt is mostly something pasted in: a log, or another tool's review.
 START = "start"  # the parent of a conversation's first line
 
 

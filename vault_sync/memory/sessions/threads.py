@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from vault_hook.triggers import SHELL_TOOLS
 from vault_sync.memory.sessions import wording
-from vault_sync.memory.sessions.choices import offered_in
+from vault_sync.memory.sessions.choices import agrees, offered_in
 from vault_sync.memory.sessions.findings import FINDING_BYTES, Finding, Place, Speaker, source_of
 from vault_sync.memory.sessions.prose import (
+    all_sentences,
     capitalized,
     overlap,
     passages_in,
@@ -15,12 +17,19 @@ from vault_sync.memory.sessions.prose import (
     tidied,
     words_of,
 )
-from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
+from vault_sync.memory.sessions.steps import PASTED_CHARACTERS, Step, StepKind, succeeded
 from vault_sync.memory.sessions.titles import heading_of
 from vault_sync.memory.sessions.turns import Turn
 
 PLANNED, UNCOMMITTED = "Planned, not implemented yet: ", "Not committed: "
-_MOST_THREADS, _MOST_FROM_PROSE, _MOST_FAULTS, _LAST_TURNS = 12, 5, 3, 30
+_MOST_THREADS, _MOST_FROM_PROSE, _MOST_FAULTS, _LAST_TURNS = 12, 4, 3, 30
+_TURNS_OF_WORK = 4  # how many turns that changed files a thread is believed to outlast
+_SHORT_REPLY = 150
+_ROUTINES = (
+    (r"(?i)\b(?:un)?(?:commit(?:ted)?|staged)\b", "git commit"),
+    (r"(?i)\bpush(?:ed|ing)?\b", "git push"),
+    (r"(?i)\b(?:no|open(?:ing)?|create)\b.{0,12}\bPR\b", "pr create"),
+)
 _SAME = 0.6  # the overlap of words from which two texts are about one thing
 _PLAN_FILE = re.compile(r"(?i)(?:^|[/\\_.-])(?:plans?|specs?|proposals?|rfcs?)[/\\_.-]")
 
@@ -94,45 +103,52 @@ def _cut_short(turns: Sequence[Turn]) -> Iterator[Finding]:
 
 
 def _said_to_be_left(turns: Sequence[Turn]) -> Iterator[Finding]:
-    """Yield what the last turns name as left, the latest first."""
-    later_work: list[frozenset[str]] = []  # the words of each request and result since
-    is_recent = is_last_reply = True
+    """Yield what the last turns name as left, the latest first, unless a later turn took it up."""
+    taken_up: list[frozenset[str]] = []  # the words of each later request, commit and result
+    done_since = ""  # the later shell commands
+    turns_of_work, is_last_reply, was_agreed_to = 0, True, False
     for turn in reversed(turns):
         for step in reversed(turn.steps):
-            for text, place in _left_in(step, turn, is_recent, is_last_reply):
+            for text, place in _left_in(step, turn, turns_of_work, is_last_reply, was_agreed_to):
                 words = words_of(text)
-                if len(words) >= 2 and not any(len(words & later) >= _SAME * len(words) for later in later_work):
+                is_taken_up = any(len(words & later) >= _SAME * len(words) for later in taken_up)
+                if words and not is_taken_up and not _is_routine_done(text, done_since):
                     yield _thread(text, step, place)
-        if turn.wrap_up and len(turn.wrap_up.text) > 150:
-            is_last_reply = False
+        is_last_reply = is_last_reply and not (turn.wrap_up and len(turn.wrap_up.text) > _SHORT_REPLY)
+        was_agreed_to = any(agrees(step.text) for step in turn.of_kind(StepKind.PROMPT))
+        done_since += " ".join(step.text[:200] for step in turn.of_kind(StepKind.CALL) if step.tool in SHELL_TOOLS)
         if turn.edits:
-            is_recent = False
-            later_work += [words_of(step.text) for step in turn.of_kind(StepKind.PROMPT, StepKind.COMMIT)]
+            turns_of_work += 1
+            told = [*turn.of_kind(StepKind.PROMPT, StepKind.COMMIT), *([turn.wrap_up] if turn.wrap_up else [])]
+            taken_up += [words_of(step.text[:1500]) for step in told]
+        if turns_of_work > _TURNS_OF_WORK:
+            return
 
 
-def _left_in(step: Step, turn: Turn, is_recent: bool, is_last_reply: bool) -> Iterator[tuple[str, Place]]:
-    """Yield what one step names as left. Unless no file was changed after it, only what was put off on purpose."""
-    if step.kind == StepKind.PROMPT:
-        sentences = (each for passage in passages_in(step.text) for each in sentences_in(passage.text))
-        cues = [wording.PUT_OFF] if turn.edits or not is_recent else [wording.PUT_OFF, wording.LEFT_OPEN]
-        yield from (
-            (each, Place.PROMPT)
-            for each in sentences
-            if any(cue.search(each) for cue in cues) and not each.endswith("?") and len(each) < 300
-        )
+def _is_routine_done(thread: str, commands: str) -> bool:
+    """Whether the thread asks for a commit, a push or a pull request that one of the commands made."""
+    return any(re.search(asked, thread) and made in commands for asked, made in _ROUTINES)
+
+
+def _left_in(
+    step: Step, turn: Turn, turns_of_work: int, is_last_reply: bool, was_agreed_to: bool
+) -> Iterator[tuple[str, Place]]:
+    """Yield what one step names as left. After more work, only what was put off on purpose still counts."""
+    is_recent = turns_of_work <= 1
+    if step.kind == StepKind.PROMPT and len(step.text) <= PASTED_CHARACTERS:
+        cues = [wording.PUT_OFF] if turn.edits or turns_of_work else [wording.PUT_OFF, wording.LEFT_OPEN]
+        for sentence in all_sentences(step.text):
+            if any(cue.search(sentence) for cue in cues) and not sentence.endswith("?"):
+                yield sentence, Place.PROMPT
     elif step is turn.wrap_up:
-        yield from ((text, Place.REPLY) for text in _left_in_prose(step.text, is_recent))
-        if is_last_reply and (offer := _closing_offer(step.text)):
+        yield from ((text, Place.REPLY) for text in _left_in_prose(step.text, is_recent and not was_agreed_to))
+        if (is_last_reply or (is_recent and turn.edits and not was_agreed_to)) and (offer := _closing_offer(step.text)):
             yield offer, Place.REPLY
-        if is_last_reply and is_recent and not turn.edits:
+        if is_last_reply and not turns_of_work and not turn.edits:
             yield from ((f"Found, not fixed: {text}", Place.REPLY) for text in _faults_found(step.text))
     elif step.kind in (StepKind.PULL_REQUEST, StepKind.COMMIT):
         yield from ((text, Place.COMMIT) for text in _left_in_prose(step.text, False, is_wrapped=True))
-    elif (
-        step.kind in (StepKind.RECAP, StepKind.COMPACTION)
-        and is_last_reply
-        and (step.kind == StepKind.RECAP or not turn.edits)
-    ):
+    elif is_last_reply and (step.kind == StepKind.RECAP or (step.kind == StepKind.COMPACTION and not turn.edits)):
         yield from ((text, Place.SUMMARY) for text in _left_in_prose(step.text, True))
 
 
@@ -146,6 +162,9 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
             or (passage.is_item and wording.OPTIONS_HEADING.search(heading))
         ):
             continue
+        if passage.is_unticked and is_recent and wording.CHECKS_HEADING.search(heading):
+            yield f"Not checked: {passage.text}"
+            continue
         is_listed = wording.OPEN_HEADING.search(heading) and not wording.SETTLED.search(heading)
         if is_listed and passage.is_item and (is_recent or wording.PUT_OFF.search(heading) or is_wrapped):
             if not passage.is_nested:
@@ -157,8 +176,11 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
         for at, sentence in enumerate(sentences):
             is_left = wording.PUT_OFF.search(sentence) or (is_recent and wording.LEFT_OPEN.search(sentence))
             if is_left and not sentence.endswith(("?", "？", ":")):
-                needs_context = at and (wording.REFERS_BACK.match(sentence) or len(words_of(sentence)) < 4)
-                yield f"{sentences[at - 1]} {sentence}" if needs_context else sentence
+                is_short = len(words_of(sentence)) < 4
+                if at and (wording.REFERS_BACK.match(sentence) or is_short):
+                    yield f"{sentences[at - 1]} {sentence}"
+                elif not wording.REFERS_BACK.match(sentence):
+                    yield sentence
 
 
 def _faults_found(review: str) -> list[str]:

@@ -16,6 +16,7 @@ _COMMIT_TYPE = re.compile(
 )
 _PATH = re.compile(r"(?<!\S)@?(?!\w+://)[\w.~-]*(?:/[\w.-]+)*/([\w.-]+)/?(?!\S)")
 _CHORE = re.compile(r"(?i)\b(?:lint|fmt|formatting|typos?|bump|wip|review comments)\b")
+_ABOUT_THE_BRANCH = re.compile(r"(?i)^(?:\w+ ){1,3}(?:the|this|these|my) (?:current )?(?:changes|branch|diff|pr)\b")
 _CLAUSE_END = re.compile(r"[,;] | [-—–&+(]| (?:and|but|so|because|where|which|when) ")
 _WISH = re.compile(
     r"(?i)^(?:i'd like your help with|i(?:'d| would) like|i want|i need|i think we should|we need|let'?s"
@@ -59,9 +60,9 @@ def _first_clause(text: str) -> str:
 def _titles(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[str]:
     """Yield possible titles, the best first."""
     named = [] if has_private_text(steps) else [step for step in reversed(steps) if step.kind == StepKind.TITLE]
-    yield from (step.text for step in named if step.detail)
+    yield from (_as_words(step.text) for step in named if step.detail)
     yield from (heading_of(plan.text) for plan in approved_plans(steps))
-    yield from (step.text for step in named)
+    yield from (_as_words(step.text) for step in named)
     made = [
         step
         for turn in turns
@@ -77,6 +78,11 @@ def _titles(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[str]:
     if all(step.text.endswith(".md") for turn in turns for step in turn.edits):
         yield from (heading for heading in documents if len(words_of(heading)) > 2)
     yield _main_commit(commits, turns, prompts[0] if prompts else "")
+    if len(words_of(request)) < 3 or _ABOUT_THE_BRANCH.search(request):  # It does not say what the work is.
+        yield from (commit_subject(step.text) for step in commits)
+        branch = next((step.branch for step in steps if step.branch), "").rpartition("/")[2]
+        if request and "-" in branch:
+            yield f"{clipped(request, _TITLE_BYTES // 2)}: {_as_words(branch)}"
     yield request
     yield from (step.text for step in steps if step.kind == StepKind.COMMAND)
     yield from (
@@ -85,6 +91,10 @@ def _titles(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[str]:
         if step.kind in (StepKind.PLAN, StepKind.REPLY)
         for sentence in all_sentences(step.text)
     )
+
+
+def _as_words(name: str) -> str:
+    return name if " " in name else name.replace("-", " ")
 
 
 def _main_commit(commits: Sequence[Step], turns: Sequence[Turn], asked: str) -> str:
@@ -104,7 +114,8 @@ def _main_commit(commits: Sequence[Step], turns: Sequence[Turn], asked: str) -> 
     ]
     score, subject = max(scored, key=lambda each: each[0], default=(0, ""))
     # Where the request names a plan or a file and much was committed, no one commit is the subject.
-    return subject if score >= 0.6 and (len(commits) <= 3 or not _PATH.search(asked)) else ""
+    least = 0.6 if len(commits) <= 3 else 0.0
+    return subject if score >= least and (len(commits) <= 3 or not _PATH.search(asked)) else ""
 
 
 def _request(prompts: Sequence[str]) -> str:
@@ -126,6 +137,6 @@ def _bare(sentence: str) -> str:
 
 def _path_as_words(path: re.Match[str]) -> str:
     name = re.sub(r"^\d{4}-\d\d-\d\d-|\.md$", "", path[1])
-    if "." not in name and "-" in name:
+    if "." not in name and "-" in name and not re.match(r"\w+\.\w+/", path[0]):
         return name.replace("-", " ")
     return path[1] if "." in path[1] else path[0]

@@ -104,6 +104,12 @@ POLICY = _any(
     r"\bcannot\b|\bprecedence\b",
 )
 RULE = _any(r"(?:^|: )(?:only|never|always|keep|do not|don't|prefer|no (?!changes?\b|other\b|new\b|code\b)\w+:?) ")
+# A commit or a request that opens so changes a name, a tool or a convention, which is a choice in itself.
+SWITCHES = _any(
+    r"^(?:rename|switch|migrate|standardi[sz]e|pin|adopt|deprecate)\b|^(?:change|move|replace) .+ (?:to|with|into) ",
+    r"^(?:drop|remove|disable) (?!.*\b(?:unused|dead|duplicate\w*|stale|redundant|extra|debug|leftover)\b)",
+)
+ABOUT_TESTS = _any(r"\b(?:tests?|cover(?:age)?|lint\w*|typos?|comments?)\b")
 DELIBERATE = _any(
     r"\b(?:intentional|deliberate)(?:ly)?\b|^rationale\b|\bon purpose\b|\bby design\b",
     r"\b(?:better|simpler|cleaner|right) (?:approach|fix|choice)\b|\btrade-?off\b|\bnot worth\b",
@@ -113,7 +119,8 @@ DELIBERATE = _any(
 PROCEDURE = _any(
     r"\bcommit(?:s|ting)? (?:this|these|it|them|and|after|during|now|the change|first)",
     r"\b(?:to|I|this|the|a separate) commit\b",
-    r"\bpush (?:it|this|them|now)\b|\b(?:un)?staged?\b|\bstash|\b(?:to|I) push\b|\bsub-?agents?\b|\bcheck in with\b",
+    r"\bpush (?:it|this|them|now)\b|\b(?:un)?staged?\b|\bstash|\brebase\b|\b(?:to|I) push\b|\bsub-?agents?\b",
+    r"\bcheck in with\b",
     r"\b(?:proceed|go ahead|keep going|phasing|phases? \d|(?:each|plan) phases?|next step|what's next|version bump)\b",
     r"\b(?:feedback|review) (?:on|complete|pass|findings|it|first|directly|the (?:plan|changes))",
     r"\b(?:to|another|for inline) (?:review|feedback)\b",
@@ -130,6 +137,7 @@ NARRATION = _any(
     r"\bpre-?existing\b|\bunrelated\b|\b(?:seems?|maybe|might|probably|perhaps|likely)\b|\bi (?:see|notice|found)\b",
     r"\bthe (?:real |actual )?(?:issue|problem|error|bug|cause) (?:is|was)\b",
     r"\b(?:currently|previously|already|root cause|revert)\b|\bwant me to\b|\bif you\b",
+    r"\b(?:test|lint) failure\b|\bnolint\b|\bsanity check\b|\bthe \w* ?agent (?:correctly|already)\b",
     r"\btry\b|\bshould now\b|\bi (?:should|need to think)\b|\bline numbers\b",
 )
 # Claude says this of what it did, where it might also be describing what it found.
@@ -140,7 +148,7 @@ ACTION = _any(
     r"|treat|reject|rewrite|add|build)\b",
     r"\bnow\b|\b(?:fix|solution|approach)(?: is|:)|\bby \w+ing\b|\bshould (?:go|live|be)\b",
 )
-REFERS_BACK = _any(r"^(?:this|that|it|they|these|those|which|both|so|instead|otherwise|but|same)\b")
+REFERS_BACK = _any(r"^(?:worth (?:a|doing)|this|that|it|they|these|those|which|both|so|instead|otherwise|but|same)\b")
 LOOKS_ENGLISH = _any(r"\b(?:the|is|and|to|of)\b")
 FILLER = re.compile(
     r"(?i)(?:(?:ok(?:ay)?|good|great|perfect|nice|got it|done|yes|yeah|no|hm+|well|actually|right|understood|hey"
@@ -168,6 +176,10 @@ LEFT_OPEN = _any(
     r"\bremaining (?:gaps?|work|items?|issues?)\b",
     r"\b(?:not|n't) (?:been )?(?:pushed|committed|merged|wired)\b",
     r"\bnothing (?:is |was |has been )?(?:committed|pushed)",
+    r"\bno (?:open )?(?:pr|pull request)\b|\bwhen you(?:'re| are) ready\b|\bnext logical step\b|\bthe remaining\b",
+    r"\bstill (?:points?|references?|uses?|says|mentions?)\b|\bworth (?:running|checking|a look)\b",
+    r"\b(?:pre-?existing|unrelated) (?:\w+ )?failures?\b|\bfailures? .{0,60}\b(?:pre-?existing|unrelated)\b",
+    r"\byou(?:'ll| will) (?:need|want) to\b|\bbefore (?:merging|tagging|releasing|deploying)\b",
     r"\byou still need to\b|\bopen question\b|\bworth (?:a follow|fixing|adding|doing)",
     r"осталось|ещё не|queda|falta|reste à|noch (?:offen|nicht)|还需要|下一步|尚未",
 )
