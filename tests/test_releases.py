@@ -13,6 +13,7 @@ from tests.talks import Talk
 from vault_sync import __version__
 from vault_sync.journal import read_events
 from vault_sync.locations import VaultPaths, settings_file
+from vault_sync.memory.format.parts import find_part, split_parts
 
 
 def unpack(version, tmp_path):
@@ -38,6 +39,12 @@ def test_a_releases_vault_and_state_open(version, tmp_path):
     for page in [path for path in notes if path.match("projects/api/api.md")]:  # It gains lines, and loses none.
         lines = iter(now.pop(page).splitlines())
         assert all(line in lines for line in notes.pop(page).splitlines())
+    for session in [path for path in notes if path.match("sessions/*/*.md")]:  # Only extraction's sections are redone.
+        before, after = (split_parts(files.pop(session).decode()) for files in (notes, now))
+        assert [part.source for part in before[1:] if part.writer != "extraction"] == [
+            part.source for part in after[1:] if part.writer != "extraction"
+        ]
+        assert find_part(after, "Dialogue").text == find_part(before, "Dialogue").text
     assert now == notes
     if version != "0.1.0":
         talk = Talk(tmp_path / "p")

@@ -324,3 +324,25 @@ def test_a_findings_origin_survives_any_text_and_stays_hidden(text, files):
     (read,) = map(read_finding, part.item_lines())
     safe = tuple(file for file in files[:5] if file in ("a b.py", "é/ü.md"))
     assert (read.source, read.speaker, read.files) == ("ab12", Speaker.PERSON, safe) and "ab12" not in part.shown
+
+
+def test_a_pasted_review_is_not_the_persons_choice_and_a_commit_that_drops_something_is_one(scene):
+    scene.user("The cache should not be shared instead of copied, because it is mutable.\n" + "a log line\n" * 80)
+    scene.edit("ci.yml")
+    scene.commit("Drop the nightly build\n\nNobody reads its results.")
+    assert scene.decided() == ["Drop the nightly build — Nobody reads its results."]
+
+
+def test_a_review_that_ends_the_session_leaves_its_faults_open_and_is_named_after_the_branch(scene):
+    scene.user("Review the changes in this branch", gitBranch="kim/bulk-export")
+    scene.claude("## Bugs\n1. The last page of an export is dropped\n\n## Good\n- Clear names")
+    assert scene.left_open() == ["Found, not fixed: The last page of an export is dropped"]
+    assert scene.title() == "Review the changes in this branch: bulk export"
+
+
+def test_what_was_left_unpushed_is_closed_by_a_later_push(scene):
+    scene.exchange("Is the export branch done?", "The export commits are not pushed to the server.")
+    assert len(scene.left_open()) == 1
+    scene.user("ok")
+    scene.bash("git push")
+    assert scene.left_open() == []

@@ -9,7 +9,7 @@ import pytest
 
 from tests.machines import converge
 from tests.sessions.scenes import Scene
-from tests.support import ROOT, eventually
+from tests.support import ROOT
 from vault_sync.memory.format.parts import find_part, split_parts
 from vault_sync.memory.sessions.reading import read_session_note
 from vault_sync.memory.sessions.store import SessionStore
@@ -125,7 +125,8 @@ def test_old_notes_are_distilled_again_once_and_in_one_change(released, machine,
     edited.write_text(mine := mine.replace("title: We decided on port 6380", "title: Ports") + "\n## Mine\nKept.\n")
     memory = machine(name=vault.name)
     memory.settle()
-    eventually(lambda: not memory.app.memory.store.with_old_notes())
+    for job in memory.app.memory.hourly() * 2:
+        job()
     planned = read_session_note(text := note_of(vault, "planned").read_text())
     assert planned.title == "Refunds by card" and [each.subject for each in planned.commits] == ["Refund to the card"]
     assert "Amounts: kept in cents, because floats round" in [each.text for each in planned.decisions]

@@ -49,7 +49,7 @@ def _wish_score(text: str, was_acted_on: bool) -> float:
         return -5.0
     if wording.REFUSED.search(text) or (was_acted_on and wording.SWITCHES.match(text)):
         return 2.0 if wording.ABOUT_TESTS.search(text) else 3.0
-    return 2.0 if wording.SHOULD.search(text) else 0.5
+    return 2.0 if wording.SHOULD.search(text) else 0.0
 
 
 def aim_of(passages: Sequence[Passage]) -> Iterator[Candidate]:

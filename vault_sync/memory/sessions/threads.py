@@ -88,7 +88,7 @@ def _cut_short(turns: Sequence[Turn]) -> Iterator[Finding]:
     request = turns[-1].steps[0] if turns and turns[-1].steps else None
     if not request or request.kind not in (StepKind.PROMPT, StepKind.COMMAND):
         return
-    if changed and re.search(r"(?i)\bcommit\b", request.text[:80]) and not turns[-1].of_kind(StepKind.COMMIT):
+    if changed and re.match(r"(?i)[^/]{0,80}\bcommit\b", request.text) and not turns[-1].of_kind(StepKind.COMMIT):
         if not any("commit" in step.text for step in turns[-1].of_kind(StepKind.CALL) if step.tool):
             names = ", ".join(f"`{name}`" for name in list(changed)[:4])
             yield _thread(
@@ -175,7 +175,7 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
         sentences = [each for each in sentences_in(passage.text) if not wording.SETTLED.search(each)]
         for at, sentence in enumerate(sentences):
             is_left = wording.PUT_OFF.search(sentence) or (is_recent and wording.LEFT_OPEN.search(sentence))
-            if is_left and not sentence.endswith(("?", "？", ":")):
+            if is_left and not sentence.endswith(("?", "？", ":")) and not re.search(r"if you (?:want|plan)", sentence):
                 is_short = len(words_of(sentence)) < 4
                 if at and (wording.REFERS_BACK.match(sentence) or is_short):
                     yield f"{sentences[at - 1]} {sentence}"

@@ -1,6 +1,7 @@
 """Finds the title that best names a session's subject."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from vault_sync.memory.sessions import wording
@@ -9,7 +10,7 @@ from vault_sync.memory.sessions.steps import Step, StepKind, has_private_text
 from vault_sync.memory.sessions.turns import Turn, approved_plans
 from vault_sync.tokens import clipped
 
-_TITLE_BYTES, _FEW_EDITS = 80, 3
+_TITLE_BYTES, _FEW_EDITS, _MOST_COMMITS = 80, 3, 60
 _PLAN_LABEL = re.compile(r"(?i)^(?:implementation )?plan ?[:—–-] *| *[:—–-] (?:implementation )?plan$")
 _COMMIT_TYPE = re.compile(
     r"^(?:feat|fix|chore|docs|refactor|test|perf|build|ci|style)(?:\([^()]*\))?!?: *|^\[[^\]]*\] *"
@@ -107,11 +108,13 @@ def _main_commit(commits: Sequence[Step], turns: Sequence[Turn], asked: str) -> 
             if step.kind == StepKind.COMMIT:
                 edits[step.id], count = count, 0
     total, words = max(sum(len(turn.edits) for turn in turns), _FEW_EDITS), words_of(asked)
-    scored = [
-        (edits[commit.id] / total + overlap(words_of(subject), words), subject)
-        for commit in commits
-        if (subject := commit_subject(commit.text))
-    ]
+    subjects = {commit.id: commit_subject(commit.text) for commit in commits[-_MOST_COMMITS:]}
+    uses = Counter(word for subject in subjects.values() for word in words_of(subject))
+    scored = []
+    for id_, subject in subjects.items():
+        own = words_of(subject)
+        shared = sum(uses[word] - 1 for word in own) / len(subjects)  # high for the theme of several commits
+        scored.append((edits[id_] / total + overlap(own, words) + shared / 2, subject))
     score, subject = max(scored, key=lambda each: each[0], default=(0, ""))
     # Where the request names a plan or a file and much was committed, no one commit is the subject.
     least = 0.6 if len(commits) <= 3 else 0.0

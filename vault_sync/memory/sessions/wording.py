@@ -67,7 +67,8 @@ WANTED = _any(
     r"давай(?:те)? |всегда|никогда|используй|siempre|sempre|nunca|toujours|jamais|以后|我们用|不要",
 )
 SHOULD = _any(
-    r"\b(?:should|must|we (?:want|need)|i want|make sure|ensure|let'?s)\b|^(?:keep|make|remove|drop|rename|move)\b",
+    r"\b(?:should|must|we (?:want|need)|i want|make sure|ensure|let'?s(?! say))\b",
+    r"^(?:keep|make|remove|drop|rename|move)\b",
 )
 REFUSED = _any(
     r"\b(?:should(?:n'?t| not)|must not|(?:don'?t|do not) (?:think we )?(?:want|need|use|add|keep)|no need (?:to"
