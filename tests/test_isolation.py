@@ -1,10 +1,14 @@
 import os
+import subprocess
+import sys
 import threading
 import time
 from functools import partial
 
+import psutil
 import pytest
 
+from tests.support import eventually
 from vault_sync import isolation
 from vault_sync.errors import NoteError
 from vault_sync.isolation import run_isolated
@@ -35,3 +39,12 @@ def test_a_job_can_be_cancelled():
     cancelled.set()
     with pytest.raises(NoteError, match="cancelled"):
         run_isolated(partial(time.sleep, 600), cancelled)
+
+
+def test_the_child_ends_when_its_parent_is_killed():
+    script = "import functools, time, vault_sync.isolation as i; i.run_isolated(functools.partial(time.sleep, 600))"
+    with subprocess.Popen([sys.executable, "-c", script]) as parent:
+        (child,) = eventually(psutil.Process(parent.pid).children)
+        eventually(lambda: child.num_threads() > 1)  # It has its job.
+        parent.kill()
+    eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)

@@ -190,3 +190,14 @@ def test_a_failed_edit_does_not_quote_the_title_of_a_private_session(start):
     with pytest.raises(NoteError, match="exactly once") as refusal:
         memory.call("edit_note", path="a", old="We choose Redis", new="x")
     assert "Divorce" not in str(refusal.value)
+
+
+def test_a_change_of_case_is_committed_and_undone_like_any_move(machine):
+    one = machine({"heron.md": "Tall.", "Log.md": "[[heron]]"})
+    one.call("backup")
+    before = snapshot(one.vault)
+    assert one.call("move_note", path="heron", to="Heron").data["mended"] == ["Log.md"]
+    one.app.backups.commit_now()
+    assert subprocess.check_output(["git", "ls-files", "*.md"], cwd=one.vault).split() == [b"Heron.md", b"Log.md"]
+    one.call("undo")
+    assert snapshot(one.vault) == before
