@@ -70,3 +70,9 @@ def test_an_empty_canvas_has_its_name_and_a_private_card_hides_one():
     assert chunks("a.canvas", b"") == [((), "")]
     assert is_private("a.canvas", canvas({"text": "Open"}, {"text": "private:: true"}))
     assert not is_private("a.canvas", canvas({"text": "Open"}))
+
+
+def test_a_table_of_contents_is_left_out_and_a_menu_is_not():
+    listing = "Herons . . . . . . . . 2\nOtters ........ 3"
+    assert chunks("a.pdf", pdf(listing, "a", "b", "c", "d"))[0] == (("Page 2",), "a")
+    assert "Otters ... 3" in chunks("a.pdf", pdf(listing, listing, "Wines"))[0][1]

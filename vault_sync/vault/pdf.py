@@ -21,15 +21,21 @@ _SENTENCE_ENDS = (".", ":", "?", "!", "。")
 _BULLETS = ("•", "◦", "▪", "●", "– ", "- ")
 _SHORT_LINE = 0.85  # of a full line's length
 _RUNNING_PAGES = 5
+_CONTENTS_LINE = re.compile(r" \.\.\. ?(\d{1,4})(?:, \d+)*$")
+_MOST_CONTENTS = 0.2  # of the pages
 
 
 def read_pdf(path: str, data: bytes, root: str) -> Note:
     """Return a note with a section for each page that has text. Pages count from 1, as a viewer counts them."""
     pages = _without_running_lines([_lines(text) for text in _page_texts(data)])
-    parts = [Part(f"{_HEADING}{number}", _paragraphs(lines)) for number, lines in enumerate(pages, 1) if lines]
+    contents = {number for number, lines in enumerate(pages, 1) if _is_contents(lines, len(pages))}
+    if len(contents) > len(pages) * _MOST_CONTENTS:
+        contents = set()  # It is a list of prices, or the like.
+    kept = ((number, lines) for number, lines in enumerate(pages, 1) if lines and number not in contents)
+    parts = [Part(f"{_HEADING}{number}", _paragraphs(lines)) for number, lines in kept]
     if not parts:
         raise NoteError("it has no text, so it is probably scanned; run it through OCR")
-    blank = len(pages) - len(parts)
+    blank = pages.count([])
     warning = f"{blank} of its {len(pages)} pages have no text; if they are scanned, run it through OCR"
     return extracted_note(path, root, parts, warning=warning if blank * 2 >= len(pages) else "")
 
@@ -88,6 +94,12 @@ def _without_running_lines(pages: list[list[str]]) -> list[list[str]]:
         else lines
         for lines in pages
     ]
+
+
+def _is_contents(lines: list[str], page_count: int) -> bool:
+    """Whether a page is a table of contents or an index. It names every subject, and so would win most searches."""
+    entries = filter(None, map(_CONTENTS_LINE.search, lines))
+    return sum(int(entry[1]) <= page_count for entry in entries) > len(lines) / 2
 
 
 def _paragraphs(lines: list[str]) -> str:
