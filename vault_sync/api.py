@@ -179,9 +179,11 @@ class Vault:
         """Keep a fact for every later briefing, of one project or of all. An empty value withdraws it."""
         return self._run(RecordFact, key=key, value=value, project=project)
 
-    def sessions(self, *, project: str = "", since: str = "", limit: int = 10) -> tuple[SessionEntry, ...]:
-        """List past sessions, the latest first."""
-        return self._run(ListSessions, project=project, since=since, limit=limit).sessions
+    def sessions(
+        self, *, project: str = "", since: str = "", until: str = "", file: str = "", limit: int = 10
+    ) -> tuple[SessionEntry, ...]:
+        """List past sessions, the latest first. With `file`, only those that changed that file or folder."""
+        return self._run(ListSessions, project=project, since=since, until=until, file=file, limit=limit).sessions
 
     def backup(self) -> BackupStatus:
         """Commit, merge and push, as far as that is set up for the vault, and return when it is done."""

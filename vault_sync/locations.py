@@ -46,6 +46,10 @@ def claude_folder() -> Path:
     return absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
 
 
+def codex_folder() -> Path:
+    return absolute(os.environ.get("CODEX_HOME") or "~/.codex")
+
+
 def carried_environment() -> dict[str, str]:
     """Returns the variables that locate settings and models, for programs that are not started from the shell."""
     names = ("VAULT_SYNC_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")

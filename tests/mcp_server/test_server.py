@@ -32,7 +32,7 @@ SIGNATURES = {
     "reindex": "full",
     "shutdown_models": "",
     "crystallize_session": "summary! decisions open_threads handoff title project session_id",
-    "list_sessions": "project since limit",
+    "list_sessions": "project since until file limit",
     "get_l4_node": "session_id! dialogue",
     "record_fact": "key! value! project",
     "record_mistake": "title! problem! fix! project trigger rule error files same_as",

@@ -56,8 +56,8 @@ def test_a_trivial_session_leaves_nothing(start, api, vault):
 
 
 def test_every_twentieth_message_saves_and_only_new_bytes_are_read(start, api, monkeypatch):
-    talk, offsets, read_lines = Talk(api, start()), [], store.read_lines
-    monkeypatch.setattr(store, "read_lines", lambda file, offset: offsets.append(offset) or read_lines(file, offset))
+    talk, offsets, read_steps = Talk(api, start()), [], store.read_steps
+    monkeypatch.setattr(store, "read_steps", lambda file, offset: offsets.append(offset) or read_steps(file, offset))
     for number in range(1, 42):
         talk.exchange(f"Request number {number}.")
         talk.bash("ls")

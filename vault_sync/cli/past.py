@@ -1,70 +1,87 @@
 """`vault-sync import`."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from tqdm import tqdm
 
+from vault_sync.cli.import_report import ImportReport
 from vault_sync.cli.index import wait_for_keywords
 from vault_sync.cli.output import report
-from vault_sync.errors import InputError, VaultSyncError
-from vault_sync.locations import absolute, claude_folder
-from vault_sync.memory.sessions.past import find_memory_files, find_transcripts
-from vault_sync.operations import Json, Outcome
+from vault_sync.errors import InputError, VaultSyncError, naming_note
+from vault_sync.locations import absolute, claude_folder, codex_folder
+from vault_sync.memory.sessions.past import Transcript, find_memory_files, find_transcripts
+from vault_sync.memory.sessions.transcript import skipped_lines
+from vault_sync.operations.projects import ListProjects
+from vault_sync.operations.results import request
+from vault_sync.operations.sessions import ImportMemory, ImportTranscript
 from vault_sync.service.client import Client
 from vault_sync.settings import find_vault_paths
 
-_RESULTS = {
-    "created": "new session notes",
-    "updated": "updated",
-    "memory_files": "memory files",
-    "unchanged": "unchanged",
-    "trivial": "too slight for a note",
-    "no_conversation": "with no conversation of their own, such as a subagent's",
-    "excluded": "excluded",
-    "forgotten": "forgotten",
-}
+_BAR = "{desc} {percentage:3.0f}% |{bar:24}| {remaining} left"
+_BYTES_PER_NOTE = 200_000  # Writing a note takes about as long as reading this much of a transcript.
+
+
+@dataclass(frozen=True)
+class _Job:
+    operation: ImportTranscript | ImportMemory
+    weight: int  # its share of the time, in bytes
 
 
 def import_past(options: Namespace) -> None:
-    vault_paths, folder = find_vault_paths(options.vault), absolute(options.folder or claude_folder() / "projects")
-    if options.folder and not folder.exists():
-        raise InputError(
-            f"There is no folder {folder}. Give the one that has Claude Code's transcripts, a folder per project."
-        )
-    transcripts = find_transcripts(folder)
-    cwds = {each.file.parent: each.cwd for each in reversed(transcripts) if each.cwd}
-    jobs: list[tuple[str, Json]] = [
-        *(
-            ("import_transcript", {"file": str(t.file), "session": t.session, "cwd": t.cwd})
-            for t in transcripts
-            if t.session
-        ),
-        *(
-            ("import_memory", {"file": str(f), "cwd": cwds.get(f.parent.parent) or _guessed(f)})
-            for f in find_memory_files(folder)
-        ),
-    ]
-    counts = dict.fromkeys(_RESULTS, 0) | {"no_conversation": sum(t.is_readable and not t.session for t in transcripts)}
-    unreadable = [str(each.file) for each in transcripts if not each.is_readable]
-    failed = []
+    """Import the given folder, or else the clients' own, and report what came of it."""
+    vault_paths, folders = find_vault_paths(options.vault), _folders(options.folder)
+    transcripts = find_transcripts(folders)
+    jobs, found = _jobs(transcripts, find_memory_files(folders)), ImportReport(folders, transcripts)
     with closing(Client(vault_paths)) as client:
         wait_for_keywords(client)
-        for operation, arguments in tqdm(jobs, desc="Importing", unit=" files", disable=None, leave=False):
-            try:
-                counts[client.call(operation, arguments).data["result"]] += 1
-            except VaultSyncError as error:
-                failed.append({"file": arguments["file"], "problem": str(error)})
-    summary = "; ".join(f"{count:,} {_RESULTS[key]}" for key, count in counts.items() if count)
-    lines = [
-        f"Imported from {folder}: {summary or 'nothing'}.",
-        *("Not imported: {file}: {problem}".format(**each) for each in failed),
-    ]
-    lines += [f"Skipped, as it has no readable line of JSON: {file}" for file in unreadable]
-    report(options, Outcome("\n".join(lines), counts | {"failed": failed, "unreadable": unreadable}))
-    if failed:
+        with tqdm(
+            total=sum(job.weight for job in jobs), bar_format=_BAR, smoothing=0, disable=None, leave=False
+        ) as bar:
+            for number, job in enumerate(jobs, 1):
+                bar.set_description_str(f"Importing file {number:,} of {len(jobs):,}")
+                _carry_out(client, job.operation, found)
+                bar.update(job.weight)
+        projects = request(client, ListProjects()).projects if found.projects else ()
+    report(options, found.outcome(projects))
+    if found.failed:
         raise SystemExit(1)
+
+
+def _folders(given: str | None) -> list[Path]:
+    if not given:
+        of_codex = (codex_folder() / name for name in ("sessions", "archived_sessions"))
+        return [absolute(claude_folder() / "projects"), *filter(Path.is_dir, of_codex)]
+    if not (folder := absolute(given)).exists():
+        raise InputError(f"There is no folder {folder}. Give one that has transcripts of Claude Code or Codex.")
+    return [folder]
+
+
+def _jobs(transcripts: Sequence[Transcript], memory_files: Sequence[Path]) -> list[_Job]:
+    cwds = {each.file.parent: each.opening.cwd for each in reversed(transcripts) if each.opening.cwd}
+    jobs = [
+        _Job(
+            ImportTranscript(str(each.file), each.opening.session, each.opening.cwd),
+            _BYTES_PER_NOTE + each.file.stat().st_size,
+        )
+        for each in transcripts
+        if each.opening.session
+    ]
+    for file in memory_files:
+        jobs.append(_Job(ImportMemory(str(file), cwds.get(file.parent.parent) or _guessed(file)), _BYTES_PER_NOTE))
+    return jobs
+
+
+def _carry_out(client: Client, operation: ImportTranscript | ImportMemory, found: ImportReport) -> None:
+    try:
+        with naming_note("read", operation.file):
+            skipped = skipped_lines(Path(operation.file)) if isinstance(operation, ImportTranscript) else {}
+        found.add(operation.file, request(client, operation), skipped)
+    except VaultSyncError as error:
+        found.failed[operation.file] = str(error)
 
 
 def _guessed(memory_file: Path) -> str:

@@ -45,28 +45,37 @@ class SessionEntry:
     date: str
     project: str
     open_threads: tuple[str, ...]
+    result: str = ""  # what came of it, in a line
+
+    def in_words(self) -> str:
+        lines = (f"{self.date}  {self.session}  {self.project}: {self.title}", self.result, self.path)
+        return "\n    ".join(filter(None, lines))
 
 
 @dataclass(frozen=True)
 class SessionList:
     sessions: tuple[SessionEntry, ...]
+    hint: str = text_only()
 
 
 @dataclass(frozen=True)
 class ListSessions(Operation[SessionList]):
     name = "list_sessions"
-    description = "List the notes of past sessions, the latest first."
+    description = "List past sessions with their results, the latest first."
     command = Command("sessions", "list the session notes", "--project api --since 7d")
     read_only = True
 
     project: str = argument("Only this project; . is the current one", "")
     since: str = argument("From this day: 2026-05-17, or 7d", "")
+    until: str = argument("To this day", "")
+    file: str = argument("Only those that changed this path", "", most=1000)
     limit: int = argument("10 by default", 10, most=100_000)
 
     def in_words(self, result: SessionList) -> str:
         if not result.sessions:
-            return "There are no such session notes." if self.project or self.since else "There are no session notes."
-        return "\n".join(f"{s.date}  {s.session}  {s.project}: {s.title}\n    {s.path}" for s in result.sessions)
+            is_narrowed = self.project or self.since or self.until or self.file
+            return "There are no such session notes." if is_narrowed else "There are no session notes."
+        return "\n".join([*(session.in_words() for session in result.sessions), result.hint]).rstrip()
 
 
 @dataclass(frozen=True)
@@ -135,6 +144,7 @@ class ImportResult(StrEnum):
 @dataclass(frozen=True)
 class Imported:
     result: ImportResult
+    project: str = ""  # that the session or the memory file belongs to
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
 from vault_sync.app.handlers.notes import read_note
 from vault_sync.backup.repositories import find_repository
-from vault_sync.memory.sessions import importing
+from vault_sync.memory.sessions import importing, listing
 from vault_sync.memory.sessions.callers import Caller
 from vault_sync.memory.sessions.crystallizing import crystallize
 from vault_sync.operations.notes import NoteText, ReadNote
@@ -38,9 +38,13 @@ def crystallize_session(app: Application, request: CrystallizeSession, caller: C
 @handles(ListSessions)
 def list_sessions(app: Application, request: ListSessions, caller: Caller) -> SessionList:
     app.indexing.require_current()
-    current = app.memory.projects.name_at(caller.cwd) if request.project == "." else ""
-    filters = parse_filters(current or request.project, since=request.since)
-    return SessionList(tuple(app.memory.sessions.entries(filters.project or None, filters.since, request.limit)))
+    projects = app.memory.projects
+    project = projects.name_at(caller.cwd) if request.project == "." else ""
+    file, checkout = listing.file_in_checkout(request.file, caller.cwd)
+    filters = parse_filters(
+        project or request.project or projects.name_at(checkout), since=request.since, until=request.until
+    )
+    return listing.list_sessions(app.memory.sessions, filters, file, request.limit)
 
 
 @handles(GetSessionNote)
@@ -62,10 +66,10 @@ def forget(app: Application, request: Forget, caller: Caller) -> Forgotten:
 @handles(ImportTranscript)
 def import_transcript(app: Application, request: ImportTranscript, caller: Caller) -> Imported:
     app.indexing.require_current()
-    return Imported(importing.import_transcript(app.memory.saver, request.file, request.session, request.cwd))
+    return importing.import_transcript(app.memory.saver, request.file, request.session, request.cwd)
 
 
 @handles(ImportMemory)
 def import_memory(app: Application, request: ImportMemory, caller: Caller) -> Imported:
     app.indexing.require_current()
-    return Imported(importing.import_memory(app.memory.projects, app.writer, Path(request.file), request.cwd))
+    return importing.import_memory(app.memory.projects, app.writer, Path(request.file), request.cwd)

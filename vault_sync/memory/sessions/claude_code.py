@@ -7,6 +7,7 @@ from typing import Any
 
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions.claude_code_tools import call_steps, result_steps
+from vault_sync.memory.sessions.clients import Entry, LineReader, Opening
 from vault_sync.memory.sessions.entries import blocks_in, string_at, text_in, without_injected
 from vault_sync.memory.sessions.steps import (
     PLAN_CHARACTERS,
@@ -20,6 +21,14 @@ from vault_sync.memory.sessions.steps import (
 )
 from vault_sync.redaction import redact
 
+NEEDS_EARLIER_LINES = False
+
+# The kinds of line that are read, and those known to hold only bookkeeping or a copy of another line.
+_KNOWN = re.compile(
+    r"user|assistant|system|queue-operation|(?:custom|ai)-title|pr-link|summary|progress|attachment|last-prompt|tag"
+    r"|file-history-[a-z]+|api-request(?:-[a-z]+)?|(?:permission-)?mode|agent-(?:name|color|setting)|worktree-state"
+)
+_BY_THE_PERSON = (StepKind.PROMPT, StepKind.QUEUED, StepKind.ANSWER, StepKind.REJECTION, StepKind.PLAN)
 _BY_THE_CLIENT = re.compile(
     r"<(?:local-command-|bash-)|Caveat: The messages below|Base directory for this skill|Tool loaded\.$"
 )
@@ -36,6 +45,29 @@ _CLIENT_COMMANDS = re.compile(
     r"|logout|mcp|memory|model|permissions|plan|plugins?|quit|reload-plugins|remote-control|rename|resume|rewind"
     r"|sandbox|skills|stats|status|tasks|terminal-setup|theme|usage|vim)"
 )
+
+
+def knows(entry: Entry) -> bool:
+    return bool(_KNOWN.fullmatch(string_at(entry, "type")))
+
+
+def opening_in(entry: Entry, file_stem: str) -> Opening | None:
+    if entry.get("type") not in ("user", "assistant"):
+        return None
+    if entry.get("isSidechain"):
+        return Opening()
+    stated = str(entry.get("sessionId") or file_stem)
+    # A file is named for its session, and may open with the lines of one that it was resumed from.
+    session = file_stem if len(file_stem) == 36 and file_stem.count("-") == 4 else stated
+    return Opening(session[:200], str(entry.get("cwd") or ""), str(entry.get("timestamp")), session != stated)
+
+
+def line_reader() -> LineReader:
+    return steps_of
+
+
+def is_the_persons(entry: Entry) -> bool:
+    return any(step.kind in _BY_THE_PERSON for step in steps_of(entry))
 
 
 def steps_of(entry: dict[str, Any]) -> list[Step]:

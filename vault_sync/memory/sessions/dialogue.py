@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from vault_sync.memory.format.literal import as_text
 from vault_sync.memory.format.parts import Part, new_part
-from vault_sync.memory.sessions.steps import Step, StepKind, live_steps
+from vault_sync.memory.sessions.steps import Client, Step, StepKind, live_steps
 from vault_sync.memory.sessions.turns import approved_plans, spoken
 from vault_sync.vault.marks import MERGED, Writer
 from vault_sync.vault.records import short_id
@@ -79,15 +79,17 @@ def _blocks(messages: Sequence[Step]) -> list[str]:
     blocks, previous = [], None
     for message in messages:
         if message.kind == StepKind.ANSWER:
-            blocks.append(_labelled(StepKind.REPLY, as_text(message.detail)))
+            blocks.append(_labelled(StepKind.REPLY, message.client, as_text(message.detail)))
         text = as_text(message.text)
-        blocks.append(text if message.kind == previous == StepKind.REPLY else _labelled(message.kind, text))
+        goes_on = message.kind == previous == StepKind.REPLY
+        blocks.append(text if goes_on else _labelled(message.kind, message.client, text))
         previous = message.kind
     return blocks
 
 
-def _labelled(kind: StepKind, text: str) -> str:
-    return _LABELS[kind] + (" " if text[:1].isalpha() else "\n") + text
+def _labelled(kind: StepKind, client: str, text: str) -> str:
+    label = "**Codex:**" if kind == StepKind.REPLY and client == Client.CODEX else _LABELS[kind]
+    return label + (" " if text[:1].isalpha() else "\n") + text
 
 
 def _within_limit(blocks: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Reads values out of a transcript's JSON, in which anything may be missing or of another type."""
 
+import json
 import re
 from typing import Any
 
@@ -9,6 +10,19 @@ _INJECTED = re.compile(r"<(system-reminder|vault-memory|ide_[a-z_]+|user-prompt-
 def string_at(entry: dict[str, Any], *keys: str) -> str:
     """Return the first of these keys' values that is a string, or ""."""
     return next((value for key in keys if isinstance(value := entry.get(key), str)), "")
+
+
+def object_at(entry: dict[str, Any], key: str) -> dict[str, Any]:
+    """Return the key's value if it is an object, or else an empty one."""
+    return value if isinstance(value := entry.get(key), dict) else {}
+
+
+def object_in(text: str) -> dict[str, Any]:
+    """Return the object that the text spells in JSON, or else an empty one."""
+    try:
+        return dict(json.loads(text)) if text.lstrip().startswith("{") else {}
+    except (ValueError, RecursionError):
+        return {}
 
 
 def blocks_in(content: object) -> list[dict[str, Any]]:

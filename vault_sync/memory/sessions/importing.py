@@ -11,14 +11,14 @@ from vault_sync.memory.sessions.checkpoint import SessionSaver
 from vault_sync.memory.sessions.store import SaveReason
 from vault_sync.notes.changes import Author
 from vault_sync.notes.writer import NoteWriter
-from vault_sync.operations.sessions import ImportResult
+from vault_sync.operations.sessions import Imported, ImportResult
 from vault_sync.vault.note import read_bytes
 
 
-def import_transcript(saver: SessionSaver, file: str, id_: str, cwd: str) -> ImportResult:
+def import_transcript(saver: SessionSaver, file: str, id_: str, cwd: str) -> Imported:
     """Write or update the note of a past session."""
     if saver.projects.excludes(cwd):
-        return ImportResult.EXCLUDED
+        return Imported(ImportResult.EXCLUDED)
     with saver.projects.lock:
         known = saver.store.find(id_)
         changes: dict[str, object] = {} if known else {"cwd": cwd, "active_at": os.path.getmtime(file)}
@@ -29,20 +29,23 @@ def import_transcript(saver: SessionSaver, file: str, id_: str, cwd: str) -> Imp
         had_note = saver.sessions.path_of(id_)
         was_written = saver.checkpoint(session, SaveReason.IMPORT)
     if saver.sessions.is_forgotten(id_):
-        return ImportResult.FORGOTTEN
-    if had_note:
-        return ImportResult.UPDATED if was_written else ImportResult.UNCHANGED
-    return ImportResult.CREATED if was_written else ImportResult.TRIVIAL
+        return Imported(ImportResult.FORGOTTEN)
+    if not (had_note or was_written):
+        return Imported(ImportResult.TRIVIAL)
+    if not was_written:
+        return Imported(ImportResult.UNCHANGED, session.project)
+    saved = saver.store.find(id_) or session
+    return Imported(ImportResult.UPDATED if had_note else ImportResult.CREATED, saved.project)
 
 
-def import_memory(projects: Projects, writer: NoteWriter, file: Path, cwd: str) -> ImportResult:
+def import_memory(projects: Projects, writer: NoteWriter, file: Path, cwd: str) -> Imported:
     """Copy one of Claude Code's memory files into the folder of the project at `cwd`."""
     project = projects.register(cwd)
     if not project:
-        return ImportResult.EXCLUDED
+        return Imported(ImportResult.EXCLUDED)
     with naming_note("read", str(file)):
         text = decode(read_bytes(file.resolve())).text
     with writer.change(Author.SERVICE, "Import a memory file of Claude Code") as change:
         path = past.memory_note_path(change.vault, project.folder, file)
         change.revise(path, lambda old: past.with_memory(old, text, project.link, file))
-    return ImportResult.MEMORY_FILE if change.paths else ImportResult.UNCHANGED
+    return Imported(ImportResult.MEMORY_FILE if change.paths else ImportResult.UNCHANGED, project.name)

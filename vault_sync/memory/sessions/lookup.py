@@ -11,10 +11,10 @@ from vault_sync.index.queries import Label
 from vault_sync.memory.format.parts import Part, find_part, join_parts, split_parts
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
-from vault_sync.memory.sessions.note import ALSO, DECISIONS, DIALOGUE, THREADS
+from vault_sync.memory.sessions.note import ALSO, DECISIONS, DIALOGUE
 from vault_sync.memory.sessions.store import SessionStore
 from vault_sync.notes import edit
-from vault_sync.operations.sessions import SessionEntry, SessionText
+from vault_sync.operations.sessions import SessionText
 from vault_sync.vault.excerpts import MAX_READ_CHARACTERS
 from vault_sync.vault.note import Note
 from vault_sync.vault.records import short_id
@@ -31,6 +31,7 @@ class Outline:
     date: str
     project: str
     parts: tuple[Part, ...]
+    updated: str = ""  # when it was last worked on
 
     @property
     def decisions(self) -> list[str]:
@@ -51,16 +52,6 @@ class SessionNotes:
 
     def outline(self, path: str) -> Outline | None:
         return self.notes.read(path, _outline)
-
-    def entries(self, project: str | None, since: str, limit: int) -> list[SessionEntry]:
-        entries: list[SessionEntry] = []
-        for path in self.latest_first(project):
-            if len(entries) == limit:
-                break
-            if (found := self.outline(path)) and found.date >= since:
-                threads = tuple(find_part(found.parts, THREADS).items())
-                entries.append(SessionEntry(found.session, path, found.title, found.date, found.project, threads))
-        return entries
 
     def copies_of(self, session: str) -> list[str]:
         """The paths of all of a session's notes: conflict copies and the archive included."""
@@ -108,4 +99,5 @@ class SessionNotes:
 
 def _outline(note: Note, text: str) -> Outline:
     parts = tuple(part for part in split_parts(text) if part.title != DIALOGUE)
-    return Outline(note.title, note.properties.first("session"), note.date, note.project, parts)
+    first = note.properties.first
+    return Outline(note.title, first("session"), note.date, note.project, parts, first("updated"))

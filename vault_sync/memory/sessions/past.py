@@ -1,13 +1,16 @@
-"""What Claude Code has kept so far: transcripts, and its own memory files."""
+"""What the clients have kept so far: transcripts, and Claude Code's own memory files."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.memory.format.literal import clean, file_name
-from vault_sync.memory.sessions.transcript import read_lines
+from vault_sync.memory.sessions.clients import Opening
+from vault_sync.memory.sessions.transcript import SUFFIXES, read_lines, source_of
 from vault_sync.notes.keys import split_keys, with_properties
 from vault_sync.redaction import storable
 from vault_sync.vault.note import read_bytes
@@ -15,26 +18,34 @@ from vault_sync.vault.properties import read_properties
 from vault_sync.vault.records import short_id
 
 
+class Problem(StrEnum):
+    """Why a file is not taken for a transcript. The values are keys of `import --json`."""
+
+    UNREADABLE = "unreadable"
+    UNRECOGNISED = "unrecognised"
+
+
 @dataclass(frozen=True)
 class Transcript:
+    """A file that is named like a transcript."""
+
     file: Path
-    session: str = ""  # "" if it holds no conversation of its own, as a subagent's does not
-    cwd: str = ""
-    started: str = ""
-    is_fork: bool = False
-    is_readable: bool = True
+    opening: Opening = field(default_factory=Opening)
+    problem: Problem | None = None
+    reason: str = ""  # the problem, in words
 
 
-def find_transcripts(folder: Path) -> list[Transcript]:
-    """The oldest first, so that a session comes before its forks and its successor."""
-    files = [folder] if folder.is_file() else [file for file in folder.rglob("*.jsonl") if file.is_file()]
+def find_transcripts(folders: Sequence[Path]) -> list[Transcript]:
+    """Return the transcripts in these folders or files: the oldest first, so a session comes before its forks."""
+    files = [file for each in folders for file in ([each] if each.is_file() else each.rglob("*.jsonl*"))]
     return sorted(
-        map(_opened, files), key=lambda each: (each.started, each.is_fork, each.file.stat().st_mtime, each.file)
+        (_opened(file) for file in files if file.is_file()),
+        key=lambda each: (each.opening.started, each.opening.is_fork, each.file.stat().st_mtime, each.file),
     )
 
 
-def find_memory_files(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.rglob("memory/*.md") if file.is_file())
+def find_memory_files(folders: Sequence[Path]) -> list[Path]:
+    return sorted(file for folder in folders for file in folder.rglob("memory/*.md") if file.is_file())
 
 
 def memory_note_path(vault: Path, project_folder: str, file: Path) -> str:
@@ -63,18 +74,22 @@ def _origin(file: Path) -> str:
 
 
 def _opened(file: Path) -> Transcript:
-    is_readable = False
-    with suppress(OSError, NoteError):
-        is_readable = not file.stat().st_size
+    """Read a file as far as the line that says which session it holds."""
+    if ".jsonl" in file.name and not file.name.endswith(SUFFIXES):
+        return Transcript(file, problem=Problem.UNRECOGNISED, reason=f"only {' and '.join(SUFFIXES)} files are read")
+    has_json = has_known_line = False
+    try:
         for entry, _ in read_lines(file, 0):
-            is_readable |= bool(entry)
-            if entry.get("type") in ("user", "assistant"):
-                if entry.get("isSidechain"):
-                    break
-                stated = str(entry.get("sessionId") or file.stem)
-                # A file is named for its session, and may open with the lines of one that it was resumed from.
-                session = file.stem if len(file.stem) == 36 and file.stem.count("-") == 4 else stated
-                return Transcript(
-                    file, session[:200], str(entry.get("cwd") or ""), str(entry.get("timestamp")), session != stated
-                )
-    return Transcript(file, is_readable=is_readable)
+            source = source_of(entry)
+            if source and (opening := source.opening_in(entry, Path(file.name.removesuffix(".zst")).stem)):
+                return Transcript(file, opening)
+            has_json |= bool(entry)
+            has_known_line |= bool(source)
+    except (OSError, NoteError) as error:
+        reason = error.strerror if isinstance(error, OSError) else None
+        return Transcript(file, problem=Problem.UNREADABLE, reason=reason or str(error))
+    if has_known_line or not file.stat().st_size:
+        return Transcript(file)
+    if has_json:
+        return Transcript(file, problem=Problem.UNRECOGNISED, reason="it is no transcript of Claude Code or Codex")
+    return Transcript(file, problem=Problem.UNREADABLE, reason="it has no readable line of JSON")

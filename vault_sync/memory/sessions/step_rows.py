@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vault_sync.memory.sessions.steps import Step, StepKind
+from vault_sync.memory.sessions.steps import Client, Step, StepKind
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,8 @@ class Row:
 
 def key_of(step: Step, session: str, position: int) -> bytes:
     """Return a step's key. One that forks cannot share is known by its session and its place in the transcript."""
-    identity: tuple[object, ...] = (step.kind, step.id, step.time, step.text, step.cwd)
+    time = "" if step.id and step.client == Client.CODEX else step.time  # Codex dates a fork's copied lines anew.
+    identity: tuple[object, ...] = (step.kind, step.id, time, step.text, step.cwd)
     if step.kind == StepKind.TITLE or not (step.id or step.time):
         identity = (session, position)
     elif step.kind == StepKind.ANSWER:  # Two questions of one call may get the same answer.

@@ -44,6 +44,13 @@ class StepKind(StrEnum):
     COMPACTION = "compaction"  # the client's summary of everything before it
 
 
+class Client(StrEnum):
+    """The program that recorded a session. The values are stored in sessions.sqlite."""
+
+    CLAUDE_CODE = ""
+    CODEX = "codex"
+
+
 @dataclass(frozen=True)
 class Step:
     """One thing that was said or done in a session. It is stored as a list, so a new field goes last."""
@@ -58,6 +65,7 @@ class Step:
     branch: str = ""
     parent: str = ""  # the id of the line before it in the conversation, where the client records that
     is_headless: bool = False  # the client was started by a program, not at a terminal
+    client: str = Client.CLAUDE_CODE
 
 
 _NAMES_OWN_REMOTE = re.compile(r"\b(?:push|git remote|pr create)\b")

@@ -10,7 +10,7 @@ from vault_sync.database import Database
 from vault_sync.memory.sessions.earlier_steps import modernized
 from vault_sync.memory.sessions.step_rows import Row, insert_rows, key_of, line_of, step_from, without_withheld
 from vault_sync.memory.sessions.steps import Step
-from vault_sync.memory.sessions.transcript import read_lines, steps_of
+from vault_sync.memory.sessions.transcript import read_steps
 
 MIGRATIONS = (
     """
@@ -227,8 +227,8 @@ class SessionStore(Database):
 def _read(session: Session, may_keep: Callable[[Step], bool], cleaned: Cleaner) -> tuple[list[Row], Session]:
     """Return the rows from the session's offset on, and the session as it stands after them."""
     rows, offset, last_cwd = [], session.offset, session.last_cwd
-    for entry, offset in read_lines(Path(session.transcript), session.offset):
-        for step in steps_of(entry):
+    for steps, offset in read_steps(Path(session.transcript), session.offset):
+        for step in steps:
             last_cwd = step.cwd or last_cwd
             placed = replace(step, cwd=last_cwd)
             kept = cleaned(placed) if may_keep(placed) else None

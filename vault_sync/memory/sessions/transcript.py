@@ -1,45 +1,67 @@
 """Reads a transcript file into steps, whichever client wrote it.
 
-Each line stands alone, so reading can stop and go on anywhere. No client promises its format, so whatever is not
-understood is skipped.
+No client promises its format, so whatever is not understood is skipped. `skipped_lines` counts that.
 """
 
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, cast
 
-from vault_sync.memory.sessions import claude_code
+from vault_sync.errors import NoteError
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.sessions import claude_code, codex
 from vault_sync.memory.sessions.claude_code import blocks_of
+from vault_sync.memory.sessions.clients import Entry, TranscriptSource
+from vault_sync.memory.sessions.entries import object_at, object_in, string_at
 from vault_sync.memory.sessions.private_values import has_tag, masked, values_before, values_in
 from vault_sync.memory.sessions.steps import Step, StepKind
 from vault_sync.vault.note import open_regular
 
-__all__ = ["Step", "StepKind", "blocks_of", "private_values_of", "read_lines", "steps_of"]
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+__all__ = ["Step", "StepKind", "blocks_of", "private_values_of", "read_lines", "read_steps", "steps_of"]
 
 MAX_LINE_BYTES = 64_000_000
-_BY_THE_PERSON = (StepKind.PROMPT, StepKind.QUEUED, StepKind.ANSWER, StepKind.REJECTION, StepKind.PLAN)
+SUFFIXES = (".jsonl", ".jsonl.zst")
+SOURCES: tuple[TranscriptSource, ...] = (claude_code, codex)
 
 
-class TranscriptSource(Protocol):
-    """The reader of one client's transcripts: a module with this function."""
-
-    def steps_of(self, entry: dict[str, Any]) -> list[Step]:
-        """Return a line's steps with their text redacted, or none if the line is another client's."""
+def source_of(entry: Entry) -> TranscriptSource | None:
+    """Return the reader of the client that wrote this line, or None if no client is known to write such lines."""
+    return next((source for source in SOURCES if source.knows(entry)), None)
 
 
-SOURCES: tuple[TranscriptSource, ...] = (claude_code,)
+def steps_of(entry: Entry) -> list[Step]:
+    """Return the steps that one line holds when it is read by itself."""
+    source = source_of(entry)
+    return source.line_reader()(entry) if source else []
 
 
-def steps_of(entry: dict[str, Any]) -> list[Step]:
-    """Return the steps that one line of a transcript holds."""
-    return [step for source in SOURCES for step in source.steps_of(entry)]
+def read_steps(file: Path, offset: int) -> Iterator[tuple[list[Step], int]]:
+    """Yield the steps of each whole line from `offset` on, with the offset after that line.
+
+    A compressed file is always read whole, and its last offset is its size.
+    """
+    first = next(filter(None, (source_of(entry) for entry, _ in read_lines(file, 0))), None)
+    start = 0 if _is_compressed(file) else offset
+    readers = {source: source.line_reader() for source in SOURCES}
+    for entry, end in read_lines(file, 0 if first and first.NEEDS_EARLIER_LINES else start):
+        steps = readers[source](entry) if (source := source_of(entry)) else []
+        if end > start:
+            yield steps, end
+    if _is_compressed(file):
+        yield [], file.stat().st_size
 
 
-def read_lines(file: Path, offset: int) -> Iterator[tuple[dict[str, Any], int]]:
+def read_lines(file: Path, offset: int) -> Iterator[tuple[Entry, int]]:
     """Yield each whole line from `offset` on, with the offset after it. A half-written last line is left for later.
 
     What the person has given in `<private>` tags is taken out of every later line.
@@ -57,10 +79,32 @@ def read_lines(file: Path, offset: int) -> Iterator[tuple[dict[str, Any], int]]:
             yield entry or {}, offset
 
 
+def skipped_lines(file: Path) -> Counter[str]:
+    """Return how many of the file's lines cannot be read, by the reason."""
+    skipped: Counter[str] = Counter()
+    with _opened(file) as lines:
+        while line := lines.readline(MAX_LINE_BYTES):
+            entry = _parsed(line)
+            if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
+                skipped[f"longer than {MAX_LINE_BYTES // 1_000_000} MB"] += 1
+                while line and not line.endswith(b"\n"):
+                    line = lines.readline(MAX_LINE_BYTES)
+            elif entry is None and line.strip():
+                skipped["not JSON" if line.endswith(b"\n") else "unfinished"] += 1
+            elif entry is not None and not source_of(entry):
+                kind = one_line(codex.kind_of(entry), 40)
+                skipped[f"of the unknown kind {kind}" if kind else "of no kind"] += 1
+    return skipped
+
+
 def private_values_of(file: Path) -> set[str]:
     """Return the values that the person has given in `<private>` tags so far."""
     with _opened(file) as lines:
         return values_before(lines, sys.maxsize, MAX_LINE_BYTES, _given_in_private)
+
+
+def _is_compressed(file: Path) -> bool:
+    return file.suffix == ".zst"
 
 
 @contextmanager
@@ -69,20 +113,33 @@ def _opened(file: Path) -> Iterator[IO[bytes]]:
         open_regular(Path(os.path.realpath(file)), sys.maxsize) as raw,
         open(raw.fileno(), "rb", closefd=False) as lines,
     ):
-        yield lines
+        try:
+            yield cast(IO[bytes], zstd.ZstdFile(lines)) if _is_compressed(file) else lines
+        except (zstd.ZstdError, EOFError) as error:
+            raise NoteError(f"it cannot be decompressed ({error})") from error
 
 
-def _parsed(line: bytes, private: Collection[str] = ()) -> dict[str, Any] | None:
+def _parsed(line: bytes, private: Collection[str] = ()) -> Entry | None:
     """Return a line's object without the private values, or None if it is not JSON."""
     try:
         entry = json.loads(line.decode("utf-8-sig", "replace"))
-        entry = masked(entry, private) if private else entry
+        if not isinstance(entry, dict):
+            return {}
+        _unpack(object_at(entry, "payload"))
+        return cast(Entry, masked(entry, private)) if private else entry
     except (ValueError, RecursionError):
         return None
-    return entry if isinstance(entry, dict) else {}
+
+
+def _unpack(payload: Entry) -> None:
+    """Parse the JSON that Codex keeps inside strings, where escapes would hide a private value from `masked`."""
+    for key in ("arguments", "output"):
+        if inner := object_in(string_at(payload, key)):
+            payload[key] = inner
 
 
 def _given_in_private(line: bytes) -> set[str]:
     """Return a line's private values. A tag in a file that Claude read, or in its own words, gives none."""
     entry = _parsed(line) or {}
-    return values_in(entry) if any(step.kind in _BY_THE_PERSON for step in steps_of(entry)) else set()
+    source = source_of(entry)
+    return values_in(entry) if source and source.is_the_persons(entry) else set()

@@ -1,0 +1,95 @@
+"""What `import` says at its end: what became of the files, what it could not read, and what each project now has."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from vault_sync.cli.output import command_line
+from vault_sync.memory.sessions.past import Problem, Transcript
+from vault_sync.operations import Json, Outcome
+from vault_sync.operations.projects import ProjectEntry
+from vault_sync.operations.results import as_data
+from vault_sync.operations.sessions import Imported, ImportResult
+
+_MOST_NAMED = 10  # of each list; --json has them all
+_NO_CONVERSATION = "no_conversation"
+_RESULTS = {
+    ImportResult.CREATED: "new session notes",
+    ImportResult.UPDATED: "updated",
+    ImportResult.MEMORY_FILE: "memory files",
+    ImportResult.UNCHANGED: "unchanged",
+    ImportResult.TRIVIAL: "too slight for a note",
+    _NO_CONVERSATION: "with no conversation of their own, such as a subagent's",
+    ImportResult.EXCLUDED: "excluded",
+    ImportResult.FORGOTTEN: "forgotten",
+}
+
+
+class ImportReport:
+    """Collects the results of one import."""
+
+    def __init__(self, folders: Sequence[Path], transcripts: Sequence[Transcript]) -> None:
+        self.failed: dict[str, str] = {}  # the problem, by the file
+        self.projects: set[str] = set()  # that a note was written for
+        self._folders = folders
+        self._passed_over = [each for each in transcripts if each.problem]
+        self._counts = dict.fromkeys(_RESULTS, 0)
+        self._counts[_NO_CONVERSATION] = sum(not (each.problem or each.opening.session) for each in transcripts)
+        self._skipped: dict[str, Mapping[str, int]] = {}  # for a file, the number of lines by the reason
+
+    def add(self, file: str, imported: Imported, skipped_lines: Mapping[str, int]) -> None:
+        self._counts[imported.result] += 1
+        if imported.project and imported.result is not ImportResult.UNCHANGED:
+            self.projects.add(imported.project)
+        if skipped_lines and imported.result not in (ImportResult.EXCLUDED, ImportResult.FORGOTTEN):
+            self._skipped[file] = skipped_lines
+
+    def outcome(self, all_projects: Sequence[ProjectEntry]) -> Outcome:
+        projects = [project for project in all_projects if project.name in self.projects]
+        counts = [f"{count:,} {_RESULTS[key]}" for key, count in self._counts.items() if count]
+        if self._passed_over:
+            counts.append(f"{len(self._passed_over):,} skipped")
+        lines = [
+            f"Imported from {' and '.join(map(str, self._folders))}: {'; '.join(counts) or 'nothing'}.",
+            *(f"Not imported: {file}: {problem}" for file, problem in self.failed.items()),
+            *_first_few([f"Skipped {each.file}: {each.reason}" for each in self._passed_over]),
+            *_first_few(self._skipped_lines_in_words()),
+            *_what_was_learned(projects),
+        ]
+        data: Json = {
+            "failed": [{"file": file, "problem": problem} for file, problem in self.failed.items()],
+            **{kind: [str(each.file) for each in self._passed_over if each.problem is kind] for kind in Problem},
+            "skipped_lines": [
+                {"file": file, "reason": reason, "lines": count}
+                for file, reasons in self._skipped.items()
+                for reason, count in reasons.items()
+            ],
+            "projects": as_data(projects),
+        }
+        return Outcome("\n".join(lines), self._counts | data)
+
+    def _skipped_lines_in_words(self) -> list[str]:
+        totals: Counter[str] = Counter()
+        for reasons in self._skipped.values():
+            totals.update(reasons)
+        lines = []
+        for reason, count in totals.most_common():
+            files = [file for file, reasons in self._skipped.items() if reason in reasons]
+            where = files[0] if len(files) == 1 else f"{len(files):,} files, such as {files[0]}"
+            lines.append(f"Skipped {count:,} {'line' if count == 1 else 'lines'} ({reason}) in {where}")
+        return lines
+
+
+def _what_was_learned(projects: Sequence[ProjectEntry]) -> Iterator[str]:
+    if not projects:
+        return
+    yield "\nWhat the memory now holds:"
+    yield from _first_few([project.in_words() for project in projects])
+    yield "\nTo look at it, open a project's page in Obsidian, or run:"
+    for command, shown in (("sessions", "each session with its result"), ("mistakes", "what went wrong, and the fix")):
+        yield f"    {command_line(['vault-sync', command, '--project', projects[0].name])}    {shown}"
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_NAMED
+    return [*lines[:_MOST_NAMED], f"… and {more:,} more, which --json lists."] if more > 0 else lines

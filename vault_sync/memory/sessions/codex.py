@@ -1,0 +1,170 @@
+"""Turns the lines of a Codex transcript into steps. All text is redacted here, before anything stores it.
+
+A line is `{timestamp, type, payload}`. Only some lines name the folder, and none has an id, so the reader keeps track.
+"""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Iterator
+from dataclasses import replace
+
+from vault_hook.where import remote_key
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.sessions.clients import Entry, LineReader, Opening
+from vault_sync.memory.sessions.codex_text import as_prose, typed_in
+from vault_sync.memory.sessions.codex_tools import ToolCalls
+from vault_sync.memory.sessions.entries import blocks_in, object_at, string_at
+from vault_sync.memory.sessions.steps import (
+    PLAN_CHARACTERS,
+    PROMPT_CHARACTERS,
+    REPLY_CHARACTERS,
+    START,
+    Client,
+    Step,
+    StepKind,
+    kept,
+    utc_time,
+)
+from vault_sync.redaction import redact
+
+NEEDS_EARLIER_LINES = True
+
+_MESSAGES = {
+    "user_message": StepKind.PROMPT,
+    "UserMessage": StepKind.PROMPT,
+    "agent_message": StepKind.REPLY,
+    "AgentMessage": StepKind.REPLY,
+}
+# The kinds of line that are read, and those known to hold only bookkeeping, reasoning or a copy of another line.
+_KNOWN = re.compile(
+    r"session_meta|turn_context|compacted|message|reasoning|Reasoning|agent_reasoning\w*|token_count|ghost_snapshot"
+    r"|(?:user|agent)_message|(?:User|Agent)Message|Plan|CommandExecution|FileChange|McpToolCall|WebSearch|ImageView"
+    r"|(?:function|custom_tool|web_search|tool_search)_call|(?:function_call|custom_tool_call|tool_search)_output"
+    r"|(?:exec_command|patch_apply|web_search|mcp_tool_call)_(?:begin|end)|view_image_tool_call|item_started"
+    r"|(?:task|turn)_(?:started|complete)|turn_aborted|thread_(?:rolled_back|name_updated)|error"
+    r"|context_compacted|ContextCompaction|compaction|(?:entered|exited)_review_mode"
+)
+# What Codex sends in the person's name when they accept a plan. The second form is followed by the plan.
+_APPROVAL = re.compile(r"Implement the plan\.\Z|PLEASE IMPLEMENT THIS PLAN:")
+
+
+def knows(entry: Entry) -> bool:
+    return isinstance(entry.get("payload"), dict) and bool(_KNOWN.fullmatch(kind_of(entry)))
+
+
+def kind_of(entry: Entry) -> str:
+    """Return the most specific of a line's types."""
+    return string_at(_body(entry), "type") or string_at(entry, "type")
+
+
+def opening_in(entry: Entry, file_stem: str) -> Opening | None:
+    if entry.get("type") != "session_meta":
+        return None
+    meta = _body(entry)
+    return Opening(
+        (string_at(meta, "id") or file_stem)[:200],
+        string_at(meta, "cwd"),
+        string_at(entry, "timestamp"),
+        bool(meta.get("forked_from_id")),
+    )
+
+
+def line_reader() -> LineReader:
+    reader = _Reader()
+    return lambda entry: list(reader.steps_of(entry))
+
+
+def is_the_persons(entry: Entry) -> bool:
+    is_answer = "answers" in object_at(_body(entry), "output")
+    return is_answer or _MESSAGES.get(kind_of(entry)) is StepKind.PROMPT
+
+
+def _body(entry: Entry) -> Entry:
+    """Return a line's payload, or the item in it that newer versions wrap the same things in."""
+    payload = object_at(entry, "payload")
+    return object_at(payload, "item") if payload.get("type") == "item_completed" else payload
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._line = Step(StepKind.PROMPT, "", client=Client.CODEX)  # the fields that the current steps share
+        self._calls = ToolCalls()
+        self._session = self._remote = self._last_id = self._proposed_plan = ""
+        self._prompts: list[str] = []  # the ids of those that were not taken back
+        self._last_message = ("", "")  # its kind of line, and its text
+
+    def steps_of(self, entry: Entry) -> Iterator[Step]:
+        kind, body = kind_of(entry), _body(entry)
+        line = self._line = replace(self._line, time=utc_time(entry.get("timestamp")) or self._line.time)
+        match kind:
+            case "session_meta":
+                self._note_session(body)
+            case "turn_context":
+                self._line = replace(line, cwd=one_line(string_at(body, "cwd"), 1000) or line.cwd)
+            case "task_started" | "turn_started":
+                self._last_id = string_at(body, "turn_id") or self._last_id
+            case "thread_rolled_back" if isinstance(count := body.get("num_turns"), int) and count > 0:
+                del self._prompts[-count:]
+            case "turn_aborted":
+                yield self._step(StepKind.INTERRUPT, "")
+            case "Plan":
+                plan = self._step(StepKind.PLAN, kept(string_at(body, "text"), PLAN_CHARACTERS))
+                self._proposed_plan = plan.id
+                yield replace(plan, tool="ExitPlanMode")
+            case "compacted" if summary := kept(string_at(body, "message"), PLAN_CHARACTERS):
+                yield self._step(StepKind.COMPACTION, summary)
+            case "thread_name_updated" if title := kept(string_at(body, "thread_name"), 200):
+                yield self._step(StepKind.TITLE, title)
+            case _ if kind in _MESSAGES and entry.get("type") == "event_msg":
+                yield from self._of_message(kind, body)
+            case _:
+                yield from self._calls.steps_of(kind, body, line)
+
+    def _note_session(self, meta: Entry) -> None:
+        """A fork has its own such line, and then its parent's at the start of the copied lines."""
+        git, session = object_at(meta, "git"), string_at(meta, "id")
+        is_scripted = "subagent" in object_at(meta, "source") or meta.get("originator") == "codex_exec"
+        self._line = replace(
+            self._line,
+            cwd=one_line(string_at(meta, "cwd"), 1000) or self._line.cwd,
+            branch=redact(one_line(string_at(git, "branch"), 1000)) or self._line.branch,
+            is_headless=self._line.is_headless if self._session else is_scripted,
+        )
+        self._remote = kept(remote_key(string_at(git, "repository_url")), 300) or self._remote
+        if session != self._session:
+            self._session = self._last_id = session
+
+    def _of_message(self, kind: str, body: Entry) -> Iterator[Step]:
+        parts = (string_at(block, "text") for block in blocks_in(body.get("content")))
+        text = string_at(body, "message", "text") or "\n".join(filter(None, parts))
+        last_kind, last_text = self._last_message
+        if text == last_text and kind != last_kind and _MESSAGES[kind] is _MESSAGES.get(last_kind):
+            return  # One message was written in both the older and the newer form.
+        self._last_message = kind, text
+        if _MESSAGES[kind] is StepKind.PROMPT:
+            yield from self._of_prompt(typed_in(text))
+        elif reply := kept(as_prose(text), REPLY_CHARACTERS):
+            yield replace(self._step(StepKind.REPLY, reply), parent=self._prompts[-1] if self._prompts else "")
+
+    def _of_prompt(self, text: str) -> Iterator[Step]:
+        if not text:
+            return
+        approval = _APPROVAL.match(text)
+        if approval and (plan := text[approval.end() :].strip()):
+            prompt = self._step(StepKind.PLAN, kept(plan, PLAN_CHARACTERS))
+        else:
+            if approval and self._proposed_plan:
+                yield replace(self._line, kind=StepKind.SUCCESS, id=self._proposed_plan)
+            prompt = self._step(StepKind.PROMPT, kept(text, PROMPT_CHARACTERS))
+        # After a rollback this is the parent of an earlier prompt too, which is how `live_steps` sees a rewind.
+        yield replace(prompt, parent=self._prompts[-1] if self._prompts else START)
+        self._prompts.append(prompt.id)
+        if self._remote:  # With each prompt, since a fork keeps only the steps after those that it copied.
+            yield replace(self._line, kind=StepKind.REMOTE, text=self._remote)
+
+    def _step(self, kind: StepKind, text: str) -> Step:
+        """Return a step whose id follows from the turn and what was said in it, so a fork's copy gets the same."""
+        digest = hashlib.blake2b(ascii((self._last_id, kind.value, text)).encode(), digest_size=16).digest()
+        self._last_id = str(uuid.UUID(bytes=digest))
+        return replace(self._line, kind=kind, id=self._last_id, text=text)

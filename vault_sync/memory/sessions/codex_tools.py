@@ -1,0 +1,197 @@
+"""Turns Codex's tool calls and their results into steps.
+
+Each call is restated as the call of Claude Code's that does the same, so that notes, lessons and rules need to know
+only one set of tools.
+"""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
+
+from vault_sync.memory.format.literal import one_line
+from vault_sync.memory.sessions.claude_code_tools import call_steps, result_steps
+from vault_sync.memory.sessions.clients import Entry
+from vault_sync.memory.sessions.entries import blocks_in, object_at, string_at
+from vault_sync.memory.sessions.steps import Step, StepKind
+
+_SHELLS = ("shell", "shell_command", "exec_command")
+_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+))?", re.MULTILINE)
+_EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,12})$", re.MULTILINE)
+_STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
+_STOPPED_BY_THE_PERSON = re.compile(r"(?:exec command |patch )?(?:rejected|aborted) by user")
+
+_Restated = tuple[str, Entry]  # the name of a tool of Claude Code's, and its arguments
+
+
+@dataclass
+class _Call:
+    """A call whose result is still to come."""
+
+    steps: list[Step]  # one for each file of a patch, and otherwise one
+    arguments: Entry
+    is_checked: bool  # Its result always says how it ended, unless it did not run.
+    output: list[str] = field(default_factory=list)
+
+
+class ToolCalls:
+    """Pairs one transcript's calls with their results."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, _Call] = {}
+        self._running: dict[str, _Call] = {}  # commands that outlived their call, by Codex's number for the process
+        self._seen: set[str] = set()
+
+    def steps_of(self, kind: str, body: Entry, line: Step) -> Iterator[Step]:
+        id_ = one_line(string_at(body, "call_id", "id"), 100)
+        match kind:
+            case "function_call" | "custom_tool_call" if id_:
+                yield from self._of_call(body, replace(line, id=id_))
+            case "function_call_output" | "custom_tool_call_output" if id_ in self._waiting:
+                yield from self._of_result(self._waiting.pop(id_), body.get("output"), line)
+            # These repeat a call, unless a script made it: newer versions run their tools from JavaScript.
+            case "CommandExecution" | "exec_command_end" | "FileChange" | "patch_apply_end" if id_ not in self._seen:
+                if id_ and body.get("source") != "user_shell":
+                    yield from self._of_finished(body, replace(line, id=id_))
+
+    def _of_call(self, body: Entry, line: Step) -> Iterator[Step]:
+        name, arguments = string_at(body, "name"), object_at(body, "arguments") or {"input": body.get("input")}
+        self._seen.add(line.id)
+        if name == "write_stdin":  # It fetches more of a running command's output.
+            if running := self._running.pop(str(arguments.get("session_id")), None):
+                self._waiting[line.id] = running
+            return
+        line = replace(line, cwd=_joined(line.cwd, string_at(arguments, "workdir")))
+        steps = list(_call_steps(_restated(name, arguments, line.cwd), line))
+        calls = [step for step in steps if step.kind in (StepKind.CALL, StepKind.TODOS)]
+        self._waiting[line.id] = _Call(calls, arguments, name in (*_SHELLS, "apply_patch"))
+        yield from steps
+
+    def _of_result(self, call: _Call, output: object, line: Step) -> Iterator[Step]:
+        header, text, code = _parts_of(output)
+        call.output.append(text)
+        if running := _STILL_RUNNING.search(header):
+            self._running[running[1]] = call
+            return
+        for step in call.steps:
+            result = replace(line, id=step.id, cwd=step.cwd)
+            if code is None and _STOPPED_BY_THE_PERSON.match(text):
+                yield replace(result, kind=StepKind.REJECTION)
+            elif code is None and call.is_checked and not text.startswith("Success."):
+                yield replace(result, kind=StepKind.REFUSAL)
+            else:
+                yield from _result_steps(result, "".join(call.output), code or 0, _answers(call.arguments, output))
+
+    def _of_finished(self, body: Entry, line: Step) -> Iterator[Step]:
+        """Yield the steps of a line that holds both a call and its result."""
+        self._seen.add(line.id)
+        line = replace(line, cwd=_joined(line.cwd, string_at(body, "cwd")))
+        changes = object_at(body, "changes")
+        restated = [_changed(path, object_at(changes, path), line.cwd) for path in changes]
+        steps = list(_call_steps(restated or _restated("shell", body, line.cwd), line))
+        yield from steps
+        has_failed = body.get("status") == "failed" or body.get("success") is False
+        code = body["exit_code"] if isinstance(body.get("exit_code"), int) else int(has_failed)
+        output = string_at(body, "aggregated_output") or string_at(body, "stdout") + string_at(body, "stderr")
+        for result in (replace(line, id=step.id) for step in steps if step.kind == StepKind.CALL):
+            if body.get("status") == "declined":
+                yield replace(result, kind=StepKind.REJECTION)
+            else:
+                yield from _result_steps(result, output, code, {})
+
+
+def _restated(name: str, arguments: Entry, cwd: str) -> list[_Restated]:
+    if name in _SHELLS:
+        command = _command_line(arguments.get("cmd") or arguments.get("command"))
+        return _patch_edits(command, cwd) if command.startswith("apply_patch") else [("Bash", {"command": command})]
+    match name:
+        case "apply_patch":
+            return _patch_edits(string_at(arguments, "input"), cwd)
+        case "update_plan":
+            todos = [item | {"content": item.get("step")} for item in blocks_in(arguments.get("plan"))]
+            return [("TodoWrite", {"todos": todos})]
+        case "request_user_input":
+            return [("AskUserQuestion", arguments)]
+    return [(one_line(name, 100), {})]
+
+
+def _command_line(command: object) -> str:
+    """Return a command as it would be typed. A list of words is usually a shell, `-lc` and the line."""
+    match command:
+        case str():
+            return command
+        case [*_, "-lc" | "-c" | "-Command", str(line)] if re.search(r"sh(?:ell)?(?:\.exe)?$", str(command[0])):
+            return line
+        case list():
+            return shlex.join(map(str, command))
+    return ""
+
+
+def _patch_edits(patch: str, cwd: str) -> list[_Restated]:
+    pieces = _PATCHED_FILE.split(patch)[1:]
+    return [
+        _edit(_joined(cwd, (moved_to or path).strip()), diff, is_new=action == "Add")
+        for action, path, moved_to, diff in zip(*(pieces[at::4] for at in range(4)), strict=True)
+    ]
+
+
+def _changed(path: str, change: Entry, cwd: str) -> _Restated:
+    path = _joined(cwd, string_at(change, "move_path") or path)
+    if change.get("type") == "add":
+        return "Write", {"file_path": path, "content": string_at(change, "content")}
+    return _edit(path, string_at(change, "unified_diff"), is_new=False)
+
+
+def _edit(path: str, diff: str, is_new: bool) -> _Restated:
+    lines = diff.split("\n")
+    old, new = ("\n".join(line[1:] for line in lines if line.startswith(signs)) for signs in (("-", " "), ("+", " ")))
+    if is_new:
+        return "Write", {"file_path": path, "content": new}
+    return "Edit", {"file_path": path, "old_string": old, "new_string": new}
+
+
+def _joined(cwd: str, path: str) -> str:
+    """Return a path or a `file:` address as an absolute path. The transcript may come from another system."""
+    if path.startswith("file://"):
+        path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(path.removeprefix("file://")))
+    if path and not re.match(r"[/\\]|[A-Za-z]:", path):
+        path = posixpath.normpath(posixpath.join(cwd, path))
+    return one_line(path, 1000) or cwd
+
+
+def _call_steps(restated: list[_Restated], line: Step) -> Iterator[Step]:
+    for number, (tool, arguments) in enumerate(restated):
+        id_ = f"{line.id}-{number}" if number else line.id
+        yield from call_steps(replace(line, kind=StepKind.CALL, id=id_, tool=tool), arguments)
+
+
+def _result_steps(result: Step, output: str, code: int, answers: dict[str, str]) -> Iterator[Step]:
+    content = f"Exit code {code}\n{output}" if code else output
+    block = {"tool_use_id": result.id, "content": content, "is_error": bool(code)}
+    return result_steps(block, {"answers": answers}, result)
+
+
+def _parts_of(output: object) -> tuple[str, str, int | None]:
+    """Return the lines that Codex put above a result, the result itself, and its exit code if it has one."""
+    if isinstance(output, dict):
+        code = object_at(output, "metadata").get("exit_code")
+        return "", string_at(output, "output"), code if isinstance(code, int) else None
+    text = "\n".join(string_at(block, "text") for block in blocks_in(output))
+    header, found, rest = text.partition("\nOutput:")
+    if not found or "Wall time" not in header:
+        return "", text, None
+    stated = _EXIT_CODE.search(header)
+    return header, rest.removeprefix("\n"), int(stated[1]) if stated else None
+
+
+def _answers(arguments: Entry, output: object) -> dict[str, str]:
+    """Return what the person answered, by the question."""
+    by_id = object_at(output, "answers") if isinstance(output, dict) else {}
+    answers = {}
+    for question in blocks_in(arguments.get("questions")):
+        chosen = object_at(by_id, string_at(question, "id")).get("answers")
+        if chosen and isinstance(chosen, list):
+            answers[string_at(question, "question")] = ", ".join(map(str, chosen))
+    return answers
