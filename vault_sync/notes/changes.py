@@ -81,6 +81,14 @@ class ChangeLog(database.Database):
         newest = "SELECT id FROM changes WHERE author = ? AND NOT undone AND id IN (SELECT change FROM files)"
         return self._where(f"id IN ({newest} ORDER BY id DESC LIMIT ?)", Author.CLAUDE, count)
 
+    def undoable_ids(self) -> list[int]:
+        """The ids of Claude's and the person's changes that are not undone, the latest first."""
+        sql = "SELECT id FROM changes WHERE author != ? AND NOT undone AND id IN (SELECT change FROM files)"
+        return [id_ for (id_,) in self.run(f"{sql} ORDER BY id DESC", Author.SERVICE)]
+
+    def find(self, id_: int) -> Change | None:
+        return next(iter(self._where("id = ?", id_)), None)
+
     def mark_undone(self, change: Change) -> None:
         self.run("UPDATE changes SET undone = 1 WHERE id = ?", change.id)
 

@@ -1,4 +1,4 @@
-"""Taking back Claude's last change, and keeping what the person has written since."""
+"""Taking back a change, and keeping what the person has written since."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,28 +6,42 @@ from dataclasses import replace
 from vault_sync.errors import InputError, naming_note
 from vault_sync.journal import EventKind, Journal
 from vault_sync.notes import swap
-from vault_sync.notes.changes import Author, FileChange
+from vault_sync.notes.changes import Author, Change, FileChange
 from vault_sync.notes.writer import NoteWriter, OpenChange
 from vault_sync.operations.backup import Undone
+
+UNDO_PREFIX = "Undo: "
 
 
 def undo_last(writer: NoteWriter, journal: Journal) -> Undone:
     """Undo the latest of Claude's changes that is not undone yet. The index must be current, to know of moves."""
-    remarks: list[str] = []
     with swap.WRITING:
         latest = writer.log.last_by_claude()
         if not latest:
             raise InputError(
                 "Claude has made no change on this machine that is left to undo. See `vault-sync history`."
             )
-        with writer.change(Author.PERSON, f"Undo: {latest[0].message}") as change:
-            for file in reversed(latest[0].files):
-                if file.after is not None and not (change.vault / file.path).exists():
-                    file = replace(file, path=_moved_to(journal, file.path, latest[0].time))
-                remarks += _undo_file(change, file)
-            writer.log.mark_undone(latest[0])
+        return _undo(writer, journal, latest[0])
+
+
+def undo_change(writer: NoteWriter, journal: Journal, id_: int) -> Undone:
+    """Undo the change with this id, and keep those made since. The index must be current, to know of moves."""
+    with swap.WRITING:
+        if id_ not in writer.log.undoable_ids() or not (change := writer.log.find(id_)):
+            raise InputError("That change is undone already, or too old to undo. See `vault-sync history`.")
+        return _undo(writer, journal, change)
+
+
+def _undo(writer: NoteWriter, journal: Journal, old: Change) -> Undone:
+    remarks: list[str] = []
+    with writer.change(Author.PERSON, f"{UNDO_PREFIX}{old.message}") as change:
+        for file in reversed(old.files):
+            if file.after is not None and not (change.vault / file.path).exists():
+                file = replace(file, path=_moved_to(journal, file.path, old.time))
+            remarks += _undo_file(change, file)
+        writer.log.mark_undone(old)
     journal.record_all((EventKind.NOTE_UNDONE, path, {}) for path in change.paths)
-    return Undone(latest[0].message, tuple(change.paths), tuple(remarks))
+    return Undone(old.message, tuple(change.paths), tuple(remarks))
 
 
 def _undo_file(change: OpenChange, file: FileChange) -> Iterator[str]:

@@ -165,6 +165,12 @@ def persons_text(text: str, without_keys: Container[str] = ()) -> str:
     return "\n".join(kept) + "\n"
 
 
+def keyed_lines(text: str) -> list[tuple[str, str]]:
+    """Returns each line of the page but our record, after its key. A line that was not derived has the key ""."""
+    lines, record = _without_record(text)
+    return [(record.key_of(marked) if (marked := read_marked_line(line)) else "", line) for line in lines]
+
+
 def _with_line_changed(text: str, key: str, change: Callable[[str, MarkedLine], str]) -> str:
     lines, record = text.split("\n"), _without_record(text)[1]
     for number, line in enumerate(lines):
