@@ -119,14 +119,15 @@ def test_the_newer_forms_are_read_and_a_message_in_both_forms_counts_once(start,
 def test_a_scripted_review_is_prose_and_joins_the_project_of_its_remote(start, rollout, api, tmp_path):
     memory = start()
     Talk(api, memory).exchange("We decided on the zebra plan.").end()
-    finding = {"title": "Close the file", "body": "It leaks a handle on each call."}
-    git = {"repository_url": "https://me:hunter2@git.example.invalid/acme/api.git"}
+    finding = {"title": "[P2] Close the file", "body": "It leaks a handle on each call."}
+    git = {"branch": "fix/leak", "repository_url": "https://me:hunter2@git.example.invalid/acme/api.git"}
     review = rollout(tmp_path / "gone", source={"subagent": "review"}, git=git)
     review.exchange("Review the changes. We decided to check all of them against the main branch first.")
     review.item("AgentMessage", text=json.dumps({"findings": [finding], "overall_explanation": "One leak is left."}))
     note = read_session_note(text := review.note(memory))
+    assert note.title == "Review of fix/leak"
     assert note.is_scripted and not note.decisions and "projects/api/api" in text
-    assert "**Close the file.** It leaks" in text and "overall_" not in text and "hunter2" not in text
+    assert "**Close the file (P2).** It leaks" in text and "overall_" not in text and "hunter2" not in text
 
 
 def test_a_fork_has_only_what_is_new_and_what_was_taken_back_or_forgotten_stays_out(start, rollout):
@@ -159,6 +160,21 @@ def test_secrets_private_text_and_excluded_projects_are_not_stored(start, rollou
     stored = talk.note(memory) + repr(memory.app.memory.store.steps(talk.id))
     assert "are refused" in stored and not any(word in stored for word in ("9x7Q", token, "payroll", "salaries"))
     assert not rollout(web).exchange("We decided on the zebra plan.").note(memory)
+
+
+def test_remarks_along_the_way_decide_nothing_and_tasks_that_were_worked_through_are_not_open(start, rollout):
+    talk, memory = rollout().exchange("Mend the cart's totals."), start()
+    remark = "I decided to read the whole cart module instead of the diff, because the diff lacks the callers."
+    talk.line("event_msg", type="agent_message", phase="commentary", message=remark)
+    talk.call("update_plan", "Plan updated", plan=[{"step": "Change the cart", "status": "in_progress"}])
+    talk.patch(PATCH)
+    talk.shell("npm test", output="Error: no certificate store\n3 passing")
+    assert [thread.text for thread in read_session_note(talk.note(memory)).threads] == ["Change the cart"]
+    talk.line("event_msg", type="agent_message", message="See `[a.py](/x/a.py)` and `rows[0](a.b)`.")
+    talk.line("event_msg", type="task_complete")
+    note = read_session_note(text := talk.note(memory))
+    assert not note.threads and not note.decisions and remark in text and "See `a.py` and `rows[0](a.b)`." in text
+    assert [command.text for command in note.commands] == ["npm test"]
 
 
 def test_a_failure_and_its_cure_become_a_lesson(start, rollout):

@@ -16,6 +16,7 @@ from vault_sync.memory.sessions.codex_text import as_prose, typed_in
 from vault_sync.memory.sessions.codex_tools import ToolCalls
 from vault_sync.memory.sessions.entries import blocks_in, object_at, string_at
 from vault_sync.memory.sessions.steps import (
+    NARRATION,
     PLAN_CHARACTERS,
     PROMPT_CHARACTERS,
     REPLY_CHARACTERS,
@@ -100,6 +101,12 @@ class _Reader:
         match kind:
             case "session_meta":
                 self._note_session(body)
+                if object_at(body, "source").get("subagent") == "review" and self._line.branch:
+                    # Every review is asked for in the same words, which would give them all one title.
+                    title = f"Review of {self._line.branch}"
+                    yield replace(self._line, kind=StepKind.TITLE, text=title)
+            case "task_complete" | "turn_complete" if self._calls.has_stale_tasks:
+                yield self._step(StepKind.TODOS, "")
             case "turn_context":
                 self._line = replace(line, cwd=one_line(string_at(body, "cwd"), 1000) or line.cwd)
             case "task_started" | "turn_started":
@@ -145,7 +152,9 @@ class _Reader:
         if _MESSAGES[kind] is StepKind.PROMPT:
             yield from self._of_prompt(typed_in(text))
         elif reply := kept(as_prose(text), REPLY_CHARACTERS):
-            yield replace(self._step(StepKind.REPLY, reply), parent=self._prompts[-1] if self._prompts else "")
+            detail = NARRATION if body.get("phase") == "commentary" else ""
+            parent = self._prompts[-1] if self._prompts else ""
+            yield replace(self._step(StepKind.REPLY, reply), detail=detail, parent=parent)
 
     def _of_prompt(self, text: str) -> Iterator[Step]:
         if not text:

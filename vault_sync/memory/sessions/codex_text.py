@@ -11,7 +11,8 @@ _BY_THE_CLIENT = re.compile(r"<(?:environment_context|user_instructions|turn_abo
 # A line such as `::git-commit{cwd="/code"}` tells the desktop app to show something.
 _DIRECTIVE = re.compile(r"^::([a-z-]+)\{(.*)\}[ \t]*$", re.MULTILINE)
 _ATTRIBUTE = re.compile(r'\b(title|body)="((?:[^"\\]|\\.)*+)"')
-_FILE_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\((?!\w+://|#)[^()\n]{1,500}\)")
+_FILE_LINK = re.compile(r"(?<![\w\]])(`?)\[([^\[\]\n]{1,200})\]\((?!\w+://|#)(?=[^()\n]{0,500}[./])[^()\n]{1,500}\)\1")
+_CODE = re.compile(r"(```.*?(?:```|\Z))", re.DOTALL)
 
 
 def typed_in(message: str) -> str:
@@ -28,7 +29,8 @@ def as_prose(message: str) -> str:
     if "overall_explanation" in review:
         findings = [_finding(each) for each in blocks_in(review.get("findings"))]
         return "\n".join([string_at(review, "overall_explanation"), "", *findings])
-    message = message.partition("<oai-mem-citation>")[0]
+    # The rules that find decisions and threads expect the plain apostrophe.
+    message = message.partition("<oai-mem-citation>")[0].replace("’", "'")
     return _with_plain_file_names(_DIRECTIVE.sub(_shown, without_injected(message)))
 
 
@@ -39,9 +41,12 @@ def _shown(directive: re.Match[str]) -> str:
 
 
 def _finding(finding: dict[str, Any]) -> str:
-    return f"- **{string_at(finding, 'title')}.** {string_at(finding, 'body')}"
+    title = re.sub(r"^\[(P\d)\] (.*)", r"\2 (\1)", string_at(finding, "title"))  # Its priority reads better last.
+    return f"- **{title}.** {string_at(finding, 'body')}"
 
 
 def _with_plain_file_names(text: str) -> str:
     """Codex writes each file that is mentioned as a link, which in a vault would lead nowhere."""
-    return _FILE_LINK.sub(lambda link: f"`{link[1].strip('`')}`", text)
+    pieces = _CODE.split(text)
+    pieces[::2] = [_FILE_LINK.sub(lambda link: f"`{link[2].strip('`')}`", prose) for prose in pieces[::2]]
+    return "".join(pieces)

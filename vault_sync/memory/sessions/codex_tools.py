@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
+from vault_hook.triggers import EDIT_TOOLS
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions.claude_code_tools import call_steps, result_steps
 from vault_sync.memory.sessions.clients import Entry
@@ -43,6 +44,9 @@ class ToolCalls:
         self._waiting: dict[str, _Call] = {}
         self._running: dict[str, _Call] = {}  # commands that outlived their call, by Codex's number for the process
         self._seen: set[str] = set()
+        self._has_tasks = False
+        # Codex often lists its tasks, does them, and never ticks them off. Then the list says nothing of what is left.
+        self.has_stale_tasks = False
 
     def steps_of(self, kind: str, body: Entry, line: Step) -> Iterator[Step]:
         id_ = one_line(string_at(body, "call_id", "id"), 100)
@@ -66,8 +70,16 @@ class ToolCalls:
         line = replace(line, cwd=_joined(line.cwd, string_at(arguments, "workdir")))
         steps = list(_call_steps(_restated(name, arguments, line.cwd), line))
         calls = [step for step in steps if step.kind in (StepKind.CALL, StepKind.TODOS)]
+        self._note_tasks(calls)
         self._waiting[line.id] = _Call(calls, arguments, name in (*_SHELLS, "apply_patch"))
         yield from steps
+
+    def _note_tasks(self, steps: list[Step]) -> None:
+        for step in steps:
+            if step.kind == StepKind.TODOS:
+                self._has_tasks, self.has_stale_tasks = bool(step.text), False
+            elif step.tool in EDIT_TOOLS:
+                self.has_stale_tasks = self._has_tasks
 
     def _of_result(self, call: _Call, output: object, line: Step) -> Iterator[Step]:
         header, text, code = _parts_of(output)
@@ -91,6 +103,7 @@ class ToolCalls:
         changes = object_at(body, "changes")
         restated = [_changed(path, object_at(changes, path), line.cwd) for path in changes]
         steps = list(_call_steps(restated or _restated("shell", body, line.cwd), line))
+        self._note_tasks(steps)
         yield from steps
         has_failed = body.get("status") == "failed" or body.get("success") is False
         code = body["exit_code"] if isinstance(body.get("exit_code"), int) else int(has_failed)

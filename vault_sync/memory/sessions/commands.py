@@ -6,11 +6,12 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from vault_hook.failures import hid_failure
 from vault_hook.shell import simple_commands, unwrapped
 from vault_hook.triggers import SHELL_TOOLS
 from vault_sync.memory.sessions.commits import in_repository
 from vault_sync.memory.sessions.findings import Command, Purpose
-from vault_sync.memory.sessions.steps import Step, StepKind
+from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
 
 _MOST_OF_A_PURPOSE, _LONGEST = 5, 120
 # Programs that only start something else, which is what tells the purpose.
@@ -36,11 +37,14 @@ _INTERPRETERS = re.compile(r"(?:ba|z)?sh|python[\d.]*|node|bun")
 
 def commands_of(steps: Sequence[Step], root: str) -> list[Command]:
     """Return the commands that succeeded, for each purpose the most used first."""
-    worked = {step.id for step in steps if step.kind == StepKind.SUCCESS}
+    ended = succeeded(steps)
     calls = Counter(
         (step.text, step.cwd)
         for step in steps
-        if step.kind == StepKind.CALL and step.tool in SHELL_TOOLS and step.id in worked
+        if step.kind == StepKind.CALL
+        and step.tool in SHELL_TOOLS
+        and step.id in ended
+        and _worked(step, ended[step.id])
     )
     runs: Counter[tuple[Purpose, str]] = Counter()
     for (line, cwd), count in calls.items():
@@ -52,6 +56,11 @@ def commands_of(steps: Sequence[Step], root: str) -> list[Command]:
         for purpose in Purpose
         for command in [each for each in ranked if each.purpose == purpose][:_MOST_OF_A_PURPOSE]
     ]
+
+
+def _worked(call: Step, outcome: Step) -> bool:
+    """Whether a call that exited with 0 really succeeded. A passing run may print errors too."""
+    return outcome.kind == StepKind.SUCCESS or not hid_failure(call.text, outcome.text)
 
 
 def _project_commands(line: str, cwd: str, root: str) -> Iterator[tuple[Purpose, str]]:

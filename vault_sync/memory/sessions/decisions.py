@@ -11,7 +11,7 @@ from vault_sync.memory.sessions import choices
 from vault_sync.memory.sessions.candidates import STATED, Candidate, aim_of, cue_score, in_commit, in_prompt, in_prose
 from vault_sync.memory.sessions.findings import FINDING_BYTES, Finding, Place, Speaker, source_of
 from vault_sync.memory.sessions.prose import overlap, passages_in, shortened, words_of
-from vault_sync.memory.sessions.steps import Step, StepKind
+from vault_sync.memory.sessions.steps import NARRATION, Step, StepKind
 from vault_sync.memory.sessions.turns import Turn
 
 _ENOUGH = 3.0  # the least score of a decision
@@ -84,7 +84,7 @@ def _sources(turns: Sequence[Turn], approved: set[str]) -> Iterator[tuple[Step, 
                 case StepKind.DOCUMENT:
                     listed = [each for each in in_prose(passages_in(step.text), 0) if each.score >= STATED]
                     yield step, Speaker.CLAUDE, Place.DOCUMENT, [replace(each, score=_ENOUGH + 2) for each in listed]
-                case StepKind.REPLY:
+                case StepKind.REPLY if step.detail != NARRATION:
                     last_reply = step.text
                     # What Claude says in a turn that changes nothing is an explanation or a proposal.
                     weight = (1.5 if step is turn.wrap_up else 0.75) if turn.changes_code else 0.0

@@ -11,6 +11,7 @@ from vault_sync.redaction import PRIVATE, redact, without_private
 
 PROMPT_CHARACTERS, REPLY_CHARACTERS, PLAN_CHARACTERS = 3000, 8000, 20_000
 PASTED_CHARACTERS = 700  # A longer prompt is mostly something pasted in: a log, or another tool's review.
+NARRATION = "narration"
 START = "start"  # the parent of a conversation's first line
 
 
@@ -21,7 +22,7 @@ class StepKind(StrEnum):
     QUEUED = "queued"  # a prompt that was typed while Claude was busy
     COMMAND = "command"  # a slash command without arguments
     RELAYED = "relayed"  # a message from another agent or a scheduler, which arrives in the person's role
-    REPLY = "reply"
+    REPLY = "reply"  # detail: NARRATION if the client marks it as a remark made along the way
     CALL = "call"  # detail: what an edit changed
     SUCCESS = "success"  # detail: what the call made, as a commit's hash, a pull request's address or a task's number
     DOUBT = "doubt"  # the call exited with 0, but its output reads like a failure
