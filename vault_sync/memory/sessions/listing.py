@@ -63,15 +63,16 @@ def _changed(outline: Outline, path: str) -> bool:
 
 def _entry(path: str, outline: Outline) -> SessionEntry:
     threads = tuple(find_part(outline.parts, THREADS).items())
-    result = _result(find_part(outline.parts, SUMMARY).shown)
+    result = _result(find_part(outline.parts, SUMMARY).shown, outline.title)
     return SessionEntry(outline.session, path, outline.title, outline.date, outline.project, threads, result)
 
 
-def _result(summary: str) -> str:
-    """Return the first sentences of what a summary says came of the session."""
+def _result(summary: str, title: str) -> str:
+    """Return the first sentences of what a summary says came of the session, beyond its title."""
     outcome = _OUTCOME.search(summary)
+    sentences = sentences_in(" ".join((outcome[1] if outcome else _REQUEST.sub("", summary)).split()))
     result = ""
-    for sentence in sentences_in(" ".join((outcome[1] if outcome else _REQUEST.sub("", summary)).split())):
+    for sentence in [each for each in sentences if each.rstrip(".") != title] or sentences:
         if result and len(f"{result} {sentence}".encode()) > _RESULT_BYTES:
             break
         result = f"{result} {sentence}".strip()
