@@ -29,6 +29,7 @@ from vault_sync.settings import Settings
 from vault_sync.vault.note import name_of
 
 SETS = ("help-en", "locomo", "xquad-ru", "xquad-zh")
+LARGE_SETS = ("longmemeval-tune", "longmemeval-test")  # 63,000 chunks each
 BUDGETS = (100, 200, 350, 500, 1000, 2000)
 SMALL_VAULTS = (3, 10)
 _RECALL_TOKENS = 200
@@ -58,7 +59,7 @@ def ablations() -> dict[str, AbstractContextManager[object]]:
         "meaning": without("chunk_meaning", "note_meaning", "meaning_for_want_of_words"),
         "the note's closest chunk": without("note_meaning"),
         "more meaning when words match badly": without("meaning_for_want_of_words"),
-        "less meaning in other languages": patch("vault_sync.index.vectors._trust_of_english_model", lambda query: 1),
+        "less meaning in other languages": patch("vault_sync.index.vectors.trust_of_english_model", lambda query: 1),
         "surer words without meaning": patch("vault_sync.search.ranking.SURER_WITHOUT_MEANING", 0),
         "the chunk's words": without("chunk_words", "covered"),
         "the note's words": without("note_words"),
@@ -68,6 +69,9 @@ def ablations() -> dict[str, AbstractContextManager[object]]:
         "the piece before it": without("words_before", "question_before"),
         "neighbouring chunks": without("neighbour_words"),
         "a time, for “when?”": without("tells_when"),
+        "a number, for “how many?”": without("tells_amount"),
+        "lists, lead-ins and questions": without("is_list", "leads_in", "asks"),
+        "the asker's own account": without("own_account", "own_account_with_time", "own_account_early"),
         "dates in the question": without("in_period"),
         "sizes, and properties": without("share_of_chunk", "chunk_size", "note_size", "is_properties"),
         "the starts of words": without_word_starts(),
@@ -81,7 +85,7 @@ def print_table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def cells(scores: Scores) -> list[str]:
-    shares = (scores.recall5, scores.mrr, scores.f1, scores.evidence or 0)
+    shares = (scores.any5, scores.recall5, scores.mrr, scores.f1, scores.evidence or 0, scores.evidence5 or 0)
     return [*(f"{share:.3f}" for share in shares), f"{scores.tokens:,.0f}"]
 
 
@@ -93,7 +97,7 @@ def show_scores(subjects: Mapping[str, Subject]) -> None:
         rows += [["", f"half {half + 1}", *cells(score(trial.ask, questions[half::2]))] for half in (0, 1)]
         rows.append(["", "no model", *cells(score(replace(trial, vectors=None).ask, questions))])
         rows.append(["", "grep and read", *cells(score(grep_and_read(subject.vault, trial.paths), questions))])
-    print_table(["set", "system", "recall@5", "MRR", "F1", "evidence", "tokens"], rows)
+    print_table(["set", "system", "any5", "recall@5", "MRR", "F1", "evidence", "with limit 5", "tokens"], rows)
 
 
 def show_ablations(subjects: Mapping[str, Subject]) -> None:
@@ -176,6 +180,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help=f"a folder with offtopic.txt, and in sets/ {', '.join(SETS)}")
     parser.add_argument("--ablate", action="store_true", help="also leave out each part of the ranking in turn")
+    parser.add_argument("--large", nargs="+", choices=LARGE_SETS, default=[], help="also score these, which is slow")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw evidence against tokens")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="work here, and leave the vectors for a later run")
     options = parser.parse_args()
@@ -183,7 +188,7 @@ def main() -> None:
         scratch = Path(options.keep or cleanup.enter_context(tempfile.TemporaryDirectory())).resolve()
         os.environ["VAULT_SYNC_HOME"] = str(scratch / "home")
         subjects = {}
-        for name in SETS:
+        for name in (*SETS, *options.large):
             folder = options.data.resolve() / "sets" / name
             trial = cleanup.enter_context(open_trial(folder / "vault", scratch / name, Settings()))
             subjects[name] = Subject(folder / "vault", trial, read_questions(folder / FILE_NAME))
@@ -194,7 +199,7 @@ def main() -> None:
             cleanup.enter_context(patch.object(embedder, "embed_query", cache(embedder.embed_query)))
         show_scores(subjects)
         if options.chart:
-            draw_chart(subjects, options.chart)
+            draw_chart({name: subjects[name] for name in SETS}, options.chart)
         if options.ablate:
             show_ablations(subjects)
 

@@ -24,10 +24,11 @@ from benchmark_vault import MODEL, fill_vectors, write_notes
 from markdown_it import MarkdownIt
 from tokenizers import Tokenizer
 
-from vault_sync.evaluation.questions import FILE_NAME, read_questions
+from vault_sync.evaluation.questions import FILE_NAME, Question, read_questions
 from vault_sync.evaluation.scores import p95
 from vault_sync.index.catalog import Catalog, split_headings
 from vault_sync.index.entries import embedding_text
+from vault_sync.index.vectors import cache_file
 from vault_sync.models import hub
 from vault_sync.models.spec import PRESETS
 
@@ -84,12 +85,12 @@ def first_run(bench: Bench) -> Iterator[Figures]:
     for vault in (bench.small, bench.til, bench.large):
         texts = [file.read_text("utf-8") for file in vault.folder.rglob("*.md")]
         vault.forget("none")
-        floor = sum(seconds(partial(blocks.parse, text)) for text in texts)
+        parsing = sum(seconds(partial(blocks.parse, text)) for text in texts)
         ours = seconds(partial(vault.run, "index", "--keywords-only"))
-        floor = (floor + sum(seconds(partial(blocks.parse, text)) for text in texts)) / 2  # The machine's speed drifts.
+        parsing = (parsing + sum(seconds(partial(blocks.parse, text)) for text in texts)) / 2  # The speed drifts.
         status, size = vault.status(), sum(len(text.encode()) for text in texts) / 1e6
         vault.stop()
-        yield {"notes": status["notes"], "chunks": status["chunks"], "MB": size, "s": ours, "block_parse_s": floor}
+        yield {"notes": status["notes"], "chunks": status["chunks"], "MB": size, "s": ours, "block_parse_s": parsing}
 
 
 def embedding(bench: Bench) -> Iterator[Figures]:
@@ -160,11 +161,46 @@ def latency(bench: Bench) -> Iterator[Figures]:
                 vault.stop()
             figures = {f"{system}_p95_ms": p95(values) for system, values in times.items()}
             if not arguments:
-                floor = figures["empty_p95_ms"] + figures["embed_p95_ms"]
+                floor_ms = figures["empty_p95_ms"] + figures["embed_p95_ms"]
                 chart |= dict(zip(chunks, (figures["small_p95_ms"], figures["this_p95_ms"]), strict=True))
             yield {"case": name, "chunks": chunks[1], **figures, "this_p50_ms": median(times["this"])}
     if bench.options.chart:
-        draw_latency(bench.options.chart, chart, floor)
+        draw_latency(bench.options.chart, chart, floor_ms)
+
+
+def floor(bench: Bench) -> Iterator[Figures]:
+    """Times warm searches of help-en, and of one project among 60,000 chunks, each beside its floor.
+
+    It needs no other step before it. The long questions of the second case are LongMemEval's own.
+    """
+    talks = bench.options.data / "sets" / "longmemeval-tune"
+    bench.small.run("index")
+    bench.small.stop()
+    large = Vault.copy_of(talks / "vault", bench.small.folder.with_name("talks"))
+    if not cache_file(large.vault_paths, MODEL).exists():
+        large.forget("none")
+        large.run("index", "--keywords-only")
+        fill_vectors(large, bench.small)
+    cases = {bench.small: [Question(query, frozenset()) for query in bench.queries]}
+    cases[large] = read_questions(talks / FILE_NAME)
+    embed = bare_runtime()
+    with closing(empty_server()) as empty:
+        for vault, questions in cases.items():
+            times: dict[str, list[float]] = defaultdict(list)
+            for _ in range(ROUNDS):  # A new service for each, so that no question has been seen.
+                vault.run("index")
+                _wait_until_idle(psutil.Process(vault.status()["pid"]))
+                with closing(_warm(vault)) as server:
+                    for first in range(0, len(questions), _TURN):
+                        turn = questions[first : first + _TURN]
+                        times["empty"] += [seconds(partial(empty.retrieve, each.query)) for each in turn]
+                        times["embed"] += [seconds(partial(embed, each.query)) for each in turn]
+                        times["ours"] += [seconds(partial(server.retrieve, q.query, project=q.project)) for q in turn]
+                chunks = vault.status()["chunks"]
+                vault.stop()
+            figures = {f"{system}_p95_ms": 1000 * p95(values) for system, values in times.items()}
+            ratio = p95(times["ours"]) / (p95(times["empty"]) + p95(times["embed"]))
+            yield {"chunks": chunks, **figures, "ours_p50_ms": 1000 * median(times["ours"]), "ratio": ratio}
 
 
 def peer(bench: Bench) -> Iterator[Figures]:
@@ -210,10 +246,10 @@ def start(bench: Bench) -> Iterator[Figures]:
 
 def command(bench: Bench) -> Iterator[Figures]:
     bench.small.run("search", "warm up")
-    floor = partial(quietly, [sys.executable, "-c", "import json, socket, sqlite3"])
-    pairs = [(seconds(floor), seconds(partial(bench.small.run, "search", "--", q))) for q in bench.queries[:30]]
+    bare = partial(quietly, [sys.executable, "-c", "import json, socket, sqlite3"])
+    pairs = [(seconds(bare), seconds(partial(bench.small.run, "search", "--", q))) for q in bench.queries[:30]]
     bench.small.stop()
-    yield {"ms": 1000 * median(ours for _, ours in pairs), "floor_ms": 1000 * median(floor for floor, _ in pairs)}
+    yield {"ms": 1000 * median(ours for _, ours in pairs), "floor_ms": 1000 * median(least for least, _ in pairs)}
 
 
 def saves(bench: Bench) -> Iterator[Figures]:
@@ -265,18 +301,21 @@ def _rounded(figures: Mapping[str, object]) -> Figures:
     return {name: round(value, 3) if isinstance(value, float) else value for name, value in figures.items()}
 
 
-STEPS = (first_run, embedding, while_embedding, vectors, latency, peer, start, command, saves, footprint)
+STEPS = (first_run, embedding, while_embedding, vectors, latency, floor, peer, start, command, saves, footprint)
 
 
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with sets/help-en, sets/locomo and vaults/til")
+    parser.add_argument("data", type=Path, help="a folder with sets/ and vaults/til")
     parser.add_argument("--qmd", metavar="COMMAND", help="also time qmd; QMD_EMBED_MODEL must name a GGUF file")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw latency against size")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="work here, and leave the indexes for a later run")
-    parser.add_argument("--only", nargs="+", choices=[step.__name__ for step in STEPS], help="after a run with --keep")
+    parser.add_argument(
+        "--only", nargs="+", choices=[step.__name__ for step in STEPS], help="most need a run with --keep"
+    )
     options = parser.parse_args(arguments)
     sources = [options.data / folder for folder in ("sets/help-en/vault", "vaults/til", "sets/locomo/vault")]
+    needs_built = not options.only or not {"embedding", "while_embedding", "floor"}.issuperset(options.only)
     with ExitStack() as cleanup:
         scratch = Path(options.keep or cleanup.enter_context(tempfile.TemporaryDirectory())).resolve()
         os.environ["VAULT_SYNC_HOME"] = str(scratch / "home")
@@ -285,7 +324,7 @@ def main(arguments: Sequence[str]) -> None:
             [question.query for question in read_questions(options.data / "sets/help-en" / FILE_NAME)],
             Vault.copy_of(sources[0], scratch / "help-en"),
             Vault.copy_of(sources[1], scratch / "til"),
-            {notes: write_notes(sources, scratch / str(notes), notes) for notes in SIZES},
+            {notes: write_notes(sources, scratch / str(notes), notes) for notes in (SIZES if needs_built else ())},
         )
         for vault in (bench.small, bench.til, *bench.built.values()):
             cleanup.callback(vault.stop)

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import eventually, processes_in
 from vault_sync.errors import ModelError
+from vault_sync.models.choice import measure_speed
 from vault_sync.models.llama_server import LlamaServer, embedding_options
 from vault_sync.models.loading import load_model
 from vault_sync.models.spec import PRESETS, Usage, parse_model
@@ -101,3 +102,19 @@ def test_a_file_that_is_no_model_is_explained(llama_server, tmp_path):
     (tmp_path / "x.gguf").write_text("not a model")
     with pytest.raises(ModelError, match=r"ended at start: .*llama-server\.log"):
         load_model(parse_model(str(tmp_path / "x.gguf")), Settings(llama_server=llama_server), tmp_path)
+
+
+def test_a_text_gets_the_same_vector_alone_and_beside_others(tmp_path):
+    built_in = load_model(PRESETS["built-in"], Settings(), tmp_path)
+    texts = [TEXTS[0] * 9, TEXTS[1], NOTES["bread.md"] * 4]
+    alone = np.concatenate([built_in.embed_documents([text]) for text in texts])
+    assert built_in.embed_documents(texts) == pytest.approx(alone, abs=1e-3)
+
+
+def test_a_trial_times_queries_and_batches(tmp_path, fake_llama):
+    embedder = load_model(parse_model(fake_llama.url), Settings(), tmp_path)
+    fake_llama.inputs.clear()
+    with closing(embedder.backend):
+        speed = measure_speed(embedder)
+    assert speed.query_seconds > 0 and speed.chunks_per_second > 0
+    assert len(set(fake_llama.inputs)) == len(fake_llama.inputs) == 6

@@ -1,8 +1,10 @@
+from unittest.mock import Mock
+
 import pytest
 
-from vault_sync.errors import InputError
+from vault_sync.errors import InputError, ModelError
 from vault_sync.models import llama_server
-from vault_sync.models.choice import rank_models
+from vault_sync.models.choice import Choice, Speed, choose_for_gpu, rank_models
 from vault_sync.models.llama_server import Gpu
 from vault_sync.models.spec import PRESETS, ModelSpec, parse_model, usage_by_name
 
@@ -41,18 +43,44 @@ def test_qwen_gets_last_token_pooling_and_an_instruction_on_queries_only(preset)
 
 
 @pytest.mark.parametrize(
-    ("has_llama", "free_mib", "is_english", "expected"),
+    ("has_llama", "on_gpu", "is_english", "expected"),
     [
-        (False, 0, False, ["built-in"]),
-        (True, 0, True, ["english", "built-in"]),
-        (True, 1000, False, ["multilingual", "built-in"]),
-        (True, 5000, True, ["qwen3-0.6b", "english", "built-in"]),
-        (True, 20_000, True, ["qwen3-4b", "qwen3-0.6b", "english", "built-in"]),
+        (False, None, False, ["built-in"]),
+        (True, None, True, ["english", "built-in"]),
+        (True, None, False, ["multilingual", "built-in"]),
+        (True, Choice("qwen3-4b", ""), True, ["qwen3-4b", "english", "built-in"]),
     ],
 )
-def test_the_choice_of_model(has_llama, free_mib, is_english, expected):
-    gpu = Gpu("A GPU", free_mib) if free_mib else None
-    assert [choice.model for choice in rank_models(has_llama, gpu, is_english)] == expected
+def test_the_choice_of_model(has_llama, on_gpu, is_english, expected):
+    assert [choice.model for choice in rank_models(has_llama, on_gpu, is_english)] == expected
+
+
+QUICK, FAIR, SLOW = Speed(0.01, 300), Speed(0.05, 40), Speed(0.3, 4)
+
+
+@pytest.mark.parametrize(
+    ("free_mib", "speeds", "expected"),
+    [
+        (1000, [], None),
+        (30_000, [SLOW], None),
+        (30_000, [ModelError("No download.")], None),
+        (30_000, [FAIR], "qwen3-0.6b"),
+        (3000, [QUICK], "qwen3-0.6b"),
+        (30_000, [QUICK, SLOW], "qwen3-0.6b"),
+        (30_000, [QUICK, FAIR], "qwen3-4b"),
+    ],
+)
+def test_a_gpu_gets_the_largest_model_that_proves_quick(free_mib, speeds, expected):
+    speed_of = Mock(side_effect=speeds)
+    choice = choose_for_gpu(Gpu("A GPU", free_mib), speed_of, lambda message: None)
+    assert (choice and choice.model) == expected
+    assert speed_of.call_count == len(speeds)
+
+
+def test_qwen_gets_a_small_micro_batch_and_bert_one_for_its_whole_input():
+    qwen = llama_server.embedding_options(usage_by_name(PRESETS["qwen3-0.6b"].file), 8)
+    assert " ".join(qwen) == "--embedding -c 6144 -b 512 -ub 512 -np 8 -ngl 999 --pooling last"
+    assert "-b 768 -ub 768" in " ".join(llama_server.embedding_options(usage_by_name("bert.gguf"), 1))
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,14 @@ from pathlib import Path
 from vault_sync import settings
 from vault_sync.backup.repositories import create_repository, find_repository
 from vault_sync.cli.index import wait_for_keywords
-from vault_sync.cli.models import adopt_model
+from vault_sync.cli.models import adopt_model, time_preset
 from vault_sync.cli.output import command_line, report, tell
 from vault_sync.encoding import decode
 from vault_sync.errors import GitError, ModelError, NoteError, VaultSyncError
 from vault_sync.index.languages import is_mostly_english
 from vault_sync.install.claude_version import outdated_claude
 from vault_sync.locations import VaultPaths, absolute
-from vault_sync.models.choice import Choice, rank_models
+from vault_sync.models.choice import Choice, choose_for_gpu, rank_models
 from vault_sync.models.llama_server import best_gpu, find_program
 from vault_sync.models.spec import parse_model
 from vault_sync.notes import edit
@@ -97,7 +97,9 @@ def _choose_model(vault_paths: VaultPaths) -> Choice:
         return Choice(settings.without_password(chosen.model), "`vault-sync models list` shows the others.")
     program = find_program(chosen.llama_server)
     is_english = is_mostly_english(_sample_texts(vault_paths.vault))
-    for choice in rank_models(bool(program), best_gpu(program) if program else None, is_english):
+    gpu = best_gpu(program) if program else None
+    on_gpu = choose_for_gpu(gpu, lambda name: time_preset(vault_paths, name), tell) if gpu else None
+    for choice in rank_models(bool(program), on_gpu, is_english):
         try:
             adopt_model(vault_paths, parse_model(choice.model))
             return choice

@@ -9,6 +9,7 @@ from vault_sync.cli.output import report, tell
 from vault_sync.errors import ModelError
 from vault_sync.locations import VaultPaths
 from vault_sync.models.chat import Chat, parse_chat_model
+from vault_sync.models.choice import Speed, measure_speed
 from vault_sync.models.llama_server import HOW_TO_INSTALL, find_program, require_program
 from vault_sync.models.loading import is_on_disk, load_model
 from vault_sync.models.spec import CHAT_PRESETS, NO_MODEL, PRESETS, ModelSpec, parse_model
@@ -67,6 +68,14 @@ def stop(options: Namespace) -> None:
             report(options, connection.call("shutdown_models", {}, 30))
     else:
         report(options, Outcome("No model was loaded.", {"stopped": False}))
+
+
+def time_preset(vault_paths: VaultPaths, name: str) -> Speed:
+    """Fetch a preset if need be, and time it on this machine."""
+    tell(f"Trying how quickly {name} runs here{'' if is_on_disk(PRESETS[name]) else ', after fetching it'}...")
+    embedder = load_model(PRESETS[name], settings.load(vault_paths.vault), vault_paths.state / "trial")
+    with closing(embedder.backend):
+        return measure_speed(embedder)
 
 
 def adopt_model(vault_paths: VaultPaths, spec: ModelSpec | None) -> str:

@@ -4,7 +4,6 @@ A posting is one 64-bit number: term, then the chunk's slot, then the count. Sor
 side by side, so a query is a few binary searches and array sums. An instance never changes: searches need no lock.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -157,35 +156,35 @@ class Postings:
         by_slot = _K1 * (1 - _CHUNK_B + _CHUNK_B * self.lengths * (self.chunk_count / words))
         return by_slot, _K1 * (1 - _NOTE_B + _NOTE_B * note_lengths * (notes / words))
 
-    def score(self, terms: Sequence[QueryTerm]) -> KeywordScores:
-        """Returns BM25 for each chunk and note. Words of mere grammar are scored only if the query has no others."""
+    def score(self, terms: Sequence[QueryTerm], only: Mask | None = None) -> KeywordScores:
+        """Returns BM25 for each chunk and note, or for those of `only`, which must be alive.
+
+        Words of mere grammar have most of the postings, so they are scored only if the query has no others.
+        """
         damping, note_damping = self._damping
-        chunks, notes = max(self.chunk_count, 1), max(int(np.count_nonzero(self.note_sizes)), 1)
+        chunks = max(self.chunk_count, 1)
         runs_of = self._runs([form for term in terms for form in (*term.forms, *term.loose)])
         terms = [_narrowed(term, runs_of) for term in terms]
         runs = [[run for form in term.forms for run in runs_of[form]] for term in terms]
-        weights = [t.weight * _rarity(min(sum(map(len, r)), chunks), chunks) for t, r in zip(terms, runs, strict=True)]
-        scored = [number for number, term in enumerate(terms) if not term.is_grammar] or range(len(terms))
-        by_slot, by_note = np.zeros(len(damping)), np.zeros(len(note_damping))
-        note_total = 0.0
-        for number in scored:
-            if not runs[number]:
-                note_total += terms[number].weight * _rarity(0, notes)
-                continue
-            slots, counts = self._occurrences(runs[number])
-            # A note's chunks lie side by side, so its count is the sum of a stretch.
-            note_ids = self.note_ids.take(slots)
-            firsts = _differs(note_ids).nonzero()[0]
-            note_ids, in_notes = note_ids.take(firsts), np.add.reduceat(counts, firsts)
-            weights[number] = terms[number].weight * _rarity(len(slots), chunks)
-            note_weight = terms[number].weight * _rarity(len(note_ids), notes)
-            note_total += note_weight
-            by_slot[slots] += weights[number] * counts / (counts + damping.take(slots))
-            by_note[note_ids] += note_weight * in_notes / (in_notes + note_damping.take(note_ids))
-        by_slot *= (_K1 + 1) / (sum(weights[number] for number in scored) or 1.0)
-        by_note *= (_K1 + 1) / (note_total or 1.0)
-        total = sum(weights)
-        return KeywordScores(by_slot, by_note, terms, [weight / total for weight in weights])
+        scored = [number for number, term in enumerate(terms) if not term.is_grammar] or list(range(len(terms)))
+        term_of, slots, counts = self._occurrences({number: runs[number] for number in scored}, only)
+        # A note's chunks lie side by side, so its count is the sum of a stretch.
+        note_ids = self.note_ids.take(slots)
+        firsts = (_differs(note_ids) | _differs(term_of)).nonzero()[0]
+        note_ids, term_of_notes, in_notes = note_ids.take(firsts), term_of.take(firsts), np.add.reduceat(counts, firsts)
+
+        given = np.array([term.weight for term in terms])
+        chunks_with = np.array([min(sum(map(len, of_term)), chunks) for of_term in runs], np.int64)
+        if only is None:
+            chunks_with[scored] = np.bincount(term_of, minlength=len(terms))[scored]
+        notes = np.count_nonzero(self.note_sizes if only is None else _differs(self.note_ids[only]))
+        weights = given * _rarity(chunks_with, chunks)
+        note_weights = given * _rarity(np.bincount(term_of_notes, minlength=len(terms)), max(int(notes), 1))
+        of_chunks = (weights * (_K1 + 1) / (weights[scored].sum() or 1)).take(term_of)
+        of_notes = (note_weights * (_K1 + 1) / (note_weights[scored].sum() or 1)).take(term_of_notes)
+        by_slot = _sums(slots, of_chunks * counts / (counts + damping.take(slots)), len(damping))
+        by_note = _sums(note_ids, of_notes * in_notes / (in_notes + note_damping.take(note_ids)), len(note_damping))
+        return KeywordScores(by_slot, by_note, terms, (weights / (weights.sum() or 1)).tolist())
 
     def _runs(self, forms: list[int]) -> dict[int, list[Packed]]:
         """The postings of each form that has any."""
@@ -200,14 +199,23 @@ class Postings:
                 runs.setdefault(forms[number], []).append(postings[start:end])
         return runs
 
-    def _occurrences(self, runs: list[Packed]) -> tuple[Ints, Floats]:
-        found = (runs[0] if len(runs) == 1 else np.concatenate(runs)).view(np.int64) & _LOW_BITS
-        if len(runs) > 1:
+    def _occurrences(self, runs: dict[int, list[Packed]], only: Mask | None) -> tuple[Ints, Ints, Floats]:
+        """Returns the term's number, the slot and the count of each posting, sorted by term and then by slot."""
+        parts = [run for of_term in runs.values() for run in of_term]
+        found = np.concatenate([self.settled[:0], *parts]).view(np.int64)
+        found &= _LOW_BITS
+        sizes = [sum(map(len, of_term)) for of_term in runs.values()]
+        found |= (np.array(list(runs), np.int64) << TERM_SHIFT).repeat(sizes)
+        if only is not None or self.chunk_count < len(self.alive):
+            found = found[(self.alive if only is None else only).take((found & _LOW_BITS) >> _COUNT_BITS)]
+        if any(len(of_term) > 1 for of_term in runs.values()):
             found.sort(kind="stable")
             found = found[_differs(found[::-1] >> _COUNT_BITS)[::-1]]  # Of several forms, a chunk's commonest counts.
-        if self.chunk_count < len(self.alive):
-            found = found[self.alive.take(found >> _COUNT_BITS)]
-        return found >> _COUNT_BITS, (found & _MAX_COUNT).astype(np.float64)
+        return found >> TERM_SHIFT, (found & _LOW_BITS) >> _COUNT_BITS, (found & _MAX_COUNT).astype(np.float64)
+
+
+def _sums(places: Ints, values: Floats, size: int) -> Floats:
+    return np.bincount(places, values, size).astype(np.float64, copy=False)
 
 
 def _differs(values: Ints | Packed) -> Mask:
@@ -247,7 +255,7 @@ def _merged(old: Packed, new: Packed) -> Packed:
     return np.insert(old, old.searchsorted(new), new) if len(old) else new
 
 
-def _rarity(found_in: int | np.integer, total: int) -> float:
-    """BM25's inverse document frequency. A word that is nowhere weighs as much as one that is in one place."""
-    count = max(int(found_in), 1)
-    return math.log(1 + (total - count + 0.5) / (count + 0.5))
+def _rarity(found_in: NDArray[np.intp], total: int) -> Floats:
+    """Returns BM25's inverse document frequency. A word that is nowhere weighs as much as one in a single place."""
+    counts = np.maximum(found_in, 1)
+    return np.asarray(np.log1p((total - counts + 0.5) / (counts + 0.5)))

@@ -59,7 +59,10 @@ class EdgeStore:
 
     def nearest(self, query: Vectors, limit: int, among: Sequence[int] | None = None) -> dict[int, float]:
         only = None if among is None else edge.Filter(must=[edge.HasIdCondition(set(among))])
-        request = edge.QueryRequest(limit, query=edge.Query.Nearest(query.tolist()), filter=only, with_payload=False)
+        # A walk of the graph meets few of the points that a narrow filter allows, so those are compared directly.
+        how = None if among is None else edge.SearchParams(exact=True)
+        nearest = edge.Query.Nearest(query.tolist())
+        request = edge.QueryRequest(limit, query=nearest, filter=only, params=how, with_payload=False)
         with self._using():
             return {int(point.id): point.score for point in self._shard.query(request)}
 

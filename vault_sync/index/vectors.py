@@ -2,57 +2,28 @@
 
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from vault_sync import database
 from vault_sync.errors import ModelError, StoreError, describe
 from vault_sync.faults import log_survived
-from vault_sync.index.catalog import IN_LIST, Catalog, split_headings
-from vault_sync.index.entries import embedding_text
-from vault_sync.index.languages import is_other_than_english, latin_share
+from vault_sync.index.catalog import Catalog
+from vault_sync.index.embedding_queue import EmbeddingQueue
+from vault_sync.index.meaning import Meaning, trust_of_english_model
 from vault_sync.index.postings import Postings
 from vault_sync.index.store import VectorStore, open_store
 from vault_sync.index.vector_cache import VectorCache
 from vault_sync.locations import VaultPaths, slug
 from vault_sync.models.backend import Vectors
-from vault_sync.models.calibration import Scale
 from vault_sync.models.embedder import Embedder
 from vault_sync.models.supervisor import Supervisor
 from vault_sync.settings import Settings
 
 _START_PATIENCE = 4.0  # how long a search waits for a model or a store that is starting
 _REFILL_BATCH = 128
-_WRITTEN_TOGETHER = 16
 _PRUNE_SECONDS = 600.0  # Pruning reads the whole cache, which is too much for every save.
-_ATTEMPTS_PER_CHUNK = 3
-_TRUST_IN_OTHER_SCRIPTS = 0.25  # To an English model, all Russian or all Chinese text looks much alike.
-_TRUST_IN_OTHER_LANGUAGES = 0.5
-
-
-@dataclass(frozen=True)
-class Meaning:
-    """A query's vector, and the means to compare chunks with it. Scores are about 0 for unrelated text, 1 at most."""
-
-    vector: Vectors
-    scale: Scale
-    trust: float
-    store: VectorStore
-    cache: VectorCache
-
-    def nearest(self, limit: int, among: Sequence[int] | None) -> dict[int, float]:
-        cosines = self.store.nearest(self.vector, limit, among)
-        return self._scaled(list(cosines), list(cosines.values()))
-
-    def scores(self, keys: Sequence[int]) -> dict[int, float]:
-        found, vectors = self.cache.matrix(keys)
-        return self._scaled(found, vectors @ self.vector) if found else {}
-
-    def _scaled(self, keys: list[int], cosines: Vectors | list[float]) -> dict[int, float]:
-        return {key: self.trust * value for key, value in zip(keys, self.scale.closeness(cosines), strict=True)}
 
 
 def cache_file(vault_paths: VaultPaths, model: str) -> Path:
@@ -71,6 +42,7 @@ class VectorIndex:
         self.model = model
         self.fault = ""
         self.paused = False
+        self.queue = EmbeddingQueue(catalog)
         self.embedded = 0  # texts that the model was given since the start
         self._vault_paths, self._settings, self._catalog, self._may_work = vault_paths, settings, catalog, may_work
         self._cache_file = cache_file(vault_paths, settings.model)
@@ -80,7 +52,6 @@ class VectorIndex:
         self._stored: set[int] = set()
         self._equal_to: Postings | None = None  # the chunks whose vectors the store is known to hold, and no others
         self._prune_at = 0.0
-        self._failures: Counter[int] = Counter()
         self._loaded_probes: Vectors | None = None
         self._distrusted: VectorStore | None = None
         self._searches: set[int] = set()
@@ -96,7 +67,7 @@ class VectorIndex:
 
     @property
     def skipped(self) -> int:
-        return sum(count >= _ATTEMPTS_PER_CHUNK for count in list(self._failures.values()))
+        return len(self.queue.given_up())
 
     def done(self) -> int:
         """How many chunks have a vector in Qdrant."""
@@ -107,7 +78,7 @@ class VectorIndex:
 
     @property
     def share_done(self) -> float:
-        """Roughly: to count as `done` does would take longer than a search."""
+        """About what share of the chunks have a vector. To count as `done` does would take longer than a search."""
         return 1.0 if self.is_current else min(len(self._stored) / max(self._catalog.postings.chunk_count, 1), 1.0)
 
     def notes_changed(self) -> None:
@@ -117,7 +88,7 @@ class VectorIndex:
     def resume(self) -> None:
         """Try again at once, whatever went wrong before."""
         self.paused, self.fault = False, ""
-        self._failures.clear()
+        self.queue.failures.clear()
         self._distrusted = self._store  # Ask it again what it holds: someone may have emptied it.
         self.model.retry_now()
         self.notes_changed()
@@ -129,7 +100,7 @@ class VectorIndex:
 
     @contextmanager
     def searching(self, query: str, patience: float = _START_PATIENCE) -> Iterator[Meaning]:
-        """Embedding gives way while this is open. Raises ModelError or StoreError, also if a start takes too long."""
+        """Embeds the query, and pauses other embedding meanwhile. Raises ModelError or StoreError on a fault."""
         self._searches.add(threading.get_ident())
         if self.paused:
             self.paused = False
@@ -147,7 +118,7 @@ class VectorIndex:
             store = self._store
             if store is None or (store is self._distrusted and self.fault):
                 raise StoreError(self.fault or "The vectors are not ready yet.")
-            trust = 1.0 if embedder.is_multilingual else _trust_of_english_model(query)
+            trust = 1.0 if embedder.is_multilingual else trust_of_english_model(query)
             yield Meaning(vector, embedder.calibration.of_queries, trust, store, self._cache)
         except StoreError as error:
             if store and store is not self._distrusted:
@@ -164,7 +135,7 @@ class VectorIndex:
         self._thread.join(10)
 
     def _check_identity(self, embedder: Embedder) -> None:
-        """The same name may come to mean another model: a file was replaced, or a server restarted."""
+        """Raises ModelError if the cached vectors are another model's, as after a file of that name was replaced."""
         self._loaded_probes = embedder.probes
         if not self._cache.belongs_to(embedder.probes):
             self.notes_changed()
@@ -210,7 +181,7 @@ class VectorIndex:
         self._store_tried.set()
 
     def _catch_up(self, asked: int) -> bool:
-        """False when it gave way to other work, and has to be called again."""
+        """Makes the store equal to the catalog. Returns False if it gave way to other work before it was done."""
         # The cache remembers the model, which therefore need not start until there is work for it.
         probes = self._cache.probes if self._loaded_probes is None else self._loaded_probes
         if probes is None:
@@ -234,7 +205,7 @@ class VectorIndex:
         return is_done
 
     def _difference(self, postings: Postings) -> tuple[set[int], set[int]]:
-        """The keys that the store may lack, and those to remove. After a save, it need not go through all of them."""
+        """Returns the keys that the store may lack, and those to remove. After a save, only what changed is read."""
         earlier, self._equal_to = self._equal_to, None
         if earlier and (changes := postings.keys_changed_since(earlier)):
             return changes
@@ -267,15 +238,11 @@ class VectorIndex:
             if not self._closing and (cached := self._cache.get(keys[start : start + _REFILL_BATCH])):
                 store.add(cached)
                 self._stored.update(cached)
-        return [key for key in keys if key not in self._stored and self._failures[key] < _ATTEMPTS_PER_CHUNK]
+        return [key for key in keys if key not in self._stored]
 
     def _embed(self, store: VectorStore, keys: list[int], asked: int) -> bool:
-        newest_last = self._catalog.rows(
-            f"SELECT vector FROM chunks JOIN notes ON notes.id = note WHERE vector {IN_LIST} "
-            "GROUP BY vector ORDER BY max(modified), min(chunks.id) DESC",
-            keys,
-        )
-        queue = [key for (key,) in newest_last]
+        """Embeds the chunks with these keys. Returns False if it stopped early."""
+        self.queue.plan(keys)
         planned_at = time.monotonic()
 
         def should_stop() -> bool:
@@ -283,55 +250,42 @@ class VectorIndex:
             is_outdated = asked != self._asked and time.monotonic() > planned_at + 0.5
             return self._closing or self.paused or is_outdated
 
-        while queue:
+        while self.queue:
             if should_stop():
                 return False
             embedder = self.model.get(None)
             self._check_identity(embedder)
-            size = 1 if self._failures[queue[-1]] else max(embedder.backend.batch_size, _WRITTEN_TOGETHER)
-            if not self._embed_some(embedder, store, queue[: -size - 1 : -1], should_stop):
+            if not self._embed_some(embedder, store, self.queue.take(embedder.backend.batch_size), should_stop):
                 return False
-            del queue[-size:]
         return True
 
     def _embed_some(
-        self, embedder: Embedder, store: VectorStore, keys: list[int], should_stop: Callable[[], bool]
+        self, embedder: Embedder, store: VectorStore, batches: list[dict[int, str]], should_stop: Callable[[], bool]
     ) -> bool:
-        """The model gets few texts at a time, so that a search need not wait; their vectors are written together."""
-        rows = self._catalog.rows(
-            f"SELECT vector, title, headings, text FROM chunks JOIN notes ON notes.id = note WHERE vector {IN_LIST}",
-            keys,
-        )
-        texts = {key: embedding_text(title, split_headings(headings), text) for key, title, headings, text in rows}
-        waiting = [key for key in keys if key in texts]
+        """Embeds the batches, pausing for each search, and writes their vectors together. Returns whether all are."""
         made: dict[int, Vectors] = {}
         try:
-            while waiting and not should_stop():
+            while batches and not should_stop():
                 if self._searches or not self._may_work():
                     time.sleep(0.004)
                     continue
-                batch, waiting = waiting[: embedder.backend.batch_size], waiting[embedder.backend.batch_size :]
-                made.update(zip(batch, self._embed_batch(embedder, batch, texts), strict=True))
+                batch = batches.pop(0)
+                made.update(zip(batch, self._embed_batch(embedder, batch), strict=True))
         finally:
             if made:
                 self._cache.put(list(made), made.values())
                 store.add(made)
                 self._stored.update(made)
                 self.fault = ""
-        return not waiting
+        return not batches
 
-    def _embed_batch(self, embedder: Embedder, keys: list[int], texts: dict[int, str]) -> Vectors:
+    def _embed_batch(self, embedder: Embedder, texts: dict[int, str]) -> Vectors:
         try:
-            vectors = embedder.embed_documents([texts[key] for key in keys])
+            vectors = embedder.embed_documents(list(texts.values()))
         except ModelError as error:
             # A model that is down fails at its start, not here. So what fails here time and again is the text.
-            self._failures.update(() if self.paused else keys)
+            self.queue.failures.update(() if self.paused else texts.keys())
             self.model.doubt(embedder, error)
             raise
-        self.embedded += len(keys)
+        self.embedded += len(texts)
         return vectors
-
-
-def _trust_of_english_model(query: str) -> float:
-    most = _TRUST_IN_OTHER_LANGUAGES if is_other_than_english(query) else 1.0
-    return min(max(latin_share(query), _TRUST_IN_OTHER_SCRIPTS), most)

@@ -20,6 +20,7 @@ HOW_TO_INSTALL = "`brew install llama.cpp`, `winget install llama.cpp` or `conda
 _USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin", "~/.local/bin")
 _DEVICE = re.compile(r"^\s*(\w+): (.+) \((\d+) MiB, (\d+) MiB free\)", re.MULTILINE)
 _GPU_SLOTS = 8
+_CAUSAL_BATCH = 512
 _OLDEST_BUILD = 6800  # It has every flag that we pass. The newest of them is --cache-ram.
 
 
@@ -67,9 +68,12 @@ def embedding_slots(program: str) -> int:
 
 
 def embedding_options(usage: Usage, slots: int) -> list[str]:
-    # An input has to fit one micro-batch and one slot's share of the context, with a token to spare.
-    tokens = str((usage.max_tokens // 256 + 1) * 256 * slots)
-    options = ["--embedding", "-c", tokens, "-b", tokens, "-ub", tokens, "-np", str(slots)]
+    # An input has to fit one slot's share of the context, with a token to spare.
+    context = (usage.max_tokens // 256 + 1) * 256 * slots
+    # It also has to fit one micro-batch, unless the model is causal, as those with last-token pooling are. Their
+    # buffers grow by over half a MiB for each token of it.
+    batch = _CAUSAL_BATCH if usage.pooling == "last" else context
+    options = ["--embedding", "-c", str(context), "-b", str(batch), "-ub", str(batch), "-np", str(slots)]
     return options + (["-ngl", "999"] if slots > 1 else []) + (["--pooling", usage.pooling] if usage.pooling else [])
 
 

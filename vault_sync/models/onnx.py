@@ -1,7 +1,11 @@
 """The built-in back end, on ONNX Runtime."""
 
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -10,50 +14,89 @@ from vault_sync.errors import ModelError, describe
 from vault_sync.models.backend import Vectors
 from vault_sync.models.spec import Usage
 
+_MOST_WORKERS = 16
+_THREADS_FOR_ONE_TEXT = 4
+_SHORT_BATCH = 200  # characters: too little work to share out
+
+
+def usable_cores() -> int:
+    """Returns the number of cores that this process may run on."""
+    allowed = getattr(os, "sched_getaffinity", None)
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
 
 class OnnxBackend:
-    # The int8 model scales each batch by its own range, so in a batch a text's vector would depend on its neighbours.
-    batch_size = 1
+    """Several texts run side by side, each on one core. A single text, such as a query, is shared between cores.
+
+    Texts are never padded into one tensor: that measured slower, and the int8 model scales a tensor by its own
+    range, so a text's vector would depend on its neighbours.
+    """
 
     def __init__(self, model: Path, tokenizer: Path) -> None:
-        # Official builds report to their maker unless this is set before they load.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        cores = usable_cores()
         self.usage = Usage(max_tokens=256)
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = min(4, os.cpu_count() or 1)
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.batch_size = cores if cores <= 2 else min(cores - 1, _MOST_WORKERS)  # One core is left for the user.
+        self._model, self._folder = model, tokenizer.parents[2]
+        self._lock = threading.Lock()
+        self._pool = ThreadPoolExecutor(self.batch_size, "embedding")
+        self._on_one_core: Any = None  # loaded for the first batch, so that a start for queries alone is quick
+        self._batches: set[int] = set()  # the threads that wait for one
+        self._on_many_cores = self._load(min(cores, _THREADS_FOR_ONE_TEXT))
         try:
             self._tokenizer = Tokenizer.from_file(tokenizer).compile()
-            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # Neither library has a base class for its errors.
-            raise ModelError(
-                f"Cannot load the built-in model ({describe(error)}). Delete {tokenizer.parents[2]} to fetch it again."
-            ) from None
+        except Exception as error:  # The library has no base class for its errors.
+            raise self._damaged(error) from None
 
     def count_tokens(self, text: str, timeout: float) -> int:
         return len(self._ids(text))
 
     def embed(self, texts: list[str], timeout: float) -> Vectors:
-        return np.stack([self._embed(text) for text in texts])
+        if len(texts) == 1 or self.batch_size == 1 or sum(map(len, texts)) < _SHORT_BATCH:
+            # Threads that share a text wait for each other, which is slow while a batch has the cores.
+            session = self._on_one_core if self._batches else self._on_many_cores
+            return np.stack([self._embed(session, text) for text in texts])
+        with self._lock:
+            self._on_one_core = self._on_one_core or self._load(1)
+        self._batches.add(threading.get_ident())
+        try:
+            return np.stack(list(self._pool.map(partial(self._embed, self._on_one_core), texts)))
+        finally:
+            self._batches.discard(threading.get_ident())
 
     def is_alive(self) -> bool:
         return True
 
     def close(self) -> None:
-        """The memory goes with the last reference, which a running query may still hold."""
+        """Does nothing. The memory and the threads go with the last reference, which a query may still hold."""
+
+    def _load(self, threads: int) -> Any:
+        # Official builds report to their maker unless this is set before they load.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            return onnxruntime.InferenceSession(self._model, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # The library has no base class for its errors.
+            raise self._damaged(error) from None
+
+    def _damaged(self, error: Exception) -> ModelError:
+        return ModelError(
+            f"Cannot load the built-in model ({describe(error)}). Delete {self._folder} to fetch it again."
+        )
 
     def _ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, padding=None, truncation=None).ids)
 
-    def _embed(self, text: str) -> Vectors:
+    def _embed(self, session: Any, text: str) -> Vectors:
         ids = np.array([self._ids(text)], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         try:
-            vector: Vectors = self._session.run(None, inputs)[0][0].mean(axis=0)
+            vector: Vectors = session.run(None, inputs)[0][0].mean(axis=0)
         except Exception as error:
             raise ModelError(f"The built-in model failed ({describe(error)}).") from None
         return vector

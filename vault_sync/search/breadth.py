@@ -14,8 +14,8 @@ class Breadth:
     least_chance: float  # A piece is shown if its chance, were it as long as the whole budget, would be this much.
 
 
-NARROW = Breadth(chunks=10, notes=4, margin=2.0, sureness=1.0, least_chance=0.22)
-WIDE = Breadth(chunks=20, notes=5, margin=3.5, sureness=0.6, least_chance=0.06)
+NARROW = Breadth(chunks=10, notes=4, margin=2.0, sureness=1.0, least_chance=0.085)
+WIDE = Breadth(chunks=20, notes=5, margin=3.5, sureness=0.6, least_chance=0.05)
 
 
 def breadth_of(query: str) -> Breadth:

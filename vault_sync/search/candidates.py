@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vault_sync.index.catalog import Catalog
+from vault_sync.index.meaning import Meaning
 from vault_sync.index.postings import Floats, Ints, KeywordScores, Mask, Postings
-from vault_sync.index.vectors import Meaning
 from vault_sync.search.filters import Scope
 from vault_sync.search.weights import WEIGHTS, Signals, weighed
 

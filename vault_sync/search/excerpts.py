@@ -1,7 +1,6 @@
 """The chosen pieces of one note as a result: joined where they touch, labelled, and shortened where they must be."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from vault_sync.index import terms
@@ -62,19 +61,21 @@ def best_stretch(piece: Piece, tokens: int, keywords: KeywordScores) -> Piece:
     ]
     best = shares.index(max(shares))
     start = piece.start + starts[best]
-    return replace(piece, start=start, end=start + len(stretches[best]))
+    return piece._replace(start=start, end=start + len(stretches[best]))
 
 
 def _passage(path: str, piece: Piece, shorten: Shorten) -> Passage:
     chunk, text = piece.chunk, piece.text
     first = chunk.line + chunk.text.count("\n", 0, piece.start)
-    heading = "(properties)" if chunk.is_properties else place_link(path, chunk.headings) or _label(chunk.headings)
+    heading = "(properties)" if chunk.is_properties else _label(path, chunk.headings)
     return Passage(heading, first, first + text.count("\n"), shorten(text))
 
 
 @lru_cache(maxsize=256)
-def _label(headings: tuple[str, ...]) -> str:
-    """Returns the path of headings, without its outer ones if it is long."""
+def _label(path: str, headings: tuple[str, ...]) -> str:
+    """Returns a link to a PDF's page, or else the headings, without the outer ones if they are long."""
+    if link := place_link(path, headings):
+        return link
     while len(headings) > 1 and len(" > ".join(headings).encode()) > _HEADING_BYTES:
         headings = headings[1:]
     return abridged(" > ".join(headings), _HEADING_BYTES)

@@ -53,6 +53,7 @@ class Scope:
     postings: Postings
     allowed: Mask
     boosted: dict[str, Mask]  # by the name of the weight that they get
+    only: Mask | None = None  # `allowed` again, if the caller has narrowed the search
 
 
 def scope_of(catalog: Catalog, filters: Filters, query: str) -> Scope:
@@ -61,7 +62,8 @@ def scope_of(catalog: Catalog, filters: Filters, query: str) -> Scope:
         boosted = {"favoured": catalog.slots_where("project = ?", filters.favoured)} if filters.favoured else {}
         if period:
             boosted["in_period"] = catalog.slots_where("date BETWEEN ? AND ?", *map(date.isoformat, period))
-        return Scope(catalog.postings, _allowed_slots(catalog, filters), boosted)
+        allowed = _allowed_slots(catalog, filters)
+        return Scope(catalog.postings, allowed, boosted, allowed if filters.narrows else None)
 
 
 def _allowed_slots(catalog: Catalog, filters: Filters) -> Mask:

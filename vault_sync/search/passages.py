@@ -78,10 +78,12 @@ class _Draft:
         self.shorten = partial(shorten_addresses, is_wanted=wanted_links(query, keywords))
         self._keywords, self._remark_on = keywords, remark_on
 
-    def start_note(self, hit: NoteHit, share: int, room: int, piece: Piece | None = None) -> None:
-        """Adds a note with one piece, its best by default, cut down to `share` tokens if need be."""
-        piece, left = piece or hit.pieces[0], room - self.tokens
-        whole = self._show(hit, (piece,), "")
+    def start_note(self, hit: NoteHit, share: int, room: int) -> None:
+        """Adds a note with its best piece, cut down to `share` tokens if need be."""
+        self._start(hit, self._show(hit, hit.pieces[:1], ""), share, room)
+
+    def _start(self, hit: NoteHit, whole: _Shown, share: int, room: int) -> None:
+        piece, left = whole.pieces[0], room - self.tokens
         labels = whole.tokens - reply_tokens(whole.result.passages[0].text) + 1
         if labels > left and self.shown:
             return
@@ -97,11 +99,11 @@ class _Draft:
     def add_if_it_fits(self, hit: NoteHit, piece: Piece, most: int, room: int) -> None:
         """Adds the piece whole, unless it repeats something or would add more than `most` tokens."""
         left, before = min(room - self.tokens, most), self.shown.get(hit.path)
-        if reply_tokens(self.shorten(piece.text)) > left or self._has(piece):
+        if left < _SMALLEST_PIECE or reply_tokens(self.shorten(piece.text)) > left or self._has(piece):
             return
         if before is None:
-            if self._show(hit, (piece,), "").tokens <= left:
-                self.start_note(hit, room - self.tokens, room, piece)
+            if (whole := self._show(hit, (piece,), "")).tokens <= left:
+                self._start(hit, whole, room - self.tokens, room)
             return
         grown = self._show(hit, (*before.pieces, piece), before.result.remark)
         if grown.tokens - before.tokens <= left:

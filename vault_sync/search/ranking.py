@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from vault_sync.index.catalog import Catalog
+from vault_sync.index.meaning import Meaning
 from vault_sync.index.postings import Floats, KeywordScores, Mask
 from vault_sync.index.sequence import read_rows
-from vault_sync.index.vectors import Meaning
 from vault_sync.search.boilerplate import boilerplate_penalty
 from vault_sync.search.breadth import NARROW, Breadth
 from vault_sync.search.candidates import find_candidates
@@ -21,12 +22,12 @@ from vault_sync.vault.chunks import Chunk
 
 SURER_WITHOUT_MEANING = 0.4  # Words and meaning mostly agree, so where only words speak, they say more.
 _SPARE_NOTES = 3
-_HOPELESS = 7.0  # So far below its note's best, a piece is not shown within any budget.
+_CHUNKS_WITHOUT_MEANING = 18  # Words alone choose candidates less well, and there is no embedding to wait for.
+_HOPELESS = 7.0  # So far below its note's score, a piece is not shown within any budget.
 _EMPTY_BEHIND = 4.0
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     chunk: Chunk
     chunk_id: int
     start: int
@@ -61,7 +62,8 @@ def rank(
 ) -> list[NoteHit]:
     """Returns the best `count` notes, best first."""
     postings = scope.postings
-    found = find_candidates(scope, keywords, meaning, count + _SPARE_NOTES, breadth.chunks)
+    chunks = breadth.chunks if meaning else max(breadth.chunks, _CHUNKS_WITHOUT_MEANING)
+    found = find_candidates(scope, keywords, meaning, count + _SPARE_NOTES, chunks)
     chunk_ids = postings.chunk_ids[found.slots]
     stored = load_chunks(catalog, chunk_ids.tolist())
     if not stored:
@@ -81,8 +83,8 @@ def rank(
     sizes = postings.note_sizes[postings.note_ids[found.slots[present]]].astype(int).tolist()
     hits = []
     for total, scored in _best_notes(score, layout, stored)[:count]:
-        best, _, _, best_score = scored[0]
-        likely = (piece for piece in scored if piece[3] >= best_score - _HOPELESS)
+        best = scored[0][0]
+        likely = [piece for piece in scored if piece[3] >= total - _HOPELESS] or scored[:1]
         pieces = tuple(_trimmed(stored[number], start, end, value) for number, start, end, value in likely)
         best_match = max(match[piece[0]] for piece in scored)
         note = stored[best]

@@ -31,12 +31,6 @@ class Reply:
     read_on: str = ""  # how to get the rest, if a note is cut short
 
 
-def as_data(reply: Reply) -> dict[str, object]:
-    """Returns what `asdict` would, without the time that its deep copies take."""
-    results = [vars(result) | {"passages": list(map(vars, result.passages))} for result in reply.results]
-    return vars(reply) | {"results": results}
-
-
 def render(reply: Reply) -> str:
     blocks = [render_result(result) for result in reply.results] or ["No note answers this."]
     notices = filter(None, (reply.read_on, *reply.notices))

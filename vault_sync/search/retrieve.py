@@ -3,25 +3,29 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from vault_sync.errors import ModelError, StoreError
 from vault_sync.index.catalog import Catalog
+from vault_sync.index.meaning import Meaning
 from vault_sync.index.postings import KeywordScores
 from vault_sync.index.terms import query_terms
-from vault_sync.index.vectors import Meaning, VectorIndex
+from vault_sync.index.vectors import VectorIndex
 from vault_sync.search.breadth import Breadth, breadth_of
 from vault_sync.search.candidates import literal_scores
-from vault_sync.search.filters import Filters, known_projects, scope_of
+from vault_sync.search.filters import Filters, Scope, known_projects, scope_of
 from vault_sync.search.passages import Budget, choose_passages
 from vault_sync.search.ranking import NoteHit, rank
 from vault_sync.search.reply import HOW_TO_READ_ON, Reply, render_notice
 from vault_sync.tokens import abridged, reply_tokens
 
-_TOKENS_PER_CHUNK = 70  # A large budget can show more chunks than are usually read.
+_TOKENS_PER_CHUNK = 50  # A large budget can show more chunks than are usually read.
 # The least score that counts as an answer. Low, since to deny what the vault holds is the worse mistake.
 ENOUGH_BY_KEYWORDS = 0.2
 ENOUGH_BY_MEANING = 0.4
 ENOUGH_BY_MEANING_ALONE = 0.22
 _EMBEDDED_CHARACTERS = 1500
+_MOST_IN_USE = 2000  # chunks that a search moves to the front of the embedding queue
 _RANKED_NOTES = 5  # A smaller limit ranks as many, so that it changes no score.
 _TOKENS_PER_LISTED_NOTE = 60
 _LEAST_FOR_HINT = 150  # tokens of a budget; a smaller one is all needed for the answer
@@ -58,7 +62,9 @@ def retrieve(
         postings = scope.postings
         if filters.narrows and not scope.allowed.any():
             notices.append(_nothing_passes(catalog, filters))
-        keywords = postings.score(terms) if terms else literal_scores(catalog, postings, query)
+        keywords = postings.score(terms, scope.only) if terms else literal_scores(catalog, postings, query)
+        if vectors and not vectors.is_current:
+            vectors.queue.prefer(_in_use(scope, keywords))
         return rank(catalog, scope, query, keywords, meaning, max(limit or 0, _RANKED_NOTES), breadth), keywords
 
     found, enough = None, ENOUGH_BY_KEYWORDS
@@ -84,6 +90,18 @@ def retrieve(
     results = choose_passages(likely or listed[:1], listed, query, keywords, budget, remark_on)
     is_cut_short = any(result.is_excerpt for result in results)
     return Reply(tuple(results), tuple(notices), found is not None, hint if is_cut_short else "")
+
+
+def _in_use(scope: Scope, keywords: KeywordScores) -> list[int]:
+    """Returns the vector keys of the chunks that a search like this one would want, the most wanted last."""
+    of_project = scope.only if scope.only is not None else scope.boosted.get("favoured", False)
+    slots = (scope.allowed & ((keywords.by_slot > 0) | of_project)).nonzero()[0]
+    wanted = keywords.by_slot[slots] + (of_project & scope.allowed)[slots]
+    if len(slots) > _MOST_IN_USE:
+        best = np.argpartition(-wanted, _MOST_IN_USE)[:_MOST_IN_USE]
+        slots, wanted = slots[best], wanted[best]
+    keys: list[int] = scope.postings.vector_keys[slots[wanted.argsort()]].tolist()
+    return keys
 
 
 def _likely(hits: Sequence[NoteHit], breadth: Breadth, enough: float, may_show: Callable[[str], bool]) -> list[NoteHit]:

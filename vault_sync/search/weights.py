@@ -43,7 +43,7 @@ WEIGHTS = {
     "asks": -0.3,
     "leads_in": -0.8,
     "is_list": -1.0,
-    "share_of_chunk": 0.9,
+    "share_of_chunk": 1.0,
     "chunk_size": 0.8,
     "is_properties": -1.0,
 }
