@@ -119,9 +119,9 @@ def test_a_reply_that_cuts_a_note_short_says_how_to_read_on(start):
     memory = start(
         {"long.md": f"{FILLER}\n\nThe zebra is here.", "short.md": "The okapi is here.\n\nThe okapi sleeps."}
     )
-    assert "read on with read_note" in memory.search("zebra")
+    assert "read on with read_note" in memory.search("zebra", max_tokens=160)
     assert "read_note" not in memory.search("okapi")
-    assert memory.call("retrieve", query="zebra").data["results"][0]["is_excerpt"]
+    assert memory.call("retrieve", query="zebra", max_tokens=160).data["results"][0]["is_excerpt"]
 
 
 def test_a_question_about_oneself_gets_each_of_ones_own_accounts(start):

@@ -81,7 +81,8 @@ def retrieve(
         except (ModelError, StoreError) as error:
             notices.append(f"Keywords only: {error}")
     hits, keywords = found or ranked(None)
-    likely = _likely(hits, breadth, enough, may_show)[:limit]
+    likely = _likely(hits, breadth, may_show)
+    likely = likely[:limit] if any(_answers(hit, keywords, enough) for hit in likely) else []
     listed = [hit for hit in hits[:limit] if may_show(hit.path)] if limit else []
     notices = _within(notices, max_tokens // 3)
     hint = HOW_TO_READ_ON if max_tokens >= _LEAST_FOR_HINT else ""
@@ -104,16 +105,21 @@ def _in_use(scope: Scope, keywords: KeywordScores) -> list[int]:
     return keys
 
 
-def _likely(hits: Sequence[NoteHit], breadth: Breadth, enough: float, may_show: Callable[[str], bool]) -> list[NoteHit]:
-    """Returns the best note and those close to it, or none if not one of them matches well enough to answer."""
+def _likely(hits: Sequence[NoteHit], breadth: Breadth, may_show: Callable[[str], bool]) -> list[NoteHit]:
+    """Returns the best note and those close to it."""
     likely: list[NoteHit] = []
     for hit in hits:
         if len(likely) == breadth.notes or (likely and hit.score < likely[0].score - breadth.margin):
             break
         if may_show(hit.path):
             likely.append(hit)
-    answers = any(hit.match >= enough or hit.closeness >= ENOUGH_BY_MEANING_ALONE for hit in likely)
-    return likely if answers else []
+    return likely
+
+
+def _answers(hit: NoteHit, keywords: KeywordScores, enough: float) -> bool:
+    """Whether the note matches well enough to count as an answer. A chunk with every word does, however long it is."""
+    has_words = [has for has, term in zip(hit.has.tolist(), keywords.terms, strict=True) if not term.is_grammar]
+    return hit.match >= enough or hit.closeness >= ENOUGH_BY_MEANING_ALONE or bool(has_words and all(has_words))
 
 
 def _nothing_passes(catalog: Catalog, filters: Filters) -> str:
