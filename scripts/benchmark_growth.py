@@ -1,13 +1,14 @@
 """Measure what a write, a checkpoint and a briefing cost in a small vault and in one with ten times the sessions.
 
 The history is made up: one project, a note a session, and a mistake for every tenth. Costs are the processor time
-of all the service's threads, so other work on the machine hardly changes them. There is no model and no remote.
+of all the service's threads and of git, so other work on the machine changes them little. There is no model or remote.
 """
 
 import argparse
 import json
 import os
 import random
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -60,7 +61,7 @@ class Project:
         self.transport = InProcess(self.app)
         self.app.indexing.wait(3600)
         self.app.refresh_snapshot()
-        self.app.backups.commit_now()
+        self.app.backup_worker.wait(self.app.backup_worker.request_sync(), 3600)  # the first commit
         self.settle()
 
     def words(self, count: int) -> str:
@@ -70,10 +71,13 @@ class Project:
         return tuple(f"src/part{n % 20}/file{n}.py" for n in self.chance.sample(range(400), 3))
 
     def settle(self) -> None:
-        """Does what the recorder would do in its next rounds, and waits for the index."""
+        """Does what the recorder would do in its next rounds, and waits for the index and the commits."""
         for _ in range(2):
             self.app.indexing.wait(60)
             self.app.refresh_snapshot()
+        self.app.backups.commit_now()
+        while not self.app.backup_worker.is_idle():
+            time.sleep(0.02)
 
     def write(self) -> None:
         self.transport.call("write_note", {"path": f"wiki/{self.words(2)}.md", "content": self.words(80)})
@@ -137,14 +141,19 @@ def _time(number: int) -> str:
     return (START + timedelta(hours=12 * number)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def _processor_time() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def cost(project: Project, action: Callable[[], None], repeats: int) -> float:
-    """Returns the median processor time in milliseconds, with the indexing, the page and the snapshot that follow."""
+    """Returns the median processor time in milliseconds, with the indexing, page, snapshot and commit that follow."""
     times = []
     for _ in range(repeats + 2):
-        start = time.process_time()
+        start = _processor_time()
         action()
         project.settle()
-        times.append(time.process_time() - start)
+        times.append(_processor_time() - start)
     return 1000 * statistics.median(times[2:])  # The first ones fill caches.
 
 

@@ -96,7 +96,7 @@ def test_a_reversed_decision_leaves_the_page_and_the_briefing_and_stays_in_its_n
     )
     for text in (page_of(memory), Talk(api, memory).context()):
         decisions = text.partition("Standing decisions")[2].partition("Open threads")[0]
-        assert "Use Redis" in decisions and "use SQLite" not in decisions
+        assert "- Use Redis" in decisions and CHOICE not in decisions
     assert CHOICE in first.note()
 
 

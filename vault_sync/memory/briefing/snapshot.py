@@ -50,6 +50,7 @@ class Snapshot:
         self._folder = Path(hook_state.folder, SNAPSHOT)
         self._made_from: object = None
         self._rules: list[Mistake] | None = None
+        self._upkeep: tuple[object, list[BriefingLine]] = None, []
         self._recent: dict[str, str] | None = None
 
     def refresh(self, faults: Sequence[str], is_index_usable: bool) -> None:
@@ -73,7 +74,7 @@ class Snapshot:
         self._start_afresh_if_lost()
         self._tracker.update()
         rules = self._write_core(faults)
-        self._write_lines(ALWAYS, [*self._standing_lines("", rules), *_review_due(self._notes)])
+        self._write_lines(ALWAYS, [*self._standing_lines("", rules), *self._upkeep_lines()])
         if recent != self._recent or Layer.SESSION in self._tracker.changed_layers:
             self._write_sessions(recent)
         for name in self._history.stale_projects():
@@ -143,6 +144,13 @@ class Snapshot:
             *quoted_lines(Group.FACTS, facts_heading, "it is a current fact", facts),
         ]
 
+    def _upkeep_lines(self) -> list[BriefingLine]:
+        """Counting the sessions since the last review takes longer as they grow, so it is not done for every change."""
+        inputs = self._notes.catalog.latest_date_under(f"{self._notes.root}reflections/"), date.today()
+        if inputs != self._upkeep[0] or Layer.SESSION in self._tracker.changed_layers:
+            self._upkeep = inputs, _review_due(self._notes, inputs[0])
+        return self._upkeep[1]
+
     def _write_lines(self, name: str, lines: Iterable[BriefingLine]) -> None:
         vault = self._notes.vault
         entries = [{key: value for key, value in vars(line).items() if value} for line in lines]
@@ -161,8 +169,7 @@ class Snapshot:
             self._state.write(folder, file, content)
 
 
-def _review_due(notes: MemoryNotes) -> list[BriefingLine]:
-    last = notes.catalog.latest_date_under(f"{notes.root}reflections/")
+def _review_due(notes: MemoryNotes, last: str) -> list[BriefingLine]:
     count, first = notes.catalog.dated_after(Layer.SESSION, last)
     if count < _SESSIONS_FOR_A_REVIEW or (last or first) > days_ago(REVIEW_DAYS):
         return []
