@@ -70,6 +70,7 @@ class EventKind(StrEnum):
     BACKUP_LOCK_REMOVED = "backup.lock_removed"
     SERVICE_STARTED = "service.started"
     SERVICE_STOPPED = "service.stopped"
+    WRITER_USED = "writer.used"
     MODEL_CHANGED = "model.changed"
     MODEL_UNLOADED = "model.unloaded"
     INDEX_REBUILT = "index.rebuilt"

@@ -38,6 +38,8 @@ class Settings:
     exclude_projects: str = ""
     sources: tuple[str, ...] = ()
     chat_model: str = ""
+    claude_program: str = ""
+    claude_daily_calls: int = 40
 
 
 DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Settings)}

@@ -19,9 +19,9 @@ from vault_sync.memory.briefing.tracking import HistoryTracker
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes.entries import Notebook
 from vault_sync.memory.mistakes.filing import MistakeFiler
+from vault_sync.memory.mistakes.judging import judge_corrections
 from vault_sync.memory.mistakes.learning import learn_from
 from vault_sync.memory.projects.directory import Projects
-from vault_sync.memory.sessions.chat_model import ChatModel
 from vault_sync.memory.sessions.checkpoint import SavedSession, SessionSaver
 from vault_sync.memory.sessions.following import SessionFollower
 from vault_sync.memory.sessions.forgetting import SessionEraser
@@ -29,6 +29,8 @@ from vault_sync.memory.sessions.lookup import SessionNotes
 from vault_sync.memory.sessions.store import SessionStore
 from vault_sync.memory.sessions.summaries import Summarizer
 from vault_sync.memory.sessions.upkeep import distil_old_notes, join_twin_notes
+from vault_sync.memory.sessions.writers.running import ChatModel
+from vault_sync.memory.sessions.writers.spending import Spending
 from vault_sync.notes.writer import NoteWriter
 from vault_sync.settings import Settings
 
@@ -63,7 +65,8 @@ class Memory:
         self.sessions = SessionNotes(self.notes, finder, self.store)
         self.saver = SessionSaver(self.sessions, self.projects, writer, journal, self._on_session_saved)
         self.follower = SessionFollower(self.saver, self.hook_state, settings, request_backup)
-        self.summarizer = Summarizer(self.saver, ChatModel(vault_paths.state / "chat"), settings, faults)
+        chat = ChatModel(vault_paths.state / "chat", settings, Spending(journal))
+        self.summarizer = Summarizer(self.saver, chat, settings, faults, partial(judge_corrections, self.filer))
         self.eraser = SessionEraser(
             self.sessions, writer, journal, self.lock, self.notebook.candidates_only_from, commit_now, self.pages.renew
         )
@@ -86,5 +89,5 @@ class Memory:
         ]
 
     def _on_session_saved(self, saved: SavedSession) -> None:
-        self.summarizer.request(saved.session)
+        self.summarizer.request(saved)
         learn_from(self.filer, saved)

@@ -1,6 +1,7 @@
 """`vault-sync config`."""
 
 import os
+import re
 from argparse import Namespace
 from dataclasses import asdict
 
@@ -9,6 +10,8 @@ from vault_sync.cli.output import report
 from vault_sync.errors import InputError
 from vault_sync.locations import absolute, settings_file
 from vault_sync.operations import Outcome
+
+_PROGRAMS = {"llama_server": "llama-server", "claude_program": "claude"}
 
 
 def config(options: Namespace) -> None:
@@ -20,15 +23,15 @@ def config(options: Namespace) -> None:
         value = settings.checked(key, settings.DEFAULTS.get(key) if options.value is None else options.value)
         if key == "model" and options.value is not None:
             raise InputError(f"Run `vault-sync models use {options.value}`, which also fetches and tests the model.")
-        if key == "chat_model" and options.value is not None:
+        if key == "chat_model" and options.value is not None and not re.match(r"https?://[^/\s]", value):
             raise InputError(
                 f"Run `vault-sync models use {options.value} --chat`, which also fetches and tests the model."
             )
         if key in ("commits", "backup_remote", "backup_branch") and options.value is not None:
             raise InputError("Run `vault-sync backup` with --on, --off or --remote URL, which also checks the remote.")
-        if key == "llama_server" and value:
+        if key in _PROGRAMS and value:
             if not absolute(value).is_file():
-                raise InputError(f"There is no file {value}. Give the path of the llama-server program.")
+                raise InputError(f"There is no file {value}. Give the path of the {_PROGRAMS[key]} program.")
             value = os.path.abspath(os.path.expanduser(value))
         if options.unset or options.value is not None:
             settings.save(vault, **{key: None if options.unset else value})

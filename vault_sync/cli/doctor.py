@@ -26,9 +26,11 @@ from vault_sync.install.configs import read_config
 from vault_sync.install.plugin import NAME, plugin_files
 from vault_sync.journal import read_events
 from vault_sync.locations import VaultPaths, settings_file
-from vault_sync.models.chat import parse_chat_model
+from vault_sync.models.chat import ClaudeSpec, parse_chat_model
+from vault_sync.models.chat_claude import find_claude
 from vault_sync.models.llama_server import require_program
 from vault_sync.models.loading import gguf_file
+from vault_sync.models.spec import ModelSpec
 from vault_sync.operations import Outcome
 from vault_sync.operations.backup import Backup, finish_backup
 from vault_sync.operations.results import request
@@ -166,8 +168,10 @@ def _push(vault_paths: VaultPaths) -> None:
 
 def _chat(chosen: settings.Settings) -> str:
     spec = parse_chat_model(chosen.chat_model)
-    if spec and spec.backend == "llama":
+    if isinstance(spec, ModelSpec):
         return f"{require_program(chosen.llama_server)} and {gguf_file(spec)} are there."
+    if isinstance(spec, ClaudeSpec):
+        return f"{find_claude(chosen.claude_program)} is there. It is not tried, as that would spend tokens."
     return Note("A server of your own is tried only by a summary.")
 
 

@@ -15,13 +15,17 @@ from vault_sync.service.client import Client
 from vault_sync.settings import find_vault_paths
 
 _FAULT_SECONDS = 5.0  # long enough for the service to restart a model that died once
+_WRITER_SECONDS = 20.0
 
 
 def index(options: Namespace) -> None:
     with closing(Client(find_vault_paths(options.vault))) as client:
         client.call("reindex", arguments_of(options))
         status = wait_for_keywords(client)
-        report(options, status if options.keywords_only else _wait_for_vectors(client))
+        if not options.keywords_only:
+            _wait_for_writer(client)
+            status = _wait_for_vectors(client)
+        report(options, status)
 
 
 def wait_for_keywords(client: Client) -> Outcome:
@@ -29,6 +33,20 @@ def wait_for_keywords(client: Client) -> Outcome:
         return data["notes"], data["notes"] + data["notes_pending"]
 
     return _wait(client, "Indexing", " notes", "keywords_current", progress)
+
+
+def _wait_for_writer(client: Client) -> None:
+    """Wait for the summaries that are due, unless one takes long: a slow writer goes on in the background."""
+    waiting, moved_at = 0, time.monotonic()
+    with tqdm(desc="Summarising", unit=" sessions", disable=None, delay=0.5, leave=False) as bar:
+        while (writer := client.call("index_status").data["writer"]) and writer["is_working"]:
+            if writer["waiting"] != waiting:
+                bar.update(max(waiting - writer["waiting"], 0))
+                waiting, moved_at = writer["waiting"], time.monotonic()
+                bar.total = bar.n + waiting
+            elif time.monotonic() > moved_at + _WRITER_SECONDS:
+                return
+            time.sleep(0.15)
 
 
 def _wait_for_vectors(client: Client) -> Outcome:

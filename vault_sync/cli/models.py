@@ -6,9 +6,10 @@ from contextlib import closing
 
 from vault_sync import settings
 from vault_sync.cli.output import report, tell
+from vault_sync.cli.writers import adopt_chat_model
 from vault_sync.errors import ModelError
 from vault_sync.locations import VaultPaths
-from vault_sync.models.chat import Chat, parse_chat_model
+from vault_sync.models.chat import parse_chat_model
 from vault_sync.models.choice import Speed, measure_speed
 from vault_sync.models.llama_server import HOW_TO_INSTALL, find_program, require_program
 from vault_sync.models.loading import is_on_disk, load_model
@@ -35,6 +36,7 @@ def list_models(options: Namespace) -> None:
         "",
         f"Also: llama:OWNER/NAME (sentence-transformers), llama:FILE.gguf, a llama-server's URL, or {NO_MODEL}.",
         f"Chat model: {chat or NO_MODEL}. " + "; ".join(f"{s.name} is {s.about}" for s in CHAT_PRESETS.values()),
+        "Other chat models: llama:FILE.gguf, a server's URL or URL#MODEL, or claude.",
         f"llama-server: {program or 'not found; install it with ' + HOW_TO_INSTALL}",
     ]
     report(
@@ -50,7 +52,7 @@ def use(options: Namespace) -> None:
     vault_paths = find_vault_paths(options.vault)
     try:
         if options.chat or options.name.lower() in CHAT_PRESETS:
-            report(options, _adopt_chat_model(vault_paths, parse_chat_model(options.name)))
+            report(options, adopt_chat_model(vault_paths, parse_chat_model(options.name)))
             return
         name = adopt_model(vault_paths, parse_model(options.name))
     except ModelError as error:
@@ -98,20 +100,3 @@ def adopt_model(vault_paths: VaultPaths, spec: ModelSpec | None) -> str:
         changes["llama_server"] = program
     settings.save(vault_paths.vault, model=spec.name, **changes)
     return without_password(spec.name)
-
-
-def _adopt_chat_model(vault_paths: VaultPaths, spec: ModelSpec | None) -> Outcome:
-    if spec is None:
-        settings.save(vault_paths.vault, chat_model="")
-        return Outcome("Sessions are summarised by extraction alone.", {"chat_model": None})
-    chosen, trial = settings.load(vault_paths.vault), vault_paths.state / "trial"
-    changes = {"llama_server": require_program(chosen.llama_server)} if spec.backend == "llama" else {}
-    if not is_on_disk(spec):
-        tell(f"Fetching {spec.repository}...")
-    with closing(Chat(spec, chosen, trial, lambda: True)) as chat:
-        if chat.answer("Answer in JSON.", "Is water wet?", {"type": "boolean"}).strip() not in ("true", "false"):
-            raise ModelError("That model does not answer in JSON. Choose one that is made for chat.")
-    shutil.rmtree(trial, ignore_errors=True)
-    settings.save(vault_paths.vault, chat_model=spec.name, **changes)
-    name = without_password(spec.name)
-    return Outcome(f"From now on {name} summarises sessions, in the background.", {"chat_model": name})

@@ -102,7 +102,7 @@ def _add_own_commands(commands: Commands) -> None:
         client.add_argument("--output", metavar="FOLDER", help="for cowork: where the bundle is")
         if name == "install":
             client.add_argument("--allow-reads", action="store_true", help="for claude-code: never ask before a read")
-    past = _add(commands, "import", "past:import_past", "make notes of past Claude Code sessions", "import")
+    past = _add(commands, "import", "past:import_past", "make notes of past Claude Code and Codex sessions", "import")
     past.add_argument("folder", nargs="?", metavar="FOLDER", help="a folder per project; by default Claude Code's own")
 
     example = "eval ~/my-set --model built-in --model multilingual"
@@ -141,7 +141,7 @@ def _add_own_commands(commands: Commands) -> None:
     _add(actions, "list", "models:list_models", "show the presets and the model in use", "models list")
     use = _add(actions, "use", "models:use", "fetch and test a model, then embed with it", "models use multilingual")
     use.add_argument("name", metavar="NAME", help="a preset, llama:OWNER/NAME, llama:FILE.gguf, a URL, or none")
-    use.add_argument("--chat", action="store_true", help="as the chat model, which summarises sessions")
+    use.add_argument("--chat", action="store_true", help="as the chat model for summaries; also URL#MODEL or claude")
     _add(actions, "stop", "models:stop", "unload the model to free its memory", "models stop")
 
     example = "config qdrant_url http://127.0.0.1:6333"

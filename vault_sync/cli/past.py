@@ -11,6 +11,7 @@ from tqdm import tqdm
 from vault_sync.cli.import_report import ImportReport
 from vault_sync.cli.index import wait_for_keywords
 from vault_sync.cli.output import report
+from vault_sync.cli.writers import offer_imported_sessions
 from vault_sync.errors import InputError, VaultSyncError, naming_note
 from vault_sync.locations import absolute, claude_folder, codex_folder
 from vault_sync.memory.sessions.past import Transcript, find_memory_files, find_transcripts
@@ -46,7 +47,8 @@ def import_past(options: Namespace) -> None:
                 _carry_out(client, job.operation, found)
                 bar.update(job.weight)
         projects = request(client, ListProjects()).projects if found.projects else ()
-    report(options, found.outcome(projects))
+        report(options, found.outcome(projects))
+        offer_imported_sessions(vault_paths, client)
     if found.failed:
         raise SystemExit(1)
 

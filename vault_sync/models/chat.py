@@ -1,66 +1,91 @@
-"""The chat model that summarises sessions, on llama-server."""
+"""Chat models: the names that choose one, and the one way in which all of them are asked."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+import re
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from vault_sync.errors import InputError, ModelError
-from vault_sync.models.llama_server import LlamaServer, require_program
-from vault_sync.models.loading import gguf_file
 from vault_sync.models.spec import CHAT_PRESETS, NO_MODEL, ModelSpec, parse_model
-from vault_sync.settings import Settings
 
-ANSWER_SECONDS = 900.0
-_ANSWER_TOKENS = 900
-# On the CPU, to leave a GPU to the embedding model and the user's own work.
-_OPTIONS = ("--jinja", "-c", "8192", "-np", "1", "-ngl", "0")
+_CLAUDE = re.compile(r"claude(?::([A-Za-z][\w.:@/\[\]-]*))?")
+_CLAUDE_MODEL = "haiku"
 
 
-def parse_chat_model(name: str) -> ModelSpec | None:
-    if not name.strip() or name.strip().lower() in CHAT_PRESETS:
-        return CHAT_PRESETS.get(name.strip().lower())
-    try:
-        spec = parse_model(name)
-        if spec is None or spec.backend == "url" or spec.name.lower().endswith(".gguf"):
-            return spec
-    except InputError:
-        pass
-    raise InputError(
-        f"There is no chat model {name!r}. Give {', '.join(CHAT_PRESETS)}, llama:FILE.gguf, "
-        f"llama:OWNER/NAME/FILE.gguf, the URL of a llama-server, or {NO_MODEL}."
-    )
+@dataclass(frozen=True)
+class Request:
+    """One question to a chat model."""
+
+    instruction: str
+    text: str
+    schema: dict[str, Any]  # of the answer, which is JSON
 
 
-class Chat:
-    def __init__(self, spec: ModelSpec, settings: Settings, folder: Path, is_wanted: Callable[[], bool]) -> None:
-        from vault_sync.models.llama import LlamaBackend  # httpx would slow every start of the service.
+class Chat(Protocol):
+    """A chat model that is ready to be asked."""
 
-        if spec.backend == "url":
-            self._backend = LlamaBackend(spec.name, settings.llama_api_key)
-        else:
-            server = LlamaServer(require_program(settings.llama_server), gguf_file(spec), _OPTIONS, folder)
-            self._backend = LlamaBackend(server.url, server.key, server=server)
-        with ExitStack() as on_failure:
-            on_failure.callback(self.close)
-            self._backend.wait_until_loaded(is_wanted)
-            on_failure.pop_all()
-
-    def answer(self, instruction: str, text: str, schema: dict[str, Any]) -> str:
-        request = {
-            "messages": [{"role": "system", "content": instruction}, {"role": "user", "content": text}],
-            "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}},
-            # Left to think, Qwen spends its whole budget on that and answers with nothing.
-            "chat_template_kwargs": {"enable_thinking": False},
-            "temperature": 0.2,
-            "seed": 1,
-            "max_tokens": _ANSWER_TOKENS,
-        }
-        reply = self._backend.call("/v1/chat/completions", request, ANSWER_SECONDS)
-        try:
-            return str(reply["choices"][0]["message"]["content"] or "")
-        except (LookupError, TypeError):
-            raise ModelError("The chat model gave an answer that is not llama.cpp's.") from None
+    def answer(self, request: Request) -> str:
+        """Return the model's answer, unchecked. Raises ModelError if there is none."""
 
     def close(self) -> None:
-        self._backend.close()
+        """Stop the model. Another thread may call this to end an `answer` that is under way."""
+
+
+class TooLongError(ModelError):
+    """The request does not fit the model's context."""
+
+
+@dataclass(frozen=True)
+class ServerSpec:
+    """A server with OpenAI's chat API, which the user runs or rents."""
+
+    name: str  # as it is stored in the settings
+    endpoint: str
+    model: str  # "" for a server that has only one
+
+
+@dataclass(frozen=True)
+class ClaudeSpec:
+    """The user's own Claude Code, whose calls they pay for."""
+
+    name: str
+    model: str
+
+
+ChatSpec = ModelSpec | ServerSpec | ClaudeSpec
+
+
+def parse_chat_model(name: str) -> ChatSpec | None:
+    """Return what a value of the setting `chat_model` names, or None for no model."""
+    name = name.strip()
+    if not name or name.lower() in CHAT_PRESETS:
+        return CHAT_PRESETS.get(name.lower())
+    if claude := _CLAUDE.fullmatch(name):
+        return ClaudeSpec(name, claude[1] or _CLAUDE_MODEL)
+    address, _, model = name.partition("#")
+    try:
+        spec = parse_model(address if "://" in address else name)
+    except InputError:
+        raise _unknown(name) from None
+    if spec and spec.backend == "url":
+        endpoint = spec.name if spec.name.endswith("/chat/completions") else f"{spec.name}/v1/chat/completions"
+        return ServerSpec(f"{spec.name}#{model}" if model else spec.name, endpoint, model)
+    if spec and not spec.name.lower().endswith(".gguf"):
+        raise _unknown(name)
+    return spec
+
+
+def is_paid(name: str) -> bool:
+    """Whether this value of `chat_model` spends the user's Claude tokens."""
+    return bool(_CLAUDE.fullmatch(name.strip()))
+
+
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the JSON schema of an object that has exactly these properties."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _unknown(name: str) -> InputError:
+    return InputError(
+        f"There is no chat model {name!r}. Give {', '.join(CHAT_PRESETS)}, llama:FILE.gguf, "
+        f"llama:OWNER/NAME/FILE.gguf, a server's URL or URL#MODEL, claude, claude:MODEL, or {NO_MODEL}."
+    )

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from vault_sync.errors import InputError
-from vault_sync.operations.declaring import Json, Operation, Outcome
+from vault_sync.operations.declaring import Json, Operation, Outcome, Transport
 
-__all__ = ["CWD", "Json", "Operation", "Outcome", "all_operations", "find_operation"]
+__all__ = ["CWD", "Json", "Operation", "Outcome", "Transport", "all_operations", "find_operation"]
 
 CWD = "_cwd"  # Beside the declared arguments, a client may say which folder it works in.
 
@@ -29,6 +29,7 @@ SUBJECTS = (
     "hooks",
     "privacy",
     "projects",
+    "writers",
 )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from vault_sync.checks import Check
 from vault_sync.operations.backup import BackupStatus
 from vault_sync.operations.declaring import Command, Operation, argument
+from vault_sync.operations.writers import WriterStatus
 
 _WARNINGS_SHOWN = 20
 
@@ -41,6 +42,7 @@ class Status:
     qdrant: str
     since_start: WorkDone
     backup: BackupStatus
+    writer: WriterStatus | None  # None if no chat model is set
     faults: dict[str, str]  # by the part that has one; each says what to do
     warnings: tuple[FileWarning, ...]
 
@@ -60,6 +62,7 @@ class Status:
             f"Model:    {self.model} ({self.model_state})",
             f"Vectors:  {'none, so search is by keywords only' if self.model_state == 'off' else embedded}",
             f"Backup:   {self.backup.in_words()}",
+            *([f"Writer:   {self.writer.in_words()}"] if self.writer else []),
             f"Service:  vault-sync {self.version}, process {self.pid}",
             *(f"Fault:    {fault}" for fault in self.faults.values()),
             *(f"Warning:  {warning}" for warning in warnings if warning),

@@ -86,6 +86,7 @@ def _status(app: Application) -> Status:
         qdrant=without_password(settings.qdrant_url) or "embedded",
         since_start=WorkDone(indexer.notes_read, vectors.embedded if vectors else 0),
         backup=backup_status(app.backups),
+        writer=app.memory.summarizer.status(),
         faults=app.all_faults(),
         warnings=tuple(FileWarning(path, problem) for path, problem in sorted(warnings.items())),
     )

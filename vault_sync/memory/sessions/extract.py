@@ -68,6 +68,12 @@ def gist_of(steps: Sequence[Step], root: str = "") -> Gist:
     )
 
 
+def with_files(findings: Sequence[Finding], steps: Sequence[Step], root: str) -> list[Finding]:
+    """Return another writer's findings, each with the files that it concerns."""
+    files = _Files(steps, root)
+    return [files.added_to(finding, "") for finding in findings]
+
+
 class _Files:
     """Tells which of the files that a session read or changed a finding concerns."""
 

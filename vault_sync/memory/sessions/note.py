@@ -17,6 +17,7 @@ from vault_sync.memory.sessions.findings import (
     read_finding,
     source_of,
 )
+from vault_sync.memory.sessions.prose import overlap, words_of
 from vault_sync.memory.sessions.steps import Step, is_scripted, live_steps, remotes_of
 from vault_sync.notes.keys import with_properties
 from vault_sync.vault.marks import Writer
@@ -28,6 +29,7 @@ FILES, LINKS, CHECKPOINTS, DIALOGUE = "Files changed", "Links", "Checkpoints", "
 COMMITS, COMMANDS = "Commits", "Commands"
 ORDER = (SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS, COMMITS, COMMANDS, FILES, LINKS, CHECKPOINTS, DIALOGUE)
 _ITEM_BYTES = 4000
+_REPEATED = 0.6  # the overlap of words from which two decisions are one
 
 
 def with_extraction(
@@ -84,9 +86,25 @@ def with_extraction(
     )
 
 
-def with_model_gist(text: str, gist: Gist) -> str:
-    """Return the note with a model's summary, decisions and threads in place of the extracted ones."""
-    return _joined(_with_gist(split_parts(text), gist))
+def with_model_gist(
+    text: str,
+    steps: Sequence[Step],
+    summary: str,
+    decided: Sequence[Finding] | None,
+    threads: Sequence[Finding] | None,
+) -> str:
+    """Return the note with a model's account in place of the extracted one. For None, a section stays as it is."""
+    parts, sources = split_parts(text), {source_of(step.id) for step in steps}
+    written = {
+        SUMMARY: [as_line(summary, _ITEM_BYTES)],
+        DECISIONS: None if decided is None else _decisions(decided),
+        THREADS: None if threads is None else _threads(threads),
+    }
+    for title, lines in written.items():
+        old = find_part(parts, title)
+        if lines is not None and old.source:  # One that is missing was deleted by the person.
+            parts = _written(parts, title, [*_from_elsewhere(old, lines, sources, False), *lines], Writer.MODEL)
+    return _joined(_without_repeats(parts))
 
 
 def with_claudes_gist(
@@ -119,10 +137,20 @@ def with_link_replaced(old: str, new: str, text: str) -> str:
     )
 
 
-def _with_gist(parts: list[Part], gist: Gist) -> list[Part]:
-    parts = _written(parts, SUMMARY, [_summary(gist)], Writer.MODEL)
-    parts = _written(parts, DECISIONS, _decisions(gist.decisions), Writer.MODEL)
-    return _written(parts, THREADS, _threads(gist.open_threads), Writer.MODEL)
+def _without_repeats(parts: list[Part]) -> list[Part]:
+    """Return the parts without the lines of "Also decided" that a decision says in other words."""
+    also = find_part(parts, ALSO)
+    if not also.writer:
+        return parts
+    decided = [words_of(item) for item in find_part(parts, DECISIONS).items()]
+
+    def is_repeated(line: str) -> bool:
+        finding = read_finding(line)
+        return bool(finding and any(overlap(words_of(finding.text), each) >= _REPEATED for each in decided))
+
+    if lines := [line for line in also.text.split("\n") if not is_repeated(line)]:
+        return with_part(parts, new_part(ALSO, "\n".join(lines), also.writer))
+    return [part for part in parts if part is not also]
 
 
 def _from_elsewhere(part: Part, lines: Sequence[str], sources: set[str], is_shared: bool) -> list[str]:
@@ -185,7 +213,8 @@ def _summary(gist: Gist) -> str:
 
 def _joined(parts: Sequence[Part]) -> str:
     """Join the parts, and copy the first open threads into a property, as Obsidian's Bases see properties only."""
-    threads = find_part(parts, THREADS).items()
+    findings = (read_finding(f"- {item}") for item in find_part(parts, THREADS).items())
+    threads = [finding.text for finding in findings if finding]  # without the comments that name their sources
     return with_properties(join_parts(parts), {"open_threads": [as_line(thread, 100) for thread in threads[:5]]})
 
 

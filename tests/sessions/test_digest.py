@@ -1,0 +1,75 @@
+"""What a writer is sent, and what is believed of its answer."""
+
+import json
+import random
+
+import pytest
+
+from tests.fake_chat import account, item
+from tests.talks import Talk
+from vault_sync.errors import ModelError
+from vault_sync.memory.sessions.findings import Place, Speaker
+from vault_sync.memory.sessions.steps import Step, StepKind
+from vault_sync.memory.sessions.writers.answers import read_account
+from vault_sync.memory.sessions.writers.digest import DIGEST_TOKENS, digest_of, tokens_in
+from vault_sync.memory.sessions.writers.evidence import is_borne_out
+
+
+@pytest.mark.parametrize("letters", ["abcdefghijklmnop", "абвгдежзиклмнопр", "数据库迁移缓存队列", "abcdefgh/_{}=1"])
+def test_a_long_session_fits_the_budget_and_keeps_what_matters(tmp_path, letters):
+    rng, talk = random.Random(1), Talk(tmp_path / "api")
+    talk.user("Keep prices in cents, because floats round.")
+    for _ in range(300):
+        talk.claude(" ".join("".join(rng.choices(letters, k=7)) for _ in range(40)))
+        talk.bash("make", output="TOOL OUTPUT")
+    talk.claude("Converted the cart.\n\n## Next steps\n- Convert the invoices")
+    text = digest_of(talk.steps()).text
+    assert DIGEST_TOKENS * 0.8 < tokens_in(text) <= DIGEST_TOKENS
+    assert "[1] Keep prices in cents" in text and text.endswith("Convert the invoices") and "TOOL OUTPUT" not in text
+
+
+def test_a_secret_in_a_stored_step_and_a_recap_of_private_text_are_not_sent(tmp_path):
+    talk = Talk(tmp_path / "api").exchange("Deploy for <private>Globex</private> today.")
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    older = [
+        Step(StepKind.PROMPT, "1", text=f"Push with {token} please"),
+        Step(StepKind.RECAP, "2", text="Globex."),
+    ]
+    text = digest_of([*talk.steps(), *older]).text
+    assert "Push with" in text and token not in text and "Globex" not in text
+
+
+LINE = "Use Redis for the job queue with 3 retries, and do not cache sessions, since they must survive a restart."
+
+
+@pytest.mark.parametrize(
+    ("claim", "is_true"),
+    [
+        ("The job queue uses Redis, with 3 retries.", True),
+        ("Sessions are not cached, so that they survive a restart.", True),
+        ("The Billing job queue uses Redis.", True),
+        ("The job queue uses Kafka, with 3 retries.", False),
+        ("The job queue uses Redis, with 5 retries.", False),
+        ("The job queue uses Redis, in `queue_worker.py`.", False),
+        ("Cache sessions.", False),
+        ("The team improved performance and wrote documentation for the queue.", False),
+        ("", False),
+    ],
+)
+def test_a_claim_is_held_to_its_line(claim, is_true):
+    assert is_borne_out(claim, LINE, "Work on billing.") == is_true
+
+
+def test_items_are_dropped_one_by_one_and_get_their_origin_from_the_session(tmp_path):
+    digest = digest_of(Talk(tmp_path / "api").exchange(LINE, "Set up the queue worker. Metrics are missing.").steps())
+    summary = [item(digest.text, "Set up", text) for text in ("Set up the queue worker.", "Metrics are missing.")]
+    true, wrong_line = (item(digest.text, words, "The job queue uses Redis.") for words in ("Use Redis", "Set up"))
+    answer = account(summary, [true], [wrong_line | {"text": "Sessions must survive a restart."}], "Banana bread")
+    read = read_account(f"```json\n{json.dumps(answer)}\n```", digest)
+    assert (read.title, read.open_threads, read.dropped) == ("", None, 1)
+    assert [(each.text, each.speaker, each.place) for each in read.decisions] == [
+        ("The job queue uses Redis.", Speaker.PERSON, Place.PROMPT)
+    ]
+    for lines in ([], [0], [-1], [99], ["1"], [True], 1, None):
+        with pytest.raises(ModelError, match="too little"):
+            read_account(json.dumps(account([true | {"lines": lines}])), digest)

@@ -1,0 +1,122 @@
+"""The parts of a session that a digest is made from, each with who said it and how much it usually tells."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from vault_sync.memory.sessions.commits import edited_files, without_trailers
+from vault_sync.memory.sessions.findings import Place, Speaker, source_of
+from vault_sync.memory.sessions.prose import Passage, passages_in, words_of
+from vault_sync.memory.sessions.steps import Step, StepKind, has_private_text, is_scripted
+from vault_sync.memory.sessions.threads import threads_in
+from vault_sync.memory.sessions.titles import heading_of
+from vault_sync.memory.sessions.turns import Turn, approved_plans, turns_of
+
+_TERSE_CHARACTERS, _MOST_FILES = 80, 15
+_FEW_WORDS = 6  # a remark between two calls that has no more only announces the next call
+_FRONTMATTER = re.compile(r"\A---\n(?:.*\n){1,40}?---\n")
+
+
+@dataclass(frozen=True)
+class Block:
+    """A prompt, reply, plan, commit or the like."""
+
+    label: str  # tells the writer what it is
+    passages: tuple[Passage, ...]
+    worth: float  # of its first line, against those of other blocks
+    source: str = ""
+    speaker: Speaker = Speaker.CLAUDE
+    place: Place = Place.REPLY
+    ends_with_news: bool = False  # its last lines are an offer, a question or what is left
+
+
+def blocks_of(steps: Sequence[Step]) -> list[Block]:
+    """Return the blocks of a session's live steps, in their order. Tool output and code are in none."""
+    turns = turns_of(steps)
+    reader = _Reader(steps)
+    blocks: list[Block] = []
+    for at, turn in enumerate(turns):
+        following = turns[at + 1] if at + 1 < len(turns) else None
+        blocks += reader.blocks_in(turn, _wrap_up_worth(turn, following, len(turns) - at))
+    blocks += [
+        Block("Task still unfinished at the end", (Passage(task.text),), 9, task.source, place=Place.TASK)
+        for task in threads_in(steps, turns)
+        if task.place == Place.TASK
+    ]
+    if names := list(dict.fromkeys(map(_name_of, edited_files(steps)))):
+        blocks.append(Block("Files changed", (Passage(", ".join(names[:_MOST_FILES])),), 5))
+    return blocks
+
+
+def _wrap_up_worth(turn: Turn, following: Turn | None, turns_left: int) -> float:
+    if turns_left <= 2:
+        return 8
+    # A reply such as "2" means nothing without the options before it.
+    is_answered_tersely = following and len(following.steps[0].text) < _TERSE_CHARACTERS
+    return 5 if is_answered_tersely or turn.edits else 4
+
+
+class _Reader:
+    """Turns steps into blocks, knowing what the rest of the session says about each."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._approved = {plan.id for plan in approved_plans(steps)}
+        self._options = {step.text: step.detail for step in steps if step.kind == StepKind.QUESTION}
+        self._is_scripted = is_scripted(steps)
+        self._may_quote_client = not has_private_text(steps)
+
+    def blocks_in(self, turn: Turn, wrap_up_worth: float) -> Iterator[Block]:
+        for step in turn.steps:
+            if step is turn.wrap_up:
+                passages = tuple(passages_in(step.text))
+                yield Block("Claude, ending its turn", passages, wrap_up_worth, source_of(step.id), ends_with_news=True)
+            elif block := self._block(step):
+                yield block
+
+    def _block(self, step: Step) -> Block | None:
+        def block(label: str, worth: float, speaker: Speaker, place: Place, *passages: Passage) -> Block:
+            return Block(label, passages or tuple(passages_in(step.text)), worth, source_of(step.id), speaker, place)
+
+        match step.kind:
+            case StepKind.PROMPT | StepKind.COMMAND if self._is_scripted:
+                return block("A script's prompt", 7, Speaker.CLAUDE, Place.PROMPT)
+            case StepKind.PROMPT | StepKind.COMMAND:
+                return block("The person", 10, Speaker.PERSON, Place.PROMPT)
+            case StepKind.RELAYED if not step.text.startswith("<task-notification"):  # Claude retells those.
+                return block("Another agent", 1.5, Speaker.CLAUDE, Place.REPLY)
+            case StepKind.REPLY if len(words_of(step.text)) > _FEW_WORDS:
+                return block("Claude, while working", 1.6, Speaker.CLAUDE, Place.REPLY)
+            case StepKind.ANSWER:
+                return block("The person answers a question", 10, Speaker.PERSON, Place.ANSWER, self._answer(step))
+            case StepKind.PLAN if step.id in self._approved:
+                return block("Plan that the person approved", 7, Speaker.APPROVED, Place.PLAN, *_titled(step))
+            case StepKind.PLAN:
+                return block("Plan that was proposed, not approved here", 5, Speaker.CLAUDE, Place.PLAN, *_titled(step))
+            case StepKind.DOCUMENT:
+                label = f"Document that Claude wrote: {_name_of(step.detail)}"
+                return block(label, 3, Speaker.CLAUDE, Place.DOCUMENT, *_titled(step))
+            case StepKind.COMMIT | StepKind.PULL_REQUEST:
+                subject, _, body = without_trailers(step.text).partition("\n")
+                passages = (Passage(subject), *passages_in(body, is_wrapped=True))
+                return block(step.kind.capitalize(), 7, Speaker.CLAUDE, Place.COMMIT, *passages)
+            case StepKind.RECAP | StepKind.COMPACTION if self._may_quote_client:
+                return block("Recap of the session so far", 3, Speaker.CLAUDE, Place.SUMMARY)
+            case _:
+                return None
+
+    def _answer(self, step: Step) -> Passage:
+        """Return a question with its answer, and with what the chosen option was said to mean."""
+        options = (row.partition("\t") for row in self._options.get(step.detail, "").split("\n"))
+        meanings = [meaning for label, _, meaning in options if label and meaning and label in step.text]
+        return Passage(" ".join(f"{step.detail} → {' — '.join([step.text, *meanings])}".split()))
+
+
+def _titled(step: Step) -> list[Passage]:
+    """Return a document's passages, led by its title."""
+    title, passages = heading_of(step.text), passages_in(_FRONTMATTER.sub("", step.text))
+    return [Passage(title), *passages] if title else passages
+
+
+def _name_of(path: str) -> str:
+    return posixpath.basename(path.replace("\\", "/"))

@@ -1,0 +1,109 @@
+"""The user's own Claude Code as a chat model: `claude -p`, with no tools, settings, hooks or transcript."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vault_sync.children import NO_WINDOW
+from vault_sync.errors import ModelError, describe
+from vault_sync.files import make_private_folder
+from vault_sync.models.chat import ClaudeSpec, Request
+from vault_sync.redaction import redact
+
+ANSWER_SECONDS = 300.0
+_BARE = (
+    *("--tools", "", "--strict-mcp-config", "--no-session-persistence", "--setting-sources", ""),
+    *("--disable-slash-commands", "--output-format", "json"),
+)
+# A service that a hook started has these from that session. They would make the call a part of it.
+_OF_A_SESSION = ("CLAUDECODE", "CLAUDE_CODE_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PROJECT_", "CLAUDE_PLUGIN_")
+_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+@dataclass(frozen=True)
+class Spent:
+    """What one call used, as Claude Code reports it. All is 0 for a call that ended without a report."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    dollars: float = 0.0  # at API prices, also where a subscription covers it
+
+
+def find_claude(configured: str) -> str:
+    """Return the path of the program: the one that the setting names, or else the one on PATH."""
+    if found := shutil.which(os.path.expanduser(configured) or "claude"):
+        return os.path.abspath(found)
+    raise ModelError(
+        f"Claude Code was not found {f'at {configured}' if configured else 'on PATH'}. "
+        "Name it with `vault-sync config claude_program PATH`."
+    )
+
+
+class ClaudeProgram:
+    """A `Chat` that runs the program once for each request, and reports each run to `on_spent`."""
+
+    def __init__(self, spec: ClaudeSpec, program: str, folder: Path, on_spent: Callable[[Spent], None]) -> None:
+        self._command = [program, "-p", "--model", spec.model, *_BARE]
+        self._folder, self._on_spent = folder, on_spent
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def answer(self, request: Request) -> str:
+        report: dict[str, Any] = {}
+        try:
+            report = self._run(request)
+        finally:
+            self._on_spent(_spent(report))
+        if report.get("is_error") or "structured_output" not in report:
+            raise _failure(str(report.get("result") or report.get("subtype") or "no answer"))
+        return json.dumps(report["structured_output"], ensure_ascii=False)
+
+    def close(self) -> None:
+        if child := self._child:
+            child.kill()
+
+    def _run(self, request: Request) -> dict[str, Any]:
+        # Claude Code attaches the file that a prompt names as @path, even with no tools.
+        text = request.text.replace("@", "\N{FULLWIDTH COMMERCIAL AT}")
+        try:
+            self._child = child = subprocess.Popen(
+                [*self._command, "--system-prompt", request.instruction, "--json-schema", json.dumps(request.schema)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=make_private_folder(self._folder),
+                env={name: value for name, value in os.environ.items() if not name.startswith(_OF_A_SESSION)},
+                creationflags=NO_WINDOW,
+            )
+        except OSError as error:
+            raise _failure(describe(error)) from None
+        with child:
+            try:
+                output, errors = child.communicate(text.encode(), ANSWER_SECONDS)
+            except subprocess.TimeoutExpired:
+                child.kill()
+                raise _failure(f"no answer within {ANSWER_SECONDS:.0f} s") from None
+        try:
+            return dict(json.loads(output.decode(errors="replace").replace("\N{FULLWIDTH COMMERCIAL AT}", "@")))
+        except (ValueError, TypeError):
+            raise _failure((errors or output).decode(errors="replace") or f"exit code {child.returncode}") from None
+
+
+def _spent(report: dict[str, Any]) -> Spent:
+    try:
+        usage = report["usage"]
+        given = sum(int(usage.get(count) or 0) for count in _INPUT_COUNTS)
+        return Spent(given, int(usage.get("output_tokens") or 0), float(report.get("total_cost_usd") or 0))
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return Spent()
+
+
+def _failure(said: str) -> ModelError:
+    return ModelError(
+        f"`claude -p` failed: {' '.join(redact(said[:2000]).split())[:200].rstrip('.')}. "
+        "Check that Claude Code is up to date and logged in."
+    )
