@@ -29,7 +29,7 @@ from vault_sync.service.client import Client
 from vault_sync.vault.folder import checked_folder, settings_text
 from vault_sync.vault.note import name_of, read_bytes
 from vault_sync.vault.scan import scan
-from vault_sync.vault.visibility import VAULT_SETTINGS, load_visibility
+from vault_sync.vault.visibility import VAULT_SETTINGS, is_note_name, load_visibility
 
 DEFAULT_VAULT = "~/Vault"
 _SAMPLED_NOTES = 200
@@ -109,7 +109,8 @@ def _choose_model(vault_paths: VaultPaths) -> Choice:
 
 
 def _notes_in(vault: Path) -> dict[str, os.stat_result]:
-    return scan(vault, load_visibility(vault)).notes
+    found = scan(vault, load_visibility(vault)).notes
+    return {path: status for path, status in found.items() if is_note_name(path)}
 
 
 def _sample_texts(vault: Path) -> Iterator[str]:
