@@ -2,13 +2,16 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, write
+from tests.fake_chat import account
+from tests.support import COMMAND, run_json, write
+from tests.talks import Talk
 from vault_sync.install.clients import plugin_folder
 
 CLAUDE = os.environ.get("VAULT_SYNC_TEST_CLAUDE")
@@ -132,3 +135,22 @@ def test_a_failure_behind_a_pipe_is_learnt_and_brings_its_cure(play, api):
         session(api, "Build", piped, options=options),
     )
     assert "seen before" not in first and "seen before" in again and "Run `touch ready`" in again
+
+
+def test_the_real_client_writes_a_summary_once_asked_and_attaches_no_file(play, vault, api, tmp_path):
+    write(api, {"diary.txt": "Dear diary"})
+    talk = Talk(api, folder=tmp_path / "past" / "api")
+    talk.exchange(f"We decided on Redis for the queue, see @{api}/diary.txt", "I set up the queue of the mailer.")
+    answer = account([{"lines": [2], "text": "The mailer's queue is set up."}])
+    ours = shlex.join(map(str, COMMAND))
+    wait = f"{ours} summarize && until {ours} log --kind session.summar | grep -q session.summar; do sleep 1; done"
+    *_, imported, sent = play(
+        command(*COMMAND, "config", "claude_program", CLAUDE),
+        command(*COMMAND, "models", "use", "claude", "--chat"),
+        command("sh", "-c", f"{ours} import {shlex.quote(str(tmp_path / 'past'))} && {ours} index"),
+        command("sh", "-c", wait) | {"replies": [["StructuredOutput", answer]]},
+    )
+    assert not imported and "[1] We decided on Redis" in sent and "Dear diary" not in sent
+    (note,) = vault.glob("sessions/*/*.md")  # The writer's own run is not saved as a session.
+    assert "The mailer's queue is set up." in note.read_text()
+    assert [event["detail"]["output_tokens"] for event in run_json("log", "--kind", "writer")["events"]] == [1]
