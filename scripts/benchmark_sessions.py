@@ -2,6 +2,8 @@
 
 FOLDER has projects/ and labels.jsonl. A label line has `session`, `questions` (each a `query` and its `evidence`)
 and `fixes` (each a `failed` call's id and a `lesson`; those with one lesson are one episode).
+
+With --long instead, it measures the time and memory for made-up sessions of those sizes.
 """
 
 import argparse
@@ -12,6 +14,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from benchmark_long_session import measure
 from benchmark_rig import run_json
 
 
@@ -53,9 +56,15 @@ def _stated_id(label: Any) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("folder", type=Path, nargs="?", metavar="FOLDER")
+    parser.add_argument("--long", type=int, nargs="+", metavar="MEGABYTES")
     parser.add_argument("--model", default="built-in")
     options = parser.parse_args()
+    if options.long:
+        print(json.dumps([measure(megabytes) for megabytes in options.long]))
+        return
+    if not options.folder:
+        parser.error("give a FOLDER or --long")
     lines = (options.folder / "labels.jsonl").read_text("utf-8").splitlines()
     labels = [json.loads(line) | {"folder": options.folder} for line in lines]
     with tempfile.TemporaryDirectory() as scratch:
