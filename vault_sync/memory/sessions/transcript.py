@@ -15,19 +15,16 @@ from typing import IO, cast
 from vault_sync.errors import NoteError
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions import claude_code, codex
-from vault_sync.memory.sessions.claude_code import blocks_of
 from vault_sync.memory.sessions.clients import Entry, TranscriptSource
 from vault_sync.memory.sessions.entries import object_at, object_in, string_at
 from vault_sync.memory.sessions.private_values import has_tag, masked, values_before, values_in
-from vault_sync.memory.sessions.steps import Step, StepKind
+from vault_sync.memory.sessions.steps import Step
 from vault_sync.vault.note import open_regular
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
-
-__all__ = ["Step", "StepKind", "blocks_of", "private_values_of", "read_lines", "read_steps", "steps_of"]
 
 MAX_LINE_BYTES = 64_000_000
 SUFFIXES = (".jsonl", ".jsonl.zst")
