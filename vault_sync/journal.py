@@ -50,6 +50,7 @@ class EventKind(StrEnum):
     RECALL = "recall"
     SESSION_STARTED = "session.started"
     SESSION_PROMPT = "session.prompt"
+    SESSION_TOLD = "session.told"
     SESSION_COMPACTING = "session.compacting"
     SESSION_ENDED = "session.ended"
     SESSION_SAVED = "session.saved"

@@ -36,6 +36,7 @@ class Settings:
     checkpoint_messages: int = 20
     session_quiet_minutes: float = 10.0
     exclude_projects: str = ""
+    start_line: bool = True
     sources: tuple[str, ...] = ()
     chat_model: str = ""
     claude_program: str = ""

@@ -3,7 +3,7 @@
 import os
 
 from vault_hook import Json
-from vault_hook.kinds import HookRequest, SpoolKind
+from vault_hook.kinds import HookRequest, SpoolKind, ToldKind
 from vault_hook.session import HookSession
 from vault_hook.state import ALWAYS, OF_PROJECTS, OF_SESSIONS, SNAPSHOT, WINDOWS, State, name_for
 from vault_hook.where import branch_of
@@ -13,7 +13,7 @@ _FAULTS = {"group": 0, "heading": "Faults of the memory, which the user was show
 
 
 def at_start(hook: HookSession) -> Json:
-    """Returns the briefing for Claude, and any fault of ours for the person."""
+    """Returns the briefing for Claude, and for the person a line on it and any fault of ours."""
     hook.record(SpoolKind.START)
     answer = hook.ask({"event": HookRequest.START, "session": hook.session, "cwd": hook.cwd})
     if answer is not None:
@@ -24,11 +24,19 @@ def at_start(hook: HookSession) -> Json:
         faults = [f"The vault {hook.state.vault} is missing, so nothing is saved. Reconnect its disk."]
     elif answer is None and (failure := hook.state.read("failure.json")):
         faults = [f"The service cannot start: {failure['message']}"]
-    extra = [_FAULTS | {"text": fault[:200]} for fault in faults]
+    extra = fault_lines(faults)
     if hook.event.get("source") == "compact":
         extra += hook.state.read(SNAPSHOT, OF_SESSIONS, name_for(hook.session)).get("lines", [])
     text = _brief(hook, extra, given=[], is_final=answer is not None)
-    return {"additionalContext": text, "systemMessage": "\n".join(f"vault-sync: {fault}" for fault in faults)}
+    from vault_hook.start_line import start_line
+
+    shown = filter(None, [start_line(hook, text), *faults])
+    return {"additionalContext": text, "systemMessage": "\n".join(f"vault-sync: {line}" for line in shown)}
+
+
+def fault_lines(faults: list[str]) -> list[Json]:
+    """Returns faults as lines for a briefing."""
+    return [_FAULTS | {"text": fault[:200], "reason": "it is a current fault"} for fault in faults]
 
 
 def at_prompt(hook: HookSession) -> Json:
@@ -41,9 +49,11 @@ def at_prompt(hook: HookSession) -> Json:
     text = prompt[:_PROMPT_CHARACTERS].encode(errors="replace").decode()
     answer = hook.ask(arguments | {"prompt": text}) or {}
     if recalled := answer.get("text", ""):
+        from vault_hook.told import keep_told
         from vault_hook.wording import framed
 
         recalled = framed(recalled)
+        keep_told(hook, ToldKind.RECALL, recalled, answer.get("items", []))
     news = project_news(hook, bool(answer.get("is_current")))
     return {"additionalContext": "\n".join(filter(None, [news, recalled]))}
 
@@ -69,10 +79,19 @@ def briefing_lines(
     return choose_lines([*(extra or []), *always, *others], branch_of(root), state.is_still_shown)
 
 
+def briefing_items(lines: list[Json]) -> list[Json]:
+    """Returns the lines of a briefing as `vault-sync why` lists them."""
+    from vault_hook.told import item
+    from vault_hook.wording import tagged
+
+    return [item(line, tagged(line), line.get("reason", "")) for line in lines]
+
+
 def _brief(
     hook: HookSession, extra: list[Json], given: list[str], is_final: bool, only_if_remembered: bool = False
 ) -> str:
     """Returns the briefing without the lines that were `given`, and remembers a hash of each of its lines."""
+    from vault_hook.told import keep_told
     from vault_hook.wording import briefing
 
     lines = briefing_lines(hook.state, hook.project, hook.checkout.root, hook.session, extra)
@@ -81,4 +100,6 @@ def _brief(
     is_remembered = hook.state.keep(WINDOWS, name_for(hook.session), remembered)
     if only_if_remembered and not is_remembered:  # On a full disk it would come with every prompt.
         return ""
-    return briefing(list(new.values()))
+    text = briefing(list(new.values()))
+    keep_told(hook, ToldKind.BRIEFING, text, briefing_items(list(new.values())))
+    return text

@@ -1,7 +1,7 @@
 """Offering the cures of an error that has been seen before."""
 
 from vault_hook import Json
-from vault_hook.kinds import SpoolKind
+from vault_hook.kinds import SpoolKind, ToldKind
 from vault_hook.session import HookSession
 from vault_hook.state import SNAPSHOT
 
@@ -39,7 +39,11 @@ def _offer(hook: HookSession, error: str) -> Json:
         return {}
     hook.record(SpoolKind.OFFERED, path=fix["path"])
     origin = "" if fix["project"] in ("", hook.project) else fix["elsewhere"]
-    return {"additionalContext": framed(fix["text"] + origin)}
+    from vault_hook.told import item, keep_told
+
+    text = framed(fix["text"] + origin)
+    keep_told(hook, ToldKind.CURE, text, [item(fix, fix["text"] + origin, "a command failed with this entry's error")])
+    return {"additionalContext": text}
 
 
 def _command(hook: HookSession) -> str:

@@ -18,6 +18,10 @@ def respond(state: State, event: Json) -> Json:
 
 
 def _answer(hook: HookSession) -> Json:
+    if hook.is_paused and hook.event["hook_event_name"] != "PreToolUse":
+        from vault_hook.start_line import PAUSED
+
+        return {"systemMessage": f"vault-sync: {PAUSED}"} if hook.event["hook_event_name"] == "SessionStart" else {}
     match hook.event["hook_event_name"]:
         case "SessionStart":
             from vault_hook.context import at_start
@@ -58,6 +62,8 @@ def _before_tool(hook: HookSession) -> Json:
 
         if stopped := stop_by_rule(hook, tool, given):
             return stopped
+    if hook.is_paused:
+        return {}
     told = []
     if hook.memory.get("project", hook.project) != hook.project and "agent_id" not in hook.event:
         from vault_hook.context import project_news

@@ -3,6 +3,7 @@
 import os
 
 from vault_hook import Json
+from vault_hook.kinds import ToldKind
 from vault_hook.session import HookSession, is_plain_below
 from vault_hook.state import OF_FILES, SNAPSHOT, name_for
 from vault_hook.where import locate, project_of
@@ -26,9 +27,11 @@ def recall_for_file(hook: HookSession, given_path: str) -> str:
     listener = [hook.session, hook.event.get("agent_id")]
     if not lines or not hook.state.claim(name_for(listener, project, relative)):
         return ""
+    from vault_hook.told import item, keep_told
     from vault_hook.wording import framed, size_of, tagged
 
     told = [f"On {os.path.basename(file)[:40]}:"]
+    items = []
     room = RECALL_BYTES - size_of(framed(told[0]))
     for line in lines:
         if line["session"] == hook.session or not hook.state.is_still_shown(line):
@@ -37,8 +40,11 @@ def recall_for_file(hook: HookSession, given_path: str) -> str:
         # One commit concerns several files, and is told with the first of them.
         if size_of(text) <= room and hook.state.claim(name_for(listener, line["key"])):
             told.append(text)
+            items.append(item(line, text, line.get("reason", "")))
             room -= size_of(text)
-    return framed("\n".join(told)) if told[1:] else ""
+    whole = framed("\n".join(told)) if items else ""
+    keep_told(hook, ToldKind.FILE, whole, items)
+    return whole
 
 
 def _has_changed(file: str, line: Json) -> bool:

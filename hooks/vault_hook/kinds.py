@@ -12,6 +12,17 @@ class SpoolKind(StrEnum):
     END = "end"
     STOPPED = "stopped"  # a rule stopped a tool call
     OFFERED = "offered"  # a known fix was offered
+    TOLD = "told"  # something was added to Claude's context
+
+
+class ToldKind(StrEnum):
+    """The occasions on which Claude is told something unasked."""
+
+    BRIEFING = "briefing"
+    RECALL = "recall"  # for a prompt
+    FILE = "file"
+    CURE = "cure"
+    STOPPED = "stopped"
 
 
 class HookRequest(StrEnum):

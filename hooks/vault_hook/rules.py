@@ -1,7 +1,7 @@
 """Hard rules: stopping a tool call that meets a trigger."""
 
 from vault_hook import Json
-from vault_hook.kinds import SpoolKind
+from vault_hook.kinds import SpoolKind, ToldKind
 from vault_hook.session import HookSession, is_plain_below
 from vault_hook.where import locate, project_of
 
@@ -11,6 +11,11 @@ def stop_by_rule(hook: HookSession, tool: str, given: Json) -> Json:
     if not (rule := _rule_against(hook, tool, given)):
         return {}
     hook.record(SpoolKind.STOPPED, path=rule["path"], action=rule["action"])
+    from vault_hook.told import item, keep_told
+
+    outcome = "refused" if rule["action"] == "deny" else "put to you"
+    reason = f"a call of {tool} met the trigger {rule['trigger']}, and was {outcome}"
+    keep_told(hook, ToldKind.STOPPED, rule["reason"], [item(rule, rule["reason"], reason)])
     return {"permissionDecision": rule["action"], "permissionDecisionReason": rule["reason"]}
 
 

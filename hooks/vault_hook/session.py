@@ -5,7 +5,7 @@ import time
 
 from vault_hook import TYPE_CHECKING, Json
 from vault_hook.kinds import HookRequest, SpoolKind
-from vault_hook.state import SNAPSHOT, WINDOWS, State, name_for
+from vault_hook.state import PAUSES, SNAPSHOT, WINDOWS, State, name_for
 from vault_hook.where import Checkout, is_excluded, locate, project_of
 
 if TYPE_CHECKING:
@@ -28,6 +28,14 @@ class HookSession:
         # The project that the service named at the start holds, also after a step down into a plain folder.
         if self.checkout.root == root or is_plain_below(self.checkout, root):
             self.project, self.checkout.root = self.memory["project"], root
+        self.is_paused = False
+        if pauses := state.read(PAUSES).get("pauses"):
+            from vault_hook.pauses import covers, is_in_force
+
+            now = time.time()
+            self.is_paused = any(
+                is_in_force(each, now) and covers(each, self.checkout, self.project) for each in pauses
+            )
 
     def ask(self, arguments: Json) -> Json | None:
         """Returns the service's answer, or None if there is none in time."""
@@ -40,9 +48,13 @@ class HookSession:
     def identity(self) -> Json:
         return {"session": self.session, "transcript": str(self.event.get("transcript_path") or ""), "cwd": self.cwd}
 
-    def record(self, kind: SpoolKind, durably: bool = False, **detail: str) -> None:
-        """Leaves an event in the spool for the service, unless the project is excluded."""
-        if is_excluded(self.checkout, self.project, self.core.get("excluded", [])):
+    def is_recorded(self) -> bool:
+        """Whether anything may be kept of this event: its project is neither paused nor excluded."""
+        return not (self.is_paused or is_excluded(self.checkout, self.project, self.core.get("excluded", [])))
+
+    def record(self, kind: SpoolKind, durably: bool = False, **detail: str | int) -> None:
+        """Leaves an event in the spool for the service, if it may be kept."""
+        if not self.is_recorded():
             return
         try:
             self.state.spool(

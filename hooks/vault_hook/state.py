@@ -1,4 +1,7 @@
-"""The files in the state folder that the hooks and the service share. None that a hook writes holds any text."""
+"""The files in the state folder that the hooks and the service share.
+
+None that a hook writes holds any text of a session. Those in `told` quote the notes.
+"""
 
 import json
 import os
@@ -9,8 +12,10 @@ from vault_hook import Json
 
 VERSION = 1
 SPOOL, CALLS, WINDOWS, SNAPSHOT = "spool", "calls", "windows", "snapshot"
+TOLD, PAUSES = "told", "pauses.json"
 # In the snapshot: the lines of every briefing, and folders with a file for each project, session and source file.
 ALWAYS, OF_PROJECTS, OF_SESSIONS, OF_FILES = "always.json", "projects", "sessions", "files"
+START_LINE = "start.json"
 
 
 class State:

@@ -25,6 +25,11 @@ def size_of(text: str) -> int:
     return len(_FRAME_TAG.sub("‹", text).encode(errors="replace")) + 1
 
 
+def tokens_of(text: str) -> int:
+    """Returns about what the text costs Claude: four bytes of UTF-8 a token."""
+    return -(-len(text.encode(errors="replace")) // 4)
+
+
 def tagged(line: Json) -> str:
     """Returns a line of the snapshot as a list item, with the tag of the session that it comes from."""
     session = line.get("session")

@@ -116,5 +116,5 @@ def test_a_fault_that_has_passed_is_no_longer_told(start, api):
         with memory.app.faults.surviving("summary", "There is no summary"):
             if has_failed:
                 raise ModelError("The model failed.")
-        told.append("systemMessage" in Talk(api, memory).hook("SessionStart"))
+        told.append("The model failed." in Talk(api, memory).hook("SessionStart").get("systemMessage", ""))
     assert told == [False, True, False]

@@ -15,6 +15,8 @@ from vault_sync.memory.briefing.pages import ProjectPages
 from vault_sync.memory.briefing.recall import PromptRecall
 from vault_sync.memory.briefing.remarks import Remarks
 from vault_sync.memory.briefing.snapshot import Snapshot
+from vault_sync.memory.briefing.start_line import write_start_line
+from vault_sync.memory.briefing.told import ToldLog
 from vault_sync.memory.briefing.tracking import HistoryTracker
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes.entries import Notebook
@@ -26,6 +28,7 @@ from vault_sync.memory.sessions.checkpoint import SavedSession, SessionSaver
 from vault_sync.memory.sessions.following import SessionFollower
 from vault_sync.memory.sessions.forgetting import SessionEraser
 from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.pauses import Pauses
 from vault_sync.memory.sessions.store import SessionStore
 from vault_sync.memory.sessions.summaries import Summarizer
 from vault_sync.memory.sessions.upkeep import distil_old_notes, join_twin_notes
@@ -63,12 +66,21 @@ class Memory:
         self.filer = MistakeFiler(self.notebook, self.projects, self.store, writer, journal, vectors)
 
         self.sessions = SessionNotes(self.notes, finder, self.store)
-        self.saver = SessionSaver(self.sessions, self.projects, writer, journal, self._on_session_saved)
+        self.pauses = Pauses(self.hook_state, self.projects, self.store)
+        self.told = ToldLog(self.hook_state, self.sessions)
+        self.saver = SessionSaver(self.sessions, self.projects, writer, journal, self._on_session_saved, self.pauses)
         self.follower = SessionFollower(self.saver, self.hook_state, settings, request_backup)
         chat = ChatModel(vault_paths.state / "chat", settings, Spending(journal))
         self.summarizer = Summarizer(self.saver, chat, settings, faults, partial(judge_corrections, self.filer))
         self.eraser = SessionEraser(
-            self.sessions, writer, journal, self.lock, self.notebook.candidates_only_from, commit_now, self.pages.renew
+            self.sessions,
+            writer,
+            journal,
+            self.lock,
+            self.notebook.candidates_only_from,
+            commit_now,
+            self.pages.renew,
+            self.told.forget,
         )
 
         self.remarks = Remarks(self.sessions, self.projects)
@@ -86,7 +98,13 @@ class Memory:
             partial(join_twin_notes, self.saver),
             self.filer.archive_failed_old_entries,
             self.filer.archive_expired,
+            self.told.prune,
+            self.renew_start_line,
         ]
+
+    def renew_start_line(self) -> None:
+        """Bring what the person is shown at the start of a session up to date."""
+        write_start_line(self.hook_state, self.notebook, self.projects.settings().start_line)
 
     def _on_session_saved(self, saved: SavedSession) -> None:
         self.summarizer.request(saved)

@@ -7,10 +7,21 @@ from vault_sync.operations.declaring import Operation, argument
 
 
 @dataclass(frozen=True)
+class RecalledItem:
+    """One note's share of what is recalled for a prompt, as the hook keeps it for `why`."""
+
+    path: str
+    text: str
+    reason: str
+    tokens: int
+
+
+@dataclass(frozen=True)
 class HookAnswer:
     project: str
     text: str = ""  # what was recalled for a prompt
     is_current: bool = False  # whether the snapshot has all that the hooks noted while no service ran
+    items: tuple[RecalledItem, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from vault_sync.checks import Check
 from vault_sync.operations.backup import BackupStatus
 from vault_sync.operations.declaring import Command, Operation, argument
+from vault_sync.operations.steering import PauseEntry
 from vault_sync.operations.writers import WriterStatus
 
 _WARNINGS_SHOWN = 20
@@ -45,6 +46,7 @@ class Status:
     writer: WriterStatus | None  # None if no chat model is set
     faults: dict[str, str]  # by the part that has one; each says what to do
     warnings: tuple[FileWarning, ...]
+    pauses: tuple[PauseEntry, ...] = ()
 
     def in_words(self) -> str:
         notes = f"{self.notes:,} indexed in {self.chunks:,} chunks"
@@ -64,6 +66,7 @@ class Status:
             f"Backup:   {self.backup.in_words()}",
             *([f"Writer:   {self.writer.in_words()}"] if self.writer else []),
             f"Service:  vault-sync {self.version}, process {self.pid}",
+            *(f"Paused:   {pause.in_words()}" for pause in self.pauses),
             *(f"Fault:    {fault}" for fault in self.faults.values()),
             *(f"Warning:  {warning}" for warning in warnings if warning),
         ]

@@ -23,7 +23,7 @@ def answer_hook(app: Application, request: AskFromHook, caller: Caller) -> HookA
                 is_current = app.recorder.has_caught_up
                 recalled = app.memory.recall.recall_for(request.prompt, request.session, request.project, request.cwd)
                 record_recall(app, "prompt", recalled.paths, recalled.text)
-                return HookAnswer(request.project, recalled.text, is_current)
+                return HookAnswer(request.project, recalled.text, is_current, recalled.items)
             case HookRequest.SAVE:
                 app.recorder.wake()
             case _:
@@ -39,6 +39,7 @@ def _start(app: Application, cwd: str) -> str:
         app.indexing.require_current()
         app.recorder.save_sessions()
         project = app.memory.projects.register(cwd, create=False)
+        app.memory.renew_start_line()
     finally:
         app.refresh_snapshot()
     return project.name if project else ""

@@ -89,4 +89,5 @@ def _status(app: Application) -> Status:
         writer=app.memory.summarizer.status(),
         faults=app.all_faults(),
         warnings=tuple(FileWarning(path, problem) for path, problem in sorted(warnings.items())),
+        pauses=app.memory.pauses.in_force(),
     )

@@ -15,6 +15,7 @@ from vault_sync.memory.mistakes.notebook import Mistake
 from vault_sync.memory.mistakes.sameness import shared_words
 from vault_sync.memory.sessions.lookup import SessionNotes
 from vault_sync.memory.sessions.store import Memo
+from vault_sync.operations.hooks import RecalledItem
 from vault_sync.search.filters import Filters
 from vault_sync.search.recall import recall
 from vault_sync.search.reply import Result, render_result
@@ -31,7 +32,12 @@ _PROMPT_CHARACTERS = 600
 @dataclass(frozen=True)
 class Recalled:
     text: str
-    paths: tuple[str, ...]  # of the notes that it comes from
+    items: tuple[RecalledItem, ...]
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The notes that it comes from."""
+        return tuple(item.path for item in self.items)
 
 
 @dataclass(frozen=True)
@@ -49,17 +55,22 @@ class PromptRecall:
             prompt = prompt.partition(" ")[2]
         mistakes = [mistake for mistake in self._relevant_mistakes(prompt, project, given) if may_show(mistake.path)]
         lines = [f"A past mistake that bears on this: {_advice(mistake)} ({mistake.path})" for mistake in mistakes]
-        paths = [mistake.path for mistake in mistakes]
-        for path in paths:
-            store.remember(session, Memo.RECALLED, path)
+        items = [
+            RecalledItem(mistake.path, _advice(mistake), "the prompt is close to this past mistake", reply_tokens(line))
+            for mistake, line in zip(mistakes, lines, strict=True)
+        ]
+        for mistake in mistakes:
+            store.remember(session, Memo.RECALLED, mistake.path)
         filters = Filters(without=self._unwanted(session, project), favoured=project)
         budget, remark_on = RECALL_TOKENS - reply_tokens("\n".join(lines)), partial(self.remarks.on, cwd=cwd)
         result = recall(self.sessions.notes.catalog, self.vectors(), prompt, filters, budget, may_show, remark_on)
         if result and _line_numbers(result).isdisjoint((before := given.get(result.path, "")).split()):
             store.remember(session, Memo.RECALLED, result.path, " ".join([before, *_line_numbers(result)]))
             lines.append(render_result(result))
-            paths.append(result.path)
-        return Recalled("\n".join(lines), tuple(paths))
+            # A remark is left out, since it quotes another note, which may become private on its own.
+            quoted = "\n".join(passage.text for passage in result.passages)
+            items.append(RecalledItem(result.path, quoted, "it matches the prompt clearly", reply_tokens(lines[-1])))
+        return Recalled("\n".join(lines), tuple(items))
 
     def _unwanted(self, session: str, project: str) -> tuple[str, ...]:
         """The notes that are never recalled. Facts are in the briefing, and other projects' sessions are searched."""

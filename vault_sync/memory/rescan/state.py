@@ -1,6 +1,7 @@
 """Secrets in the state folder: in stored steps, the change log and the log files. The index only mirrors the notes."""
 
 import json
+import shutil
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
@@ -8,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from vault_hook.state import TOLD
 from vault_sync.database import Database
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
@@ -59,6 +61,8 @@ def forget_versions(log: ChangeLog, scanner: Scanner) -> None:
 
 
 def redact_logs(vault_paths: VaultPaths, allowed: Collection[str]) -> None:
+    """Redact the log files, and delete what is kept for `why`, which may quote a note as it was."""
+    shutil.rmtree(vault_paths.state / TOLD, ignore_errors=True)
     for log in _logs(vault_paths):
         text = log.read_text("utf-8", "replace")
         if (redacted := redact(text, allowed)) != text:

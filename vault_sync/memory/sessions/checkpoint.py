@@ -27,6 +27,7 @@ from vault_sync.memory.sessions.excluded_paths import ExcludedPaths
 from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
 from vault_sync.memory.sessions.heading import Heading, note_path, with_extracted_title, with_heading
 from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.pauses import Pauses
 from vault_sync.memory.sessions.placing import register_session
 from vault_sync.memory.sessions.steps import Step, StepKind, live_steps
 from vault_sync.memory.sessions.store import SaveReason, Session, SessionState, SessionStore
@@ -39,6 +40,7 @@ from vault_sync.vault.layers import Layer
 
 _SAVE_LAG_SECONDS = 120
 _RELATED = 3
+_PAUSED = "The user paused the memory during this session. Nothing was stored."
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,14 @@ class SessionSaver:
     writer: NoteWriter
     journal: Journal
     on_saved: Callable[[SavedSession], None]
+    pauses: Pauses
 
     @property
     def store(self) -> SessionStore:
         return self.sessions.store
 
     def read_new_lines(self, session: Session) -> Session:
-        """Store the steps that the transcript has gained, but none of a forgotten session or an excluded project."""
+        """Store the transcript's new steps, but none of a forgotten session, an excluded project or a pause."""
         # A transcript appears only after its first prompt, and is deleted after some weeks.
         if not os.path.isfile(session.transcript) or os.path.getsize(session.transcript) == session.offset:
             return session
@@ -75,11 +78,16 @@ class SessionSaver:
             return session
         marks = forgotten_marks(self.sessions.notes.vault)
         is_wanted = mark_of(session.id) not in marks
-        return self.store.read_on(
-            session,
-            lambda step: is_wanted and mark_of(step.id) not in marks and not is_excluded(step.cwd),
-            self.excluded_paths().cleaned,
-        )
+
+        def read(is_outside_pause: Callable[[Step], bool]) -> Session:
+            def may_keep(step: Step) -> bool:
+                return (
+                    is_outside_pause(step) and is_wanted and mark_of(step.id) not in marks and not is_excluded(step.cwd)
+                )
+
+            return self.store.read_on(session, may_keep, self.excluded_paths().cleaned)
+
+        return self.pauses.read_outside(session, read)
 
     def excluded_paths(self) -> ExcludedPaths:
         """Return the rule on which files a stored step may name, as the settings and the vault have it now."""
@@ -105,11 +113,15 @@ class SessionSaver:
         cwd = known.cwd if known and known.cwd else caller.cwd
         if self.projects.excludes(cwd) or self.projects.excludes(caller.cwd) or self.sessions.is_forgotten(id_):
             raise InputError("The user has excluded this project or session from memory. Nothing was stored.")
+        if self.pauses.is_paused_at(cwd) or self.pauses.is_paused_at(caller.cwd):
+            raise InputError(_PAUSED)
         if caller.session:
             session = self.store.update(
                 id_, cwd=cwd, transcript=caller.transcript, state=SessionState.OPEN, active_at=time.time()
             )
             self.checkpoint(self.read_new_lines(session), SaveReason.CLAUDE)
+        if self.pauses.has_met(id_):
+            raise InputError(_PAUSED)
         return self.sessions.path_of(id_), cwd
 
     def _write(self, session: Session, all_steps: list[Step], reason: SaveReason) -> str:

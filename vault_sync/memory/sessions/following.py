@@ -102,7 +102,10 @@ class SessionFollower:
 
     def _take(self, kind: SpoolKind, event: Json) -> None:
         store, id_ = self.saver.store, event["session"]
-        self.saver.journal.record(_journal_kind(kind), event.get("path"), session=id_)
+        size = {name: event[name] for name in ("what", "tokens") if name in event}
+        self.saver.journal.record(_journal_kind(kind), event.get("path"), session=id_, **size)
+        if kind is SpoolKind.TOLD:
+            return
         known = store.find(id_)
         changes: Json = {"state": SessionState.OPEN, "active_at": float(event["time"])}
         if kind is SpoolKind.END:
@@ -132,5 +135,7 @@ def _journal_kind(kind: SpoolKind) -> EventKind:
             return EventKind.MISTAKE_CALL_STOPPED
         case SpoolKind.OFFERED:
             return EventKind.MISTAKE_FIX_OFFERED
+        case SpoolKind.TOLD:
+            return EventKind.SESSION_TOLD
         case _:
             assert_never(kind)

@@ -28,6 +28,7 @@ class SessionEraser:
     derived_from: Callable[[str, Sequence[str]], list[str]]  # the notes that came from this id and these paths alone
     commit_now: Callable[[], None]
     renew_pages: Callable[[], list[str]]  # brings the projects' pages up to date, and returns those concerned
+    forget_told: Callable[[str, Sequence[str]], None]  # drops what `why` keeps of this id and these paths
 
     def forget(self, given: str) -> tuple[str, list[str]]:
         """Mark a session as forgotten and remove its notes. Returns its id and their paths.
@@ -66,6 +67,7 @@ class SessionEraser:
         self.commit_now()  # before the change log, which commits are made from, loses these files
         for path in removed + pages:
             self.writer.log.forget(path)
+        self.forget_told(id_, removed)
         self.sessions.store.drop_text(id_)
         self.sessions.store.update(id_, path="")
         self.journal.record(EventKind.SESSION_FORGOTTEN, session=id_)

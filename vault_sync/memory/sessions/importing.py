@@ -31,7 +31,7 @@ def import_transcript(saver: SessionSaver, file: str, id_: str, cwd: str) -> Imp
     if saver.sessions.is_forgotten(id_):
         return Imported(ImportResult.FORGOTTEN)
     if not (had_note or was_written):
-        return Imported(ImportResult.TRIVIAL)
+        return Imported(ImportResult.EXCLUDED if saver.pauses.has_met(id_) else ImportResult.TRIVIAL)
     if not was_written:
         return Imported(ImportResult.UNCHANGED, session.project)
     saved = saver.store.find(id_) or session

@@ -65,6 +65,7 @@ class Memo(StrEnum):
     RECALLED = "recalled"  # a note that a prompt was given
     OFFERED = "offered"  # an entry of the notebook whose cures the hook offered
     ANSWER = "answer"  # what the chat model said
+    PAUSED = "paused"  # the time of its first step in a pause
 
 
 @dataclass(frozen=True)

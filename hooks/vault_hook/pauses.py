@@ -1,0 +1,23 @@
+"""Pauses: the periods in which sessions are told nothing and are not stored.
+
+Each has a `since` and an `until`, in seconds, where an `until` of 0 is open. One for a single project also has its
+`project` and its `places`: the remotes and folders by which it is still found after a change of name.
+"""
+
+from vault_hook import Json
+from vault_hook.where import Checkout
+
+
+def is_in_force(pause: Json, at: float) -> bool:
+    return bool(pause["since"] <= at and (not pause["until"] or at < pause["until"]))
+
+
+def covers(pause: Json, checkout: Checkout, project: str) -> bool:
+    """Whether the pause is for everything, or for the project that is checked out there."""
+    if pause["project"] in ("", project):
+        return True
+    return any(
+        place in (checkout.remote, checkout.folder)
+        or (not checkout.is_repository and checkout.folder.startswith(place + "/"))
+        for place in pause["places"]
+    )

@@ -1,0 +1,38 @@
+"""Keeping what a session is told, for `vault-sync why`: a file for each session, with a line of JSON for each time."""
+
+import json
+import os
+import time
+
+from vault_hook import Json
+from vault_hook.kinds import SpoolKind, ToldKind
+from vault_hook.session import HookSession
+from vault_hook.state import TOLD, name_for
+from vault_hook.wording import tokens_of
+
+MOST_BYTES = 200_000  # Nothing is added to a file that has reached this size.
+
+
+def item(line: Json, text: str, reason: str) -> Json:
+    """Returns what is kept of an entry of the snapshot that was told as `text`."""
+    source = {key: line[key] for key in ("path", "session", "key", "heading") if line.get(key)}
+    return source | {"text": text, "reason": reason, "tokens": tokens_of(text)}
+
+
+def keep_told(hook: HookSession, kind: ToldKind, whole: str, items: list[Json]) -> None:
+    """Notes that the session was given the text `whole`, which was made of these items."""
+    if not whole or not hook.is_recorded():
+        return
+    tokens = tokens_of(whole)
+    hook.record(SpoolKind.TOLD, what=kind, tokens=tokens)
+    entry = {"time": time.time(), "session": hook.session, "project": hook.project, "kind": kind}
+    data = json.dumps(entry | {"tokens": tokens, "items": items}).encode() + b"\n"
+    folder = os.path.join(hook.state.folder, TOLD)
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        file = os.path.join(folder, name_for(hook.session))
+        with open(file, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+            if stream.tell() < MOST_BYTES:
+                stream.write(data)  # One write, so that hooks which run at the same time do not mix their lines.
+    except OSError:
+        return  # Rules and the briefing hold on a full disk too.

@@ -1,0 +1,126 @@
+"""Reading and pruning what the hooks kept of what each session was told. `vault_hook.told` writes it."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from vault_hook.kinds import ToldKind
+from vault_hook.state import TOLD, State, name_for
+from vault_hook.told import MOST_BYTES
+from vault_sync.errors import InputError
+from vault_sync.files import write_private
+from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.pauses import utc_time
+from vault_sync.operations import Json
+from vault_sync.operations.steering import SessionTold, ToldItem
+
+MOST_SESSIONS, MOST_DAYS = 200, 30
+_SHORTEST_ID_START = 4
+
+
+class ToldLog:
+    """The folder `told` in the state folder."""
+
+    def __init__(self, hook_state: State, sessions: SessionNotes) -> None:
+        self._folder, self._sessions = Path(hook_state.folder, TOLD), sessions
+
+    def latest(self, project: str) -> str:
+        """Return the session of the project that was last told something, or else that of any project, or ""."""
+        openings = [entry for file in self._files() if (entry := _first_entry(file))]
+        own = [entry for entry in openings if entry["project"] == project]
+        return next((entry["session"] for entry in own or openings), "")
+
+    def find(self, given: str) -> str:
+        """Return a session's id from the id, its start or its note. It need not have a note."""
+        if (self._folder / name_for(given)).exists() or self._sessions.store.find(given):
+            return given
+        ids = (entry["session"] for file in self._files() if (entry := _first_entry(file)))
+        matches = [id_ for id_ in ids if id_.startswith(given)]
+        if len(matches) > 1:
+            raise InputError(f"Several sessions start with {given!r}. Give more of the id.")
+        return matches[0] if matches and len(given) >= _SHORTEST_ID_START else self._sessions.find(given)[0]
+
+    def of_session(self, session: str) -> SessionTold:
+        """Return what the session was told, without the items whose notes may not be shown now."""
+        file, may_show = self._folder / name_for(session), self._privacy_test()
+        entries = _entries(file)
+        items = [(entry, item) for entry in entries for item in entry["items"]]
+        shown = tuple(
+            told_item(item, entry["kind"], utc_time(entry["time"])) for entry, item in items if may_show(item)
+        )
+        return SessionTold(
+            session=session,
+            project=entries[0]["project"] if entries else "",
+            tokens=sum(entry["tokens"] for entry in entries),
+            items=shown,
+            withheld=len(items) - len(shown),
+            is_complete=not entries or file.stat().st_size < MOST_BYTES,
+        )
+
+    def forget(self, session: str, removed: Sequence[str]) -> None:
+        """Delete what a session was told, and what others were told from it or from the notes that went with it."""
+        (self._folder / name_for(session)).unlink(missing_ok=True)
+        self._keep_only(lambda item: item.get("session") != session and item.get("path") not in removed)
+
+    def prune(self) -> None:
+        """Delete the files past the limits, and the text of notes that have become private or are gone."""
+        for rank, file in enumerate(self._files()):
+            with suppress(FileNotFoundError):
+                if rank >= MOST_SESSIONS or time.time() - file.stat().st_mtime > MOST_DAYS * 86_400:
+                    file.unlink()
+        self._keep_only(self._privacy_test())
+
+    def _privacy_test(self) -> Callable[[Json], bool]:
+        may_show = cache(self._sessions.finder.privacy_filter())
+        return lambda item: bool(item) and (not item.get("path") or may_show(item["path"]))
+
+    def _keep_only(self, is_kept: Callable[[Json], bool]) -> None:
+        """Empty every other item. It stays as `{}`, so that `why` can say how many it leaves out."""
+        for file in self._files():
+            entries = _entries(file)
+            kept: list[Json] = [
+                entry | {"items": [item if is_kept(item) else {} for item in entry["items"]]} for entry in entries
+            ]
+            if kept != entries:
+                before = file.stat()
+                write_private(file, "".join(json.dumps(entry) + "\n" for entry in kept))
+                os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))  # The files are ordered by this time.
+
+    def _files(self) -> list[Path]:
+        """Return the sessions' files, the latest first."""
+        times = {}
+        for file in self._folder.glob("[0-9a-f]" * 16):
+            with suppress(FileNotFoundError):
+                times[file] = file.stat().st_mtime_ns
+        return sorted(times, key=times.__getitem__, reverse=True)
+
+
+def told_item(item: Json, kind: str, at: str = "") -> ToldItem:
+    """Return an item that a hook made, as operations give it."""
+    about = {name: item.get(name, "") for name in ("heading", "path", "session", "key")}
+    return ToldItem(ToldKind(kind), item["text"], item["reason"], item["tokens"], time=at, **about)
+
+
+def _entries(file: Path) -> list[Json]:
+    with suppress(FileNotFoundError):
+        return list(filter(None, map(_entry, file.read_bytes().splitlines())))
+    return []
+
+
+def _first_entry(file: Path) -> Json:
+    with suppress(FileNotFoundError), file.open("rb") as stream:
+        return next(filter(None, map(_entry, stream)), {})
+    return {}
+
+
+def _entry(line: bytes) -> Json:
+    """A full disk may have cut a line short, and a later release may have more kinds. Either gives {}."""
+    with suppress(ValueError):
+        entry = json.loads(line)
+        if isinstance(entry, dict) and entry.get("kind") in tuple(ToldKind):
+            return entry
+    return {}

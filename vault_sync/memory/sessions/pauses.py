@@ -1,0 +1,144 @@
+"""Starting and ending pauses, and keeping what was said in one out of the store.
+
+A pause stays on the list after its end. A transcript's own times then tell that it fell into one, however much later
+it is read, and whether or not a hook or the service ran.
+"""
+
+import math
+import os
+import re
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache
+
+from vault_hook.pauses import covers, is_in_force
+from vault_hook.state import PAUSES, State
+from vault_hook.where import locate
+from vault_sync.errors import InputError
+from vault_sync.memory.projects.directory import Projects
+from vault_sync.memory.sessions.steps import Step
+from vault_sync.memory.sessions.store import Memo, Session, SessionStore
+from vault_sync.operations import Json
+from vault_sync.operations.steering import PauseEntry
+
+_SECONDS = {"m": 60, "h": 3600, "d": 86_400}
+_DURATION = re.compile(r"(\d{1,4}(?:\.\d+)?) *(?:(m)(?:in(?:ute)?s?)?|(h)(?:ours?)?|(d)(?:ays?)?)", re.IGNORECASE)
+
+
+class Pauses:
+    """The file pauses.json, which the hooks read too."""
+
+    def __init__(self, hook_state: State, projects: Projects, store: SessionStore) -> None:
+        self._state, self._projects, self._store = hook_state, projects, store
+
+    def in_force(self) -> tuple[PauseEntry, ...]:
+        return tuple(_entry(pause) for pause in self._all() if is_in_force(pause, time.time()))
+
+    def is_paused_at(self, cwd: str) -> bool:
+        """Whether a session in this folder would be in a pause now."""
+        return any(is_in_force(pause, time.time()) and self._covers(pause, cwd) for pause in self._all())
+
+    def is_project_paused(self, name: str) -> bool:
+        project = self._projects.named(name)
+        names = ("", name, *(project.former_names if project else ()))
+        return any(pause.project in names for pause in self.in_force())
+
+    def start(self, project: str, cwd: str, duration: str) -> None:
+        """Pause a project, or with "" everything. This takes the place of the same project's pause."""
+        now = time.time()
+        until = now + _seconds_in(duration) if duration else 0
+        name, places = self._find(project, cwd) if project else ("", [])
+        with self._projects.lock:
+            pauses = [_ended(pause) if pause["project"] == name else pause for pause in self._all()]
+            # A step's time may be cut to whole seconds.
+            self._save([*pauses, {"project": name, "places": places, "since": math.floor(now), "until": until}])
+
+    def end(self, project: str, cwd: str) -> tuple[PauseEntry, ...]:
+        """End a project's pause, or with "" every pause. Returns those that were ended."""
+        with self._projects.lock:
+            pauses = self._all()
+            ending = [pause for pause in pauses if is_in_force(pause, time.time())]
+            if project:
+                is_listed = any(pause["project"] == project for pause in ending)
+                name, places = (project, []) if is_listed else self._find(project, cwd)
+                ending = [each for each in ending if each["project"] == name or set(each["places"]) & set(places)]
+            if ending:
+                self._save([_ended(pause) if pause in ending else pause for pause in pauses])
+        return tuple(map(_entry, ending))
+
+    def has_met(self, session: str) -> bool:
+        """Whether a step of the session that was read so far fell into a pause."""
+        return bool(self._store.memos(session, Memo.PAUSED))
+
+    def read_outside(self, session: Session, read: Callable[[Callable[[Step], bool]], Session]) -> Session:
+        """Call `read` with a test that refuses the session's first step in a pause, and every step after it.
+
+        Steps after the pause's end are refused too, since Claude may repeat in them what was said during it.
+        """
+        pauses = self._all()
+        if not pauses:
+            return read(lambda step: True)
+        first = float(self._store.memos(session.id, Memo.PAUSED).get("since", math.inf))
+        covering = cache(lambda cwd: [pause for pause in pauses if self._covers(pause, cwd)])
+
+        def is_outside(step: Step) -> bool:
+            nonlocal first
+            if not step.time:
+                return first == math.inf
+            at = datetime.fromisoformat(step.time).timestamp()
+            if at < first and any(is_in_force(pause, at) for pause in covering(step.cwd) + covering(session.cwd)):
+                first = at
+                self._store.remember(session.id, Memo.PAUSED, "since", str(first))
+            return at < first
+
+        after = read(is_outside)
+        if first < math.inf and after.steps and not any(step.time for step in self._store.steps(session.id)):
+            self._store.drop_text(session.id)  # A title has no time, and may come before the first prompt.
+            self._store.remember(session.id, Memo.PAUSED, "since", str(first))
+            return self._store.update(session.id, state=after.state)
+        return after
+
+    def _covers(self, pause: Json, cwd: str) -> bool:
+        return not pause["project"] or (bool(cwd) and covers(pause, locate(cwd), self._projects.name_at(cwd)))
+
+    def _find(self, given: str, cwd: str) -> tuple[str, list[str]]:
+        """Return the name and the places of a project that is given by its name or by a folder."""
+        if not (folder := folder_meant(self._projects, given, cwd)):
+            project = self._projects.require(given)
+            return project.name, list(project.repositories)
+        checkout, name = locate(folder), self._projects.name_at(folder)
+        return name or checkout.folder, list(filter(None, (checkout.remote, checkout.folder)))
+
+    def _all(self) -> list[Json]:
+        return list(self._state.read(PAUSES).get("pauses", []))
+
+    def _save(self, pauses: list[Json]) -> None:
+        self._state.write("", PAUSES, {"pauses": pauses}, durably=True)
+
+
+def folder_meant(projects: Projects, given: str, cwd: str) -> str:
+    """Return the folder that an argument names, or "" if it is a project's name or no folder."""
+    folder = os.path.join(cwd, os.path.expanduser(given))
+    is_name = given.strip("./\\") and not os.path.isabs(given) and projects.named(given)
+    return os.path.realpath(folder) if not is_name and os.path.isabs(folder) and os.path.isdir(folder) else ""
+
+
+def utc_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _seconds_in(duration: str) -> float:
+    match = _DURATION.fullmatch(duration.strip())
+    if not match or not float(match[1]):
+        raise InputError(f"Cannot tell how long {duration!r} is. Write it as 45m, 2h or 3d.")
+    return float(match[1]) * _SECONDS[(match[2] or match[3] or match[4]).lower()]
+
+
+def _ended(pause: Json) -> Json:
+    now = time.time()
+    return pause | {"until": now} if is_in_force(pause, now) else pause
+
+
+def _entry(pause: Json) -> PauseEntry:
+    return PauseEntry(pause["project"], utc_time(pause["since"]), utc_time(pause["until"]) if pause["until"] else "")

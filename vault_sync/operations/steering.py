@@ -1,0 +1,162 @@
+"""Seeing what Claude is told and why, and pausing the memory."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from textwrap import indent
+
+from vault_hook.kinds import ToldKind
+from vault_sync.operations.declaring import Command, Operation, argument
+
+_TITLES = {
+    ToldKind.BRIEFING: "Briefing",
+    ToldKind.RECALL: "Recalled for a prompt",
+    ToldKind.FILE: "Recalled for a file",
+    ToldKind.CURE: "Cure offered",
+    ToldKind.STOPPED: "Call stopped",
+}
+
+
+@dataclass(frozen=True)
+class ToldItem:
+    """One line or passage that Claude is given."""
+
+    kind: ToldKind
+    text: str
+    reason: str
+    tokens: int
+    path: str = ""  # of the note that it comes from; "" for a fault or a reminder
+    heading: str = ""  # under which a briefing has it
+    session: str = ""  # that it comes from
+    key: str = ""  # of its line on the project's page, if it has one
+    time: str = ""  # when it was told, in UTC
+
+    def in_words(self) -> str:
+        about = indent(
+            "\n".join(filter(None, [f"why: {self.reason} ({self.tokens} tokens)", self._source()])), "      "
+        )
+        return f"{indent(self.text, '  ')}\n{about}"
+
+    def _source(self) -> str:
+        return f"from: {self.path}" if self.path else ""
+
+
+@dataclass(frozen=True)
+class NextBriefing:
+    project: str
+    text: str  # just as Claude gets it
+    tokens: int
+    lines: tuple[ToldItem, ...]
+    is_paused: bool  # If so, a session would get none of it now.
+
+
+@dataclass(frozen=True)
+class Briefing(Operation[NextBriefing]):
+    name = "briefing"
+    command = Command("briefing", "print what a session started here would be told", "--why", ("project",))
+    read_only = True
+
+    project: str = argument("a project's name or a folder; by default the current folder", "", most=10_000)
+    why: bool = argument("give each line's note and reason", False)
+
+    def in_words(self, result: NextBriefing) -> str:
+        where = f"in {result.project}" if result.project else "here"
+        paused = "\nThe memory is paused, so a session gets none of this now." if result.is_paused else ""
+        if not result.text:
+            return f"A session {where} is told nothing yet. Work there, or run `vault-sync import`."
+        size = f"{_counted(len(result.lines), 'line')}, about {result.tokens:,} tokens"
+        if not self.why:
+            return f"{result.text}\n\nA session {where} gets this: {size}. --why adds each line's source.{paused}"
+        blocks = [
+            "\n".join([f"{heading}:", *(line.in_words() for line in lines)])
+            for heading, lines in groupby(result.lines, lambda line: line.heading)
+        ]
+        return "\n\n".join([*blocks, f"A session {where} gets {size}.{paused}"])
+
+
+@dataclass(frozen=True)
+class SessionTold:
+    session: str  # "" if no session has been told anything
+    project: str
+    tokens: int  # of all that it was told, with frames and headings
+    items: tuple[ToldItem, ...]  # the earliest first
+    withheld: int  # items that are left out, because their notes are private or gone
+    is_complete: bool  # False if it was told more than is kept
+
+
+@dataclass(frozen=True)
+class Why(Operation[SessionTold]):
+    name = "why"
+    command = Command("why", "list what a session was told, with each source and reason", "3fa9c1", ("session",))
+    read_only = True
+
+    session: str = argument("its id or the start of that; by default the latest here, or else anywhere", "")
+
+    def in_words(self, result: SessionTold) -> str:
+        if not result.session:
+            return "No session has been told anything yet. `vault-sync briefing` shows what the next one would get."
+        if not result.tokens:
+            return f"Session {result.session[:8]} was told nothing, or is older than what is kept on this machine."
+        where = f" in {result.project}" if result.project else ""
+        blocks = [f"Session {result.session[:8]}{where} was told about {result.tokens:,} tokens."]
+        for (kind, time, heading), items in groupby(result.items, lambda item: (item.kind, item.time, item.heading)):
+            title = f"{_local(time)} {_TITLES[kind]}" + (f", {heading}" if heading else "")
+            blocks.append("\n".join([f"{title}:", *(item.in_words() for item in items)]))
+        if result.withheld:
+            blocks.append(f"Not shown: {_counted(result.withheld, 'item')} from notes that are now private or gone.")
+        if not result.is_complete:
+            blocks.append("It was told more after this, which was not kept.")
+        return "\n\n".join(blocks)
+
+
+@dataclass(frozen=True)
+class PauseEntry:
+    project: str  # "" for everything
+    since: str  # in UTC
+    until: str  # "" for a pause that lasts until `resume`
+
+    def in_words(self) -> str:
+        end = _local(self.until) if self.until else "`vault-sync resume`"
+        return f"{self.project or 'everything'}, until {end}"
+
+
+@dataclass(frozen=True)
+class PauseList:
+    pauses: tuple[PauseEntry, ...]  # those in force now
+    ended: tuple[PauseEntry, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pause(Operation[PauseList]):
+    name = "pause"
+    command = Command("pause", "stop briefing and storing sessions for a while", ". --duration 2h", ("project",))
+
+    project: str = argument("a project's name or a folder; by default everything", "", most=10_000)
+    duration: str = argument("such as 45m, 2h or 3d; by default until `resume`", "")
+
+    def in_words(self, result: PauseList) -> str:
+        lines = [f"Paused: {pause.in_words()}." for pause in result.pauses]
+        return "\n".join([*lines, "A session in a pause is told nothing and is never stored. Hard rules still hold."])
+
+
+@dataclass(frozen=True)
+class Resume(Operation[PauseList]):
+    name = "resume"
+    command = Command("resume", "end a pause", "", ("project",))
+
+    project: str = argument("a project's name or a folder; by default every pause ends", "", most=10_000)
+
+    def in_words(self, result: PauseList) -> str:
+        lines = [f"Resumed: {pause.project or 'everything'}." for pause in result.ended]
+        if result.ended:
+            lines.append("A session that was used during the pause stays unstored, so start a new one.")
+        lines += [f"Still paused: {pause.in_words()}." for pause in result.pauses]
+        return "\n".join(lines) or "Nothing was paused."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def _local(time: str) -> str:
+    return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M")
