@@ -150,6 +150,10 @@ def _add_own_commands(commands: Commands) -> None:
     config.add_argument("value", nargs="?", metavar="VALUE", help="by default, show the value")
     config.add_argument("--unset", action="store_true", help="go back to the default")
 
+    ui = _add(commands, "ui", "ui:ui", "see and steer the memory on a local page", "ui", reports=False)
+    ui.add_argument("--no-browser", action="store_true", help="only print the address")
+    ui.add_argument("--port", type=int, default=0, metavar="N", help="by default any free one")
+
     _add(commands, "mcp", "mcp:serve", "run the MCP server on standard input and output", "mcp", reports=False)
 
 

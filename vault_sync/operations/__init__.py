@@ -29,6 +29,7 @@ SUBJECTS = (
     "hooks",
     "privacy",
     "projects",
+    "ui",
     "steering",
     "writers",
 )

@@ -1,0 +1,87 @@
+"""The page's operations and its markdown, without a browser."""
+
+import re
+
+import pytest
+
+from tests.support import write
+from vault_sync.notes.diffs import diff_of
+from vault_sync.web.markup import as_html, body_of
+
+PRIVATE = "---\nprivate: true\n---\n"
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        "<script>alert(1)</script>",
+        "<a href='/do/undo'>x</a>",
+        "[x](javascript:alert(1))",
+        "[x](JaVa&#83;cript:alert(1))",
+        "[x](data:image/png;base64,AAAA)",
+        "<obsidian://new?file=x>",
+        "[x](/do/undo)",
+        "[x](//elsewhere.invalid/a.md)",
+        "![x](file.png)",
+        "[x][1]\n\n[1]: vscode://file/x",
+        "|a|\n|:-:|\n|b|",
+    ],
+)
+def test_a_note_cannot_run_fetch_or_link_to_anything_but_notes_and_web_pages(markdown):
+    assert re.findall(r"<\w+ [^>]*>|<script|<img", as_html(markdown)) == []
+
+
+def test_links_to_notes_and_web_pages_work_and_a_remote_image_is_only_a_link():
+    html = as_html('[[wiki/A&B|"<i>]] [c](My%20Note.md#top) ![d](https://example.invalid/d.png) `[[e]]`')
+    assert re.findall(r'<(\w+) href="([^"]*)"[^>]*>([^<]*)', html) == [
+        ("a", "/note?path=wiki%2FA%26B", "&quot;&lt;i&gt;"),
+        ("a", "/note?path=My+Note.md", "c"),
+        ("a", "https://example.invalid/d.png", "d"),
+    ]
+
+
+def test_a_notes_body_has_no_properties_comments_or_ids():
+    assert body_of("---\na: b\n---\nOne %% two %%\n- three ^0123abcd\n").split() == ["One", "-", "three"]
+
+
+def test_a_diff_starts_near_the_first_change_and_is_cut_short():
+    old = "".join(f"{number}\n" for number in range(5000))
+    assert diff_of(old.encode(), f"{old}new\n".encode()) == " 4998\n 4999\n+new"
+    assert diff_of(None, old.encode()).split("\n")[59:] == ["+59", "… and more lines"]
+
+
+def test_a_change_is_not_shown_once_its_note_is_private_even_after_a_move(start, vault):
+    memory = start()
+    memory.call("write_note", path="wiki/Plan.md", content="Buy the island.")
+    memory.call("move_note", path="wiki/Plan.md", to="wiki/Later.md")
+    (change,) = memory.call("show_changes").data["changes"]
+    assert change["files"] == [{"path": "wiki/Later.md", "remark": "moved from wiki/Plan.md", "diff": ""}]
+    write(vault, {"wiki/Later.md": f"{PRIVATE}Buy the island.\n"})
+    assert memory.call("show_changes").data["changes"] == []
+
+
+def test_the_timeline_comes_in_pages_and_leaves_private_sessions_out(start, api, vault):
+    memory = start()
+    for number in range(17):
+        memory.call("crystallize_session", summary=f"Step {number}.", project=str(api))
+    first, second = (memory.call("show_timeline", project="api", page=page).data for page in (1, 2))
+    assert (len(first["sessions"]), len(second["sessions"]), first["pages"]) == (15, 2, 2)
+    assert memory.call("show_timeline", page=99).data == second
+    note = vault / first["sessions"][0]["path"]
+    note.write_text(note.read_text("utf-8").replace("---\n", "---\nprivate: true\n", 1), "utf-8")
+    assert first["sessions"][0]["session"] not in str(memory.call("show_timeline").data)
+
+
+def test_a_conflict_is_shown_as_a_diff_unless_its_note_is_private(machine):
+    one = machine({"Plan.md": "Sail.\n", "Diary.md": f"{PRIVATE}Calm.\n"})
+    one.call("backup")
+    two = machine()
+    two.call("backup")
+    for each, word in ((one, "north"), (two, "south")):
+        write(each.vault, {"Plan.md": f"Sail {word}.\n", "Diary.md": f"{PRIVATE}Wind {word}.\n"})
+        each.call("backup")
+    two.settle()
+    shown = {each["original"]: each["diff"] for each in two.call("show_inbox").data["conflicts"]}
+    assert shown.keys() == {"Plan.md", "Diary.md"}
+    assert {line[1:] for line in shown["Plan.md"].split("\n")} == {"Sail north.", "Sail south."}
+    assert shown["Diary.md"] == ""

@@ -1,0 +1,203 @@
+"""What the local page shows and does. Each list comes in pages, so that its cost does not grow with the history."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar, assert_never
+
+from vault_sync.app.application import Application
+from vault_sync.app.dispatch import handles
+from vault_sync.app.workers.indexing import INDEX_SECONDS
+from vault_sync.backup.status import backup_status
+from vault_sync.errors import InputError
+from vault_sync.journal import EventKind
+from vault_sync.memory.format.literal import as_line, one_line
+from vault_sync.memory.format.parts import find_part, join_parts, new_part, split_parts, with_part
+from vault_sync.memory.mistakes import notebook, reports
+from vault_sync.memory.mistakes.closeness import closeness
+from vault_sync.memory.projects import page
+from vault_sync.memory.projects.identity import Project
+from vault_sync.memory.projects.sections import sections_of
+from vault_sync.memory.sessions.callers import Caller
+from vault_sync.memory.sessions.note import SUMMARY
+from vault_sync.notes.changes import Author
+from vault_sync.notes.diffs import diff_of, shown_change
+from vault_sync.notes.undo import UNDO_PREFIX, undo_change
+from vault_sync.operations import ui
+from vault_sync.operations.backup import Undone
+from vault_sync.operations.mistakes import ReviewItem
+from vault_sync.redaction import storable
+from vault_sync.vault.conflicts import copied_from
+from vault_sync.vault.note import Note, digest, read_bytes
+from vault_sync.vault.privacy import is_private
+from vault_sync.vault.visibility import is_note_name
+from vault_sync.weekly import Totals, weekly_totals
+
+Item = TypeVar("Item")
+
+_PROJECTS, _SESSIONS, _ITEMS, _CHANGES = 12, 15, 10, 10  # on one page
+_WEEKS = 12
+_SUMMARY_BYTES = 280
+
+
+@handles(ui.ShowProjects)
+def show_projects(app: Application, request: ui.ShowProjects, caller: Caller) -> ui.ShownProjects:
+    app.indexing.require_current()
+    app.refresh_snapshot()
+    memory = app.memory
+    projects = [memory.projects.require(request.project)] if request.project else memory.projects.all()
+    dated = sorted(((_last_date(app, each), each) for each in projects), key=lambda pair: pair[0], reverse=True)
+    chosen, pages = _page_of(dated, request.page, _PROJECTS)
+    shown = (
+        ui.ShownProject(
+            each.name, each.path, len(_sessions_of(app, each)), date, memory.notes.read(each.path, _sections) or ()
+        )
+        for date, each in chosen
+    )
+    return ui.ShownProjects(tuple(shown), pages)
+
+
+@handles(ui.ShowProjectNames)
+def show_project_names(app: Application, request: ui.ShowProjectNames, caller: Caller) -> ui.ProjectNames:
+    return ui.ProjectNames(tuple(sorted(project.name for project in app.memory.projects.all())))
+
+
+@handles(ui.ChangeLine)
+def change_line(app: Application, request: ui.ChangeLine, caller: Caller) -> ui.Changed:
+    def changed(text: str) -> str:
+        lines = (line for section in sections_of(text) for line in section.lines if line.key == request.key)
+        line = next(lines, None)
+        if not line or line.text != request.seen or (line.is_ticked and request.action is ui.LineAction.TICK):
+            raise InputError("That line has changed meanwhile, so nothing was done.")
+        match request.action:
+            case ui.LineAction.TICK:
+                return page.tick_thread(text, request.key)
+            case ui.LineAction.STRIKE:
+                return page.strike_line(text, request.key)
+            case ui.LineAction.REWORD:
+                return page.reword_line(text, request.key, storable(request.words))
+            case _:
+                assert_never(request.action)
+
+    app.indexing.require_current()
+    project = app.memory.projects.require(request.project)
+    message = f"{request.action.capitalize()} a line on the page of {project.name}"
+    with app.memory.lock, app.writer.change(Author.PERSON, message) as change:
+        change.revise(project.path, changed)
+    app.refresh_snapshot()
+    return ui.Changed(project.path)
+
+
+@handles(ui.ShowTimeline)
+def show_timeline(app: Application, request: ui.ShowTimeline, caller: Caller) -> ui.Timeline:
+    app.indexing.require_current()
+    sessions = app.memory.sessions
+    if request.session:
+        paths: Sequence[str] = [sessions.find(request.session)[1]]
+    elif request.project:
+        paths = _sessions_of(app, app.memory.projects.require(request.project))
+    else:
+        paths = sessions.latest_first()
+    chosen, pages = _page_of(paths, request.page, _SESSIONS)
+    entries = []
+    for path in chosen:
+        if (found := sessions.outline(path)) and (note := app.catalog.note(path)):
+            summary = one_line(find_part(found.parts, SUMMARY).shown, _SUMMARY_BYTES)
+            entries.append(
+                ui.TimelineEntry(found.session, path, found.title, found.date, found.project, summary, note.stamp)
+            )
+    return ui.Timeline(tuple(entries), pages)
+
+
+@handles(ui.ShowInbox)
+def show_inbox(app: Application, request: ui.ShowInbox, caller: Caller) -> ui.Inbox:
+    app.indexing.require_current()
+    book, may_show = app.memory.notebook, app.finder.privacy_filter()
+    alike, duplicates = reports.lookalikes(book, may_show, closeness(app.vectors))
+    items = reports.open_items(book, app.writer.log, may_show, alike, duplicates)
+    chosen, pages = _page_of([item for item in items if request.item in ("", item.id)], request.page, _ITEMS)
+    conflicts = tuple(_conflict(app, copy) for copy in backup_status(app.backups).conflicts[:_ITEMS])
+    return ui.Inbox(tuple(_inbox_item(app, item) for item in chosen), len(items), pages, conflicts)
+
+
+@handles(ui.RewordEntry)
+def reword_entry(app: Application, request: ui.RewordEntry, caller: Caller) -> ui.Changed:
+    if not request.rule.strip():
+        raise InputError("The new wording is empty. To drop the entry, dismiss it.")
+    app.indexing.require_current()
+    rule = new_part(notebook.RULE, as_line(storable(request.rule), 4000))
+    with app.memory.lock:
+        path = app.memory.notebook.find(request.path).path
+        with app.writer.change(Author.PERSON, f"Reword {path}") as change:
+            change.revise(path, lambda text: join_parts(with_part(split_parts(text), rule, notebook.ORDER)))
+    app.refresh_snapshot()
+    return ui.Changed(path)
+
+
+@handles(ui.ShowChanges)
+def show_changes(app: Application, request: ui.ShowChanges, caller: Caller) -> ui.Changes:
+    log, may_show = app.writer.log, app.finder.privacy_filter()
+    ids, pages = _page_of(log.undoable_ids(), request.page, _CHANGES)
+    changes = (change for change in map(log.find, ids) if change and not change.message.startswith(UNDO_PREFIX))
+    return ui.Changes(tuple(filter(None, (shown_change(change, may_show) for change in changes))), pages)
+
+
+@handles(ui.UndoChange)
+def undo_one(app: Application, request: ui.UndoChange, caller: Caller) -> Undone:
+    app.backups.commit_now()
+    app.indexing.look_at([""])
+    app.indexing.wait(INDEX_SECONDS)  # It is the indexer that notices a move.
+    undone = undo_change(app.writer, app.journal, request.change)
+    app.backups.commit_now()
+    app.refresh_snapshot()
+    return undone
+
+
+@handles(ui.ShowWeeks)
+def show_weeks(app: Application, request: ui.ShowWeeks, caller: Caller) -> ui.Weeks:
+    today = datetime.now(UTC).date()
+    starts = [(today - timedelta(days=today.weekday(), weeks=ago)).isoformat() for ago in reversed(range(_WEEKS))]
+    added = weekly_totals(app.vault_paths.events, EventKind.SESSION_TOLD, starts[0])
+    cured = weekly_totals(app.vault_paths.events, EventKind.MISTAKE_FIX_WORKED, starts[0])
+    weeks = (ui.Week(day, added.get(day, Totals()).tokens, cured.get(day, Totals()).events) for day in starts)
+    return ui.Weeks(tuple(weeks))
+
+
+def _page_of(items: Sequence[Item], number: int, size: int) -> tuple[Sequence[Item], int]:
+    """Return the items on that page, or on the last if there are fewer pages, and the number of pages."""
+    starts = range(0, max(len(items), 1), size)
+    start = starts[min(number, len(starts)) - 1]
+    return items[start : start + size], len(starts)
+
+
+def _sessions_of(app: Application, project: Project) -> list[str]:
+    names = dict.fromkeys((project.name, *project.former_names))
+    return [path for name in names for path in app.memory.sessions.latest_first(name)]
+
+
+def _last_date(app: Application, project: Project) -> str:
+    notes = (app.catalog.note(path) for path in app.memory.sessions.latest_first(project.name)[:1])
+    return next((note.date for note in notes if note), "")
+
+
+def _sections(note: Note, text: str) -> tuple[ui.ShownSection, ...]:
+    return sections_of(text)
+
+
+def _inbox_item(app: Application, item: ReviewItem) -> ui.InboxItem:
+    version = digest("".join(app.memory.notes.read(path, _digest) or "" for path in item.paths).encode())
+    entry = app.memory.notes.read(item.paths[0], notebook.mistake_from) if len(item.paths) == 1 else None
+    if not entry:
+        return ui.InboxItem(item, version, is_entry=False, rule="", triggers=(), project="")
+    return ui.InboxItem(item, version, True, " ".join(entry.rule.split()), entry.triggers, entry.project)
+
+
+def _digest(note: Note, text: str) -> str:
+    return digest(text.encode())
+
+
+def _conflict(app: Application, copy: str) -> ui.Conflict:
+    original, vault = copied_from(copy), app.vault_paths.vault
+    # A copy is not always indexed, so it is judged by its own properties and by its original.
+    if not is_note_name(copy) or not app.finder.privacy_filter()(original) or is_private(vault / copy):
+        return ui.Conflict(copy, original, "")
+    return ui.Conflict(copy, original, diff_of(read_bytes(vault / original), read_bytes(vault / copy)))

@@ -1,0 +1,228 @@
+"""What the local page shows and does, beyond the operations that it shares with the commands. Pages count from 1."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from vault_sync.operations.backup import Undone
+from vault_sync.operations.declaring import Operation, argument
+from vault_sync.operations.mistakes import ReviewItem
+
+_MOST = 999_999_999
+
+
+@dataclass(frozen=True)
+class ShownLine:
+    """A derived line, as it stands on a project's page."""
+
+    key: str
+    text: str  # one line of markdown
+    source: str  # the path of the note that it comes from, if it links to one
+    label: str  # of that link
+    has_box: bool
+    is_ticked: bool
+    is_reworded: bool
+
+
+@dataclass(frozen=True)
+class ShownSection:
+    """All that stands under one heading of a project's page."""
+
+    heading: str
+    kind: str  # the value of a `page.Section`; "" for a section of the person's own
+    text: str  # the person's markdown
+    lines: tuple[ShownLine, ...]
+
+
+@dataclass(frozen=True)
+class ShownProject:
+    name: str
+    path: str
+    sessions: int
+    last_session: str  # a date, or ""
+    sections: tuple[ShownSection, ...]
+
+    def open_lines(self, kind: str) -> list[ShownLine]:
+        """The lines of one kind of section that are not ticked off."""
+        return [line for each in self.sections if each.kind == kind for line in each.lines if not line.is_ticked]
+
+
+@dataclass(frozen=True)
+class ShownProjects:
+    projects: tuple[ShownProject, ...]  # the latest worked on first
+    pages: int
+
+
+@dataclass(frozen=True)
+class ShowProjects(Operation[ShownProjects]):
+    name = "show_projects"
+    read_only = True
+
+    project: str = argument("", "")  # only this one
+    page: int = argument("", 1, most=_MOST)
+
+
+class LineAction(StrEnum):
+    TICK = "tick"
+    STRIKE = "strike"
+    REWORD = "reword"
+
+
+@dataclass(frozen=True)
+class Changed:
+    path: str
+
+
+@dataclass(frozen=True)
+class ChangeLine(Operation[Changed]):
+    """Change a derived line on a project's page. It is refused unless the line still has the text `seen`."""
+
+    name = "change_line"
+
+    project: str = argument("")
+    key: str = argument("")
+    seen: str = argument("", most=100_000)
+    action: LineAction = argument("")  # noqa: RUF009
+    words: str = argument("", "")
+
+
+@dataclass(frozen=True)
+class TimelineEntry:
+    session: str
+    path: str
+    title: str
+    date: str
+    project: str
+    summary: str  # the start of it, as markdown
+    version: str  # changes whenever its note does
+
+
+@dataclass(frozen=True)
+class Timeline:
+    sessions: tuple[TimelineEntry, ...]  # the latest first
+    pages: int
+
+
+@dataclass(frozen=True)
+class ShowTimeline(Operation[Timeline]):
+    name = "show_timeline"
+    read_only = True
+
+    project: str = argument("", "")
+    session: str = argument("", "")  # only this one
+    page: int = argument("", 1, most=_MOST)
+
+
+@dataclass(frozen=True)
+class InboxItem:
+    """An item of the review. `rule` and `triggers` are those of its first note, if that is a notebook entry."""
+
+    review: ReviewItem
+    version: str  # changes whenever one of its notes does
+    is_entry: bool  # whether it is about one notebook entry, which can be reworded or made a hard rule
+    rule: str
+    triggers: tuple[str, ...]
+    project: str
+
+
+@dataclass(frozen=True)
+class Conflict:
+    copy: str
+    original: str
+    diff: str  # from the original to the copy; "" if they cannot be shown
+
+
+@dataclass(frozen=True)
+class Inbox:
+    items: tuple[InboxItem, ...]
+    total: int
+    pages: int
+    conflicts: tuple[Conflict, ...]
+
+
+@dataclass(frozen=True)
+class ShowInbox(Operation[Inbox]):
+    name = "show_inbox"
+    read_only = True
+
+    item: str = argument("", "")  # only the one with this id
+    page: int = argument("", 1, most=_MOST)
+
+
+@dataclass(frozen=True)
+class RewordEntry(Operation[Changed]):
+    """Set the one-line rule of a notebook entry."""
+
+    name = "reword_entry"
+
+    path: str = argument("")
+    rule: str = argument("")
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    remark: str  # such as "new" or "moved"; "" for an edit
+    diff: str  # unified, without the header that names the files
+
+
+@dataclass(frozen=True)
+class ShownChange:
+    id: int
+    time: str
+    message: str
+    files: tuple[FileDiff, ...]
+    files_left_out: int
+
+
+@dataclass(frozen=True)
+class Changes:
+    changes: tuple[ShownChange, ...]  # the latest first
+    pages: int
+
+
+@dataclass(frozen=True)
+class ShowChanges(Operation[Changes]):
+    """The changes that can be undone: Claude's, and those that the person asked for."""
+
+    name = "show_changes"
+    read_only = True
+
+    page: int = argument("", 1, most=_MOST)
+
+
+@dataclass(frozen=True)
+class UndoChange(Operation[Undone]):
+    name = "undo_change"
+
+    change: int = argument("", most=_MOST)
+
+
+@dataclass(frozen=True)
+class Week:
+    start: str  # its Monday
+    tokens: int  # that were added to sessions
+    cures: int  # that were offered, and worked
+
+
+@dataclass(frozen=True)
+class Weeks:
+    weeks: tuple[Week, ...]  # the earliest first
+
+
+@dataclass(frozen=True)
+class ShowWeeks(Operation[Weeks]):
+    name = "show_weeks"
+    read_only = True
+
+
+@dataclass(frozen=True)
+class ProjectNames:
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ShowProjectNames(Operation[ProjectNames]):
+    """The projects that a search can be limited to."""
+
+    name = "show_project_names"
+    read_only = True

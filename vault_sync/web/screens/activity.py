@@ -1,0 +1,33 @@
+"""Activity: what sessions were told, and what was changed in the vault."""
+
+from vault_hook.kinds import ToldKind
+from vault_sync.operations.steering import Why
+from vault_sync.operations.ui import ShowChanges, ShowTimeline, ShowWeeks, UndoChange
+from vault_sync.web.visit import Notice, Screen, Visit
+
+_TITLES = {
+    ToldKind.BRIEFING: "Briefing",
+    ToldKind.RECALL: "Recalled for a prompt",
+    ToldKind.FILE: "Recalled for a file",
+    ToldKind.CURE: "Cure offered",
+    ToldKind.STOPPED: "Call stopped",
+}
+
+
+def show(visit: Visit) -> Screen:
+    values = {"weeks": visit.ask(ShowWeeks()).weeks, "timeline": visit.ask(ShowTimeline(page=visit.page))}
+    return Screen("activity.html", values)
+
+
+def show_session(visit: Visit) -> Screen:
+    entry = visit.session()
+    return Screen("told.html", {"entry": entry, "told": visit.ask(Why(entry.session)), "titles": _TITLES})
+
+
+def show_changes(visit: Visit) -> Screen:
+    return Screen("changes.html", {"shown": visit.ask(ShowChanges(visit.page))})
+
+
+def undo(visit: Visit) -> Notice:
+    undone = visit.ask(UndoChange(visit.number("change")))
+    return Notice(" ".join([f"Undone: {undone.message}.", *undone.remarks]))

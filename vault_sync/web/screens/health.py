@@ -1,0 +1,23 @@
+"""Health: the index, the backup, and each fault with its remedy."""
+
+from vault_sync.operations.backup import Backup, finish_backup
+from vault_sync.operations.upkeep import IndexStatus, Reindex
+from vault_sync.web.visit import Notice, Screen, Visit
+
+
+def show(visit: Visit) -> Screen:
+    status = visit.ask(IndexStatus())
+    is_busy = not (status.vectors_current or status.vectors_paused or status.faults.keys() & {"index", "vectors"})
+    return Screen("health.html", {"status": status, "is_busy": is_busy})
+
+
+def scan(visit: Visit) -> Notice:
+    is_current = visit.ask(Reindex()).vectors_current
+    return Notice("The index is current." if is_current else "Indexing goes on in the background.")
+
+
+def back_up(visit: Visit) -> Notice:
+    status = finish_backup(visit.transport, Backup())
+    if status.advice:
+        return Notice("The backup ran, but not everything is in it. See why below.", is_refusal=True)
+    return Notice("Backed up." if status.remote else "Committed on this machine.")
