@@ -97,6 +97,18 @@ def test_a_server_improves_the_note_and_is_asked_once(start, api, server, monkey
     ]
 
 
+def test_a_decision_that_the_writer_left_out_stays_and_ranks_below_its_own(start, api, server):
+    memory = start(chat_model=server.url)
+    talk = Talk(api, memory).exchange(ASKED, DONE).exchange("We decided to sort the help page, because it is long.")
+    talk.edit("help.md")
+    talk.end()
+    drain(memory)
+    memory.settle()
+    assert "sort the help page" in section(talk.note(), "Also decided")
+    decided = Talk(api, memory).context().partition("Standing decisions")[2]
+    assert decided.index("The job queue uses Redis") < decided.index("sort the help page")
+
+
 @pytest.mark.parametrize(("model", "key"), [("", "Bearer own"), ("#big", None)])
 def test_a_llama_servers_key_goes_to_no_other_server(start, api, server, model, key):
     memory = start(chat_model=server.url + model, llama_api_key="own")

@@ -37,6 +37,7 @@ _SWEEPING = re.compile(
     r"|rename (?:the )?(?:module|package|project|binary|repo))\b"
 )
 _HALF_LIFE = 10  # sessions
+_PASSED_OVER = 0.4  # what a line counts that a chat model, having read the session, did not take for a decision
 _NEXT_OF_A_SESSION = 0.8  # what each further decision of one session counts, so that one session cannot fill the list
 
 
@@ -96,7 +97,7 @@ def _item(session: PastSession, finding: Finding, age: float, subjects: Counter[
     if is_lasting_rule(finding):
         score, reason = 1.5 * score, f"{reason}, as a lasting rule"
     else:
-        score = _decayed(score, age)
+        score = _decayed(score, age) * (_PASSED_OVER if finding in session.note.passed_over else 1)
     if _SWEEPING.match(finding.text):
         score, reason = (
             1.4 * max(score, _decayed(_BY_SPEAKER[Speaker.APPROVED][0], age)),

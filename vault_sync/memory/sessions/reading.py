@@ -39,11 +39,14 @@ class SessionNote:
     commits: tuple[Commit, ...]
     commands: tuple[Command, ...]
     files: tuple[str, ...]  # that it changed
+    passed_over: tuple[Finding, ...] = ()  # those of the decisions that extraction found and a chat model left out
 
 
 def read_session_note(text: str) -> SessionNote:
     """Return what a session note says. A note of an earlier release lacks sources, commits and commands."""
     properties, parts = read_properties(text), split_parts(text)
+    also = _findings(parts, note.ALSO)
+    is_sifted = find_part(parts, note.DECISIONS).writer == Writer.MODEL and find_part(parts, note.ALSO).writer
     return SessionNote(
         session=properties.first("session"),
         title=properties.first("title"),
@@ -56,11 +59,12 @@ def read_session_note(text: str) -> SessionNote:
         summary=find_part(parts, note.SUMMARY).shown,
         is_summary_claudes=find_part(parts, note.SUMMARY).writer == Writer.CLAUDE,
         handoff=find_part(parts, note.HANDOFF).shown,
-        decisions=(*_findings(parts, note.DECISIONS), *_findings(parts, note.ALSO)),
+        decisions=(*_findings(parts, note.DECISIONS), *also),
         threads=_findings(parts, note.THREADS),
         commits=tuple(filter(None, map(read_commit, find_part(parts, note.COMMITS).item_lines()))),
         commands=tuple(filter(None, map(read_command, find_part(parts, note.COMMANDS).item_lines()))),
         files=tuple(item.strip("`") for item in find_part(parts, note.FILES).items()),
+        passed_over=also if is_sifted else (),
     )
 
 
