@@ -73,19 +73,18 @@ class SessionSaver:
         # A transcript appears only after its first prompt, and is deleted after some weeks.
         if not os.path.isfile(session.transcript) or os.path.getsize(session.transcript) == session.offset:
             return session
-        is_excluded = cache(self.projects.excludes)
-        if is_excluded(session.cwd):
-            return session
-        marks = forgotten_marks(self.sessions.notes.vault)
-        is_wanted = mark_of(session.id) not in marks
+        return session if self.projects.excludes(session.cwd) else self.read_steps(session)
+
+    def read_steps(self, session: Session) -> Session:
+        """Store the steps that may be kept. A session that an earlier release stored is read again from its start."""
+        marks, is_excluded = forgotten_marks(self.sessions.notes.vault), cache(self.projects.excludes)
+
+        def is_wanted(step: Step) -> bool:
+            return marks.isdisjoint((mark_of(session.id), mark_of(step.id))) and not is_excluded(step.cwd)
 
         def read(is_outside_pause: Callable[[Step], bool]) -> Session:
-            def may_keep(step: Step) -> bool:
-                return (
-                    is_outside_pause(step) and is_wanted and mark_of(step.id) not in marks and not is_excluded(step.cwd)
-                )
-
-            return self.store.read_on(session, may_keep, self.excluded_paths().cleaned)
+            cleaned = self.excluded_paths().cleaned
+            return self.store.read_on(session, lambda step: is_outside_pause(step) and is_wanted(step), cleaned)
 
         return self.pauses.read_outside(session, read)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
@@ -12,7 +12,6 @@ from vault_sync.memory.format.literal import link
 from vault_sync.memory.sessions import extract, heading, note
 from vault_sync.memory.sessions.checkpoint import SessionSaver
 from vault_sync.memory.sessions.commits import edited_files
-from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
 from vault_sync.memory.sessions.steps import live_steps
 from vault_sync.memory.sessions.store import Session
 from vault_sync.notes import edit
@@ -82,12 +81,7 @@ def _distilled(saver: SessionSaver, session: Session, path: str, text: str) -> s
     if saver.sessions.is_forgotten(session.id) or saver.projects.excludes(session.cwd):
         return text
     if session.has_old_steps:
-        marks, is_excluded = forgotten_marks(saver.sessions.notes.vault), cache(saver.projects.excludes)
-        session = saver.store.read_again(
-            session,
-            lambda step: mark_of(step.id) not in marks and not is_excluded(step.cwd),
-            saver.excluded_paths().cleaned,
-        )
+        session = saver.read_steps(session)
     steps = saver.store.steps(session.id)[: session.saved_steps]
     if not (live := live_steps(steps)):
         return text
