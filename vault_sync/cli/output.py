@@ -8,6 +8,7 @@ import shlex
 import sys
 from argparse import Namespace
 
+from vault_sync.cli.colour import coloured
 from vault_sync.operations import Outcome
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -28,12 +29,12 @@ def report(options: Namespace, outcome: Outcome) -> None:
 
 
 def say(text: str) -> None:
-    print(_harmless(text), flush=True)
+    print(coloured(_harmless(text), sys.stdout), flush=True)
 
 
 def tell(text: str) -> None:
     """Print progress or an error to standard error, apart from the result."""
-    print(_harmless(text), file=sys.stderr, flush=True)
+    print(coloured(_harmless(text), sys.stderr), file=sys.stderr, flush=True)
 
 
 def agrees(question: str, *, unasked: bool) -> bool:

@@ -1,17 +1,58 @@
 """The commands and their options."""
 
 import argparse
+import sys
+from collections.abc import Iterable
 from typing import Any, NoReturn, TypeAlias
 
 from vault_sync import __version__
+from vault_sync.cli.colour import coloured
+from vault_sync.cli.output import tell
 from vault_sync.operations import Operation, all_operations, find_operation
 from vault_sync.operations.declaring import Command, Kind
 
 
 class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
+    """A parser with grouped help, whose errors offer the nearest name. Both are imported only when needed."""
+
+    commands: "Commands | None" = None  # of the root
+
+    def error(self, message: str, guess: str = "") -> NoReturn:
         hint = " Text that starts with a dash goes after `--`." if self.prog.endswith(("search", "write")) else ""
-        self.exit(2, f"{self.prog}: {message}.{hint} See `{self.prog} --help`.\n")
+        tell(f"{self.prog}: {message}.{guess or hint} See `{self.prog} --help`.")
+        self.exit(2)
+
+    def format_help(self) -> str:
+        if not self.commands:
+            return super().format_help()
+        from vault_sync.cli.help import commands_by_purpose
+
+        abouts = {name: parser.description or "" for name, parser in self.commands.choices.items()}
+        usage = "usage: vault-sync [--vault PATH] [--json] COMMAND ...\n       vault-sync --version"
+        return f"{usage}\n\n{self.description}\n\n{commands_by_purpose(abouts)}\n"
+
+    def print_help(self, file: Any = None) -> None:
+        print(coloured(self.format_help(), file or sys.stdout), end="", file=file)
+
+    def parse_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> Any:
+        options, unknown = self.parse_known_args(args, namespace)
+        if unknown:
+            from vault_sync.cli.help import did_you_mean
+
+            parser, flag = getattr(options, "parser", self), unknown[0].partition("=")[0]
+            guess = did_you_mean(flag, parser._option_string_actions) if flag.startswith("-") else ""
+            parser.error(f"unrecognized arguments: {' '.join(unknown)}", guess)
+        return options
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is None or value in action.choices:
+            return
+        from vault_sync.cli.help import did_you_mean
+
+        guess = did_you_mean(value, action.choices)
+        if self.commands:
+            self.error(f"there is no command {value!r}", guess)
+        self.error(f"{value!r} is not one of: {', '.join(action.choices)}", guess)
 
 
 Commands: TypeAlias = "argparse._SubParsersAction[_Parser]"
@@ -25,13 +66,12 @@ def build_parser(first_word: str = "") -> argparse.ArgumentParser:
     root = _Parser(
         prog="vault-sync",
         description="A local, lasting memory for Claude, kept in a markdown vault.",
-        epilog="Start with: vault-sync init ~/Notes",
         allow_abbrev=False,
     )
     root.add_argument("--version", action="version", version=f"vault-sync {__version__}")
     _add_common(root, reports=True)
     root.set_defaults(vault=None, json=False, run=None)
-    commands = root.add_subparsers(title="commands", metavar="COMMAND")
+    commands = root.commands = root.add_subparsers(title="commands", metavar="COMMAND")
 
     for operation in all_operations():
         if operation.command and operation.command.name == first_word and not operation.command.has_actions:
@@ -65,7 +105,7 @@ def _add(commands: Commands, name: str, run: str, about: str, example: str, repo
     parser = commands.add_parser(
         name, help=about, description=about, epilog=f"example: vault-sync {example}", allow_abbrev=False
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, parser=parser)
     _add_common(parser, reports)
     return parser
 
@@ -153,6 +193,10 @@ def _add_own_commands(commands: Commands) -> None:
     ui = _add(commands, "ui", "ui:ui", "see and steer the memory on a local page", "ui", reports=False)
     ui.add_argument("--no-browser", action="store_true", help="only print the address")
     ui.add_argument("--port", type=int, default=0, metavar="N", help="by default any free one")
+
+    about = "print a script with which your shell completes commands"
+    completion = _add(commands, "completion", "completion:completion", about, "completion bash", reports=False)
+    completion.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
 
     _add(commands, "mcp", "mcp:serve", "run the MCP server on standard input and output", "mcp", reports=False)
 

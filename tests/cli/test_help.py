@@ -1,0 +1,80 @@
+"""Grouped help, the nearest name, colour and completion."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.support import COMMAND, run
+from vault_sync.cli.parser import build_parser
+
+
+def test_help_lists_each_command_once_and_its_examples_parse():
+    parser = build_parser()
+    text = parser.format_help()
+    listed = re.findall(r"^  (?!vault-sync)([a-z-]+) ", text, re.MULTILINE)
+    assert sorted(listed) == sorted(parser.commands.choices)
+    assert text.index("Set up:") < text.index("  init ") < text.index("See and steer:") < text.index("  why ")
+    examples = re.findall(r"^  vault-sync (.+?)  ", text, re.MULTILINE)
+    assert examples and all(parser.parse_args(example.split()).run for example in examples)
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("serach heron", "search"),
+        ("Status", "status"),
+        ("brief", "briefing"),
+        ("service strat", "start"),
+        ("install claude", "claude-code"),
+        ("search heron --limt=3", "--limit"),
+        ("pause --duraton 2h", "--duration"),
+        ("xyzzy", None),
+        ("status --xyzzy", None),
+        ("status extra", None),
+    ],
+)
+def test_a_mistyped_name_gets_the_nearest_and_nothing_runs(line, meant, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        build_parser(line.split()[0]).parse_args(line.split())
+    message = capsys.readouterr().err
+    assert stopped.value.code == 2 and "--help" in message
+    assert re.findall(r"Did you mean `(.*?)`", message) == ([meant] if meant else [])
+
+
+def on_a_terminal(*arguments, **environment):
+    screen, terminal = pytest.importorskip("pty").openpty()
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
+    with subprocess.Popen([*COMMAND, *arguments], stdout=terminal, stderr=terminal, env=environment):
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # That is how Linux says that the other side has closed.
+            while more := os.read(screen, 4096):
+                shown += more
+    os.close(screen)
+    return shown.decode().replace("\r\n", "\n")
+
+
+def test_colour_is_for_a_terminal_alone_and_changes_no_word(vault):
+    plain, shown = run("--help").stdout, on_a_terminal("--help")
+    assert "\x1b" not in plain and "\x1b[1mSet up:\x1b[0m" in shown
+    assert re.sub(r"\x1b\[\d+m", "", shown) == plain == on_a_terminal("--help", NO_COLOR="1")
+    assert on_a_terminal("config", "colour").startswith("\x1b[31mvault-sync:")
+    assert json.loads(on_a_terminal("config", "--json"))["model"] == "none"
+
+
+@pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), reason="needs Bash")
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("brie", "briefing"), ("pause --du", "--duration"), ("projects ren", "rename")]
+)
+def test_bash_completes_commands_actions_and_options(typed, offered):
+    script = run("completion", "bash").stdout
+    (function,) = re.findall(r"^complete .*-F (\S+) vault-sync$", script, re.MULTILINE)
+    script += (
+        f'\nCOMP_WORDS=(vault-sync {typed}); COMP_CWORD={len(typed.split())}\n{function}; echo "${{COMPREPLY[@]}}"'
+    )
+    assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout.split() == [offered]
