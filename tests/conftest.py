@@ -39,7 +39,7 @@ def no_real_claude(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, request):
     """No test sees the real home, and none leaves a process behind."""
     home = tmp_path / "Jane Doe"
     home.mkdir()
@@ -52,6 +52,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(home / ".codex"))
     monkeypatch.setenv("VAULT_SYNC_HOME", str(home / "state"))
     yield home
+    if request.config.getoption("quick"):
+        return  # Such a test starts no service, and looking through all processes takes longer than most tests.
     for lock in tmp_path.rglob("service.lock"):
         stop_service(VaultPaths(tmp_path, lock.parent))
     left = processes_in(tmp_path)
