@@ -70,6 +70,13 @@ def test_items_are_dropped_one_by_one_and_get_their_origin_from_the_session(tmp_
     assert [(each.text, each.speaker, each.place) for each in read.decisions] == [
         ("The job queue uses Redis.", Speaker.PERSON, Place.PROMPT)
     ]
-    for lines in ([], [0], [-1], [99], ["1"], [True], 1, None):
+    for lines in ([], [0], [-1], [99], [1, 99], ["1"], [True], 1, None):
         with pytest.raises(ModelError, match="too little"):
             read_account(json.dumps(account([true | {"lines": lines}])), digest)
+
+
+def test_one_line_copied_into_every_list_is_not_believed(tmp_path):
+    digest = digest_of(Talk(tmp_path / "api").exchange(LINE).steps())
+    copied = [{"lines": [1], "text": LINE}]
+    with pytest.raises(ModelError, match="0 of 3"):
+        read_account(json.dumps(account(copied, copied, copied)), digest)

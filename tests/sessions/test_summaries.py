@@ -64,12 +64,13 @@ def section(note, title):
     return re.search(rf"(?ms)^## {title}\n(.*?)(?=^## |\Z)", note)[1]
 
 
+@pytest.mark.timeout(900)  # A model this small may ramble on to the answer's limit.
 def test_a_real_small_model_runs_in_the_background_adds_no_invention_and_is_stopped(vault, api, llama_server):
     settings.save(vault, llama_server=llama_server)
     run("models", "use", chat_gguf(), "--chat")
     Talk(api).exchange(ASKED, DONE).hook("SessionEnd")
     (file,) = eventually(lambda: list(vault.glob("sessions/*/*.md")))
-    eventually(lambda: run_json("log", "--kind", "session.summar")["events"], 280)
+    eventually(lambda: run_json("log", "--kind", "session.summar")["events"], 840)
     eventually(lambda: not processes_in(VaultPaths.of(vault).state / "chat"))
     fault = run_json("status")["faults"].get("summary", "")
     assert "%% by model" in file.read_text() or re.search("bears out too little|not the JSON", fault)

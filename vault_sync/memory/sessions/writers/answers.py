@@ -54,6 +54,9 @@ def read_account(answer: str, digest: Digest) -> Account:
     claimed = {key: given[key][:most] for key, most in limits.items()}
     context = "\n".join(map(_evidence, digest.lines))
     kept = {key: _findings(items, digest, context) for key, items in claimed.items()}
+    # A small model may copy one line into every list. Nothing is both settled and open, so neither is believed.
+    copied = {each.text for each in kept["decisions"]} & {each.text for each in kept["open_threads"]}
+    kept = {key: [each for each in findings if each.text not in copied] for key, findings in kept.items()}
     count, believed = sum(map(len, claimed.values())), sum(map(len, kept.values()))
     # A writer that gets half of it wrong is not believed where it happens to use the session's words either.
     if not kept["summary"] or believed <= count / 2:
@@ -88,7 +91,9 @@ def _finding(item: dict[str, Any], digest: Digest, context: str) -> Finding | No
     text, numbers = _text(item.get("text"), _ITEM_BYTES), item.get("lines")
     if not isinstance(numbers, list) or len(words_of(text)) < _FEWEST_WORDS:
         return None
-    cited = [digest.lines[n - 1] for n in numbers[:MOST_CITED] if type(n) is int and 0 < n <= len(digest.lines)]
+    if not all(type(number) is int and 0 < number <= len(digest.lines) for number in numbers):
+        return None
+    cited = [digest.lines[number - 1] for number in numbers[:MOST_CITED]]
     if not is_borne_out(text, "\n".join(map(_evidence, cited)), context):
         return None
     # Who said it comes from the session, never from the writer.
