@@ -1,12 +1,17 @@
 """The page's operations and its markdown, without a browser."""
 
+import json
 import re
+from contextlib import closing
 
 import pytest
 
 from tests.support import write
+from vault_sync import database
+from vault_sync.journal import MIGRATIONS, EventKind
 from vault_sync.notes.diffs import diff_of
 from vault_sync.web.markup import as_html, body_of
+from vault_sync.weekly import weekly_totals
 
 PRIVATE = "---\nprivate: true\n---\n"
 
@@ -41,7 +46,7 @@ def test_links_to_notes_and_web_pages_work_and_a_remote_image_is_only_a_link():
 
 
 def test_a_notes_body_has_no_properties_comments_or_ids():
-    assert body_of("---\na: b\n---\nOne %% two %%\n- three ^0123abcd\n").split() == ["One", "-", "three"]
+    assert as_html(body_of("---\na: b\n---\nOne %% two %%\n- three ^0123abcd\n")).striptags() == "One three"
 
 
 def test_a_diff_starts_near_the_first_change_and_is_cut_short():
@@ -70,6 +75,26 @@ def test_the_timeline_comes_in_pages_and_leaves_private_sessions_out(start, api,
     note = vault / first["sessions"][0]["path"]
     note.write_text(note.read_text("utf-8").replace("---\n", "---\nprivate: true\n", 1), "utf-8")
     assert first["sessions"][0]["session"] not in str(memory.call("show_timeline").data)
+
+
+def test_the_inbox_follows_the_disk_even_before_the_index_does(start, vault):
+    lesson = "---\nstatus: candidate\nfound: correction\n{}---\n## Rule\n{}\n"
+    memory = start({"mistakes/A.md": lesson.format("", "Sign tags.")})
+    assert memory.call("show_inbox").data["items"][0]["rule"] == "Sign tags."
+    write(vault, {"mistakes/A.md": lesson.format("", "Sign nothing.")})
+    assert memory.call("show_inbox").data["items"][0]["rule"] == "Sign nothing."
+    write(vault, {"mistakes/A.md": lesson.format("private: true\n", "Sign nothing.")})
+    assert memory.call("show_inbox").data["items"] == []
+
+
+def test_a_week_runs_from_monday_to_sunday(tmp_path):
+    file = tmp_path / "events.sqlite"
+    with closing(database.connect(file, MIGRATIONS)) as db, db:
+        for day, tokens in (("03", 1), ("04", 20), ("10", 300), ("11", 4000)):
+            row = (f"2026-05-{day}T23:59:00.000Z", EventKind.SESSION_TOLD, json.dumps({"tokens": tokens}))
+            db.execute("INSERT INTO events (time, kind, detail) VALUES (?, ?, ?)", row)
+    totals = weekly_totals(file, EventKind.SESSION_TOLD, "2026-05-04")
+    assert totals == {"2026-05-04": (2, 320), "2026-05-11": (1, 4000)}
 
 
 def test_a_conflict_is_shown_as_a_diff_unless_its_note_is_private(machine):

@@ -17,11 +17,12 @@ from vault_sync.vault.properties import read_properties
 
 _WEB = re.compile(r"https?://", re.IGNORECASE)
 _NOTE = re.compile(r"(?!//)([^:#?]+\.md)(?:#.*)?")
+_HASH = re.compile(r" \([0-9a-f]{8}\)$")
 _BLOCK_ID = re.compile(r"(?m) \^[0-9a-f]{8}$")
 
 
 def as_html(markdown: str) -> Markup:
-    return Markup(_PARSER.render(markdown))
+    return Markup(_PARSER.render(_BLOCK_ID.sub("", markdown)))
 
 
 def line_as_html(markdown: str) -> Markup:
@@ -29,13 +30,14 @@ def line_as_html(markdown: str) -> Markup:
 
 
 def body_of(note: str) -> str:
-    """Return a note's markdown without its properties, its comments and our block ids."""
+    """Return a note's markdown without its properties and its comments."""
     first = read_properties(note).lines
-    return _BLOCK_ID.sub("", "\n".join(parse_document(note, first).text.split("\n")[first:]))
+    return "\n".join(parse_document(note, first).text.split("\n")[first:])
 
 
 def note_name(path: str) -> str:
-    return path.rpartition("/")[2].removesuffix(".md")
+    """Return a note's file name, without the hash that ends the names of our own notes."""
+    return _HASH.sub("", path.rpartition("/")[2].removesuffix(".md"))
 
 
 def _note_address(path: str) -> str:

@@ -1,7 +1,7 @@
 """What the local page shows and does. Each list comes in pages, so that its cost does not grow with the history."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import TypeVar, assert_never
 
 from vault_sync.app.application import Application
@@ -49,9 +49,9 @@ def show_projects(app: Application, request: ui.ShowProjects, caller: Caller) ->
     chosen, pages = _page_of(dated, request.page, _PROJECTS)
     shown = (
         ui.ShownProject(
-            each.name, each.path, len(_sessions_of(app, each)), date, memory.notes.read(each.path, _sections) or ()
+            each.name, each.path, len(_sessions_of(app, each)), day, memory.notes.read(each.path, _sections) or ()
         )
-        for date, each in chosen
+        for day, each in chosen
     )
     return ui.ShownProjects(tuple(shown), pages)
 
@@ -101,7 +101,9 @@ def show_timeline(app: Application, request: ui.ShowTimeline, caller: Caller) ->
     entries = []
     for path in chosen:
         if (found := sessions.outline(path)) and (note := app.catalog.note(path)):
-            summary = one_line(find_part(found.parts, SUMMARY).shown, _SUMMARY_BYTES)
+            # The title says what was asked, so the outcome is the news.
+            asked, _, outcome = find_part(found.parts, SUMMARY).shown.partition("\nOutcome: ")
+            summary = one_line(outcome.replace("\nAlso: ", " ") or asked, _SUMMARY_BYTES)
             entries.append(
                 ui.TimelineEntry(found.session, path, found.title, found.date, found.project, summary, note.stamp)
             )
@@ -111,12 +113,17 @@ def show_timeline(app: Application, request: ui.ShowTimeline, caller: Caller) ->
 @handles(ui.ShowInbox)
 def show_inbox(app: Application, request: ui.ShowInbox, caller: Caller) -> ui.Inbox:
     app.indexing.require_current()
-    book, may_show = app.memory.notebook, app.finder.privacy_filter()
-    alike, duplicates = reports.lookalikes(book, may_show, closeness(app.vectors))
-    items = reports.open_items(book, app.writer.log, may_show, alike, duplicates)
-    chosen, pages = _page_of([item for item in items if request.item in ("", item.id)], request.page, _ITEMS)
     conflicts = tuple(_conflict(app, copy) for copy in backup_status(app.backups).conflicts[:_ITEMS])
-    return ui.Inbox(tuple(_inbox_item(app, item) for item in chosen), len(items), pages, conflicts)
+    if request.item:
+        found = tuple(item for item in _inbox_items(app) if item.review.id == request.item)
+        return ui.Inbox(found, len(found), 1, conflicts)
+    # Comparing the entries is slow, so the list is kept until a note changes. The disk may be ahead of the index.
+    key = ("inbox", date.today(), bool(app.vectors and app.vectors.is_current))
+    items = app.catalog.cached(key, lambda: _inbox_items(app))
+    if not all(_is_as_on_disk(app, item) for item in _page_of(items, request.page, _ITEMS)[0]):
+        items = _inbox_items(app)
+    chosen, pages = _page_of(items, request.page, _ITEMS)
+    return ui.Inbox(tuple(chosen), len(items), pages, conflicts)
 
 
 @handles(ui.RewordEntry)
@@ -183,8 +190,23 @@ def _sections(note: Note, text: str) -> tuple[ui.ShownSection, ...]:
     return sections_of(text)
 
 
+def _inbox_items(app: Application) -> list[ui.InboxItem]:
+    book, may_show = app.memory.notebook, app.finder.privacy_filter()
+    alike, duplicates = reports.lookalikes(book, may_show, closeness(app.vectors))
+    return [_inbox_item(app, item) for item in reports.open_items(book, app.writer.log, may_show, alike, duplicates)]
+
+
+def _is_as_on_disk(app: Application, item: ui.InboxItem) -> bool:
+    quoted = [each.path for each in item.review.evidence if each.path]
+    return item.version == _version(app, item.review) and all(map(app.finder.privacy_filter(), quoted))
+
+
+def _version(app: Application, item: ReviewItem) -> str:
+    return digest("".join(app.memory.notes.read_all(item.paths, _digest)).encode())
+
+
 def _inbox_item(app: Application, item: ReviewItem) -> ui.InboxItem:
-    version = digest("".join(app.memory.notes.read(path, _digest) or "" for path in item.paths).encode())
+    version = _version(app, item)
     entry = app.memory.notes.read(item.paths[0], notebook.mistake_from) if len(item.paths) == 1 else None
     if not entry:
         return ui.InboxItem(item, version, is_entry=False, rule="", triggers=(), project="")
