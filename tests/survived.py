@@ -30,4 +30,4 @@ def no_unexpected_errors(request, tmp_path):
     logs = [*collector.lines, *(file.read_text("utf-8", "replace") for file in tmp_path.rglob("service.log"))]
     expected = {part for mark in request.node.iter_markers("survives") for part in mark.args}
     unexpected = [match[0] for text in logs for match in _LINE.finditer(text) if match[1] not in expected]
-    assert not (unexpected and "Traceback" in "".join(logs)), "\n".join(logs)
+    assert not unexpected, "\n".join(logs)

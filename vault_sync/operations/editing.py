@@ -31,7 +31,7 @@ class EditNote(Operation[Edited]):
     path: str = argument("Its path or name")
     old: str = argument("Text that occurs exactly once", "", most=2_000_000)
     new: str | None = argument("Its replacement; may be empty", None, most=2_000_000)
-    properties: dict[str, Any] | None = argument('Such as {"status": "done", "tags": ["a"]}; null removes', None)  # noqa: RUF009
+    properties: dict[str, Any] | None = argument('Such as {"status": "done", "tags": ["a"]}; null removes', None)
     version: str = argument("As for write_note", "")
 
     def in_words(self, result: Edited) -> str:
@@ -102,11 +102,11 @@ class ListNotes(Operation[Listing]):
 
     folder: str = argument("With its subfolders", "")
     tags: tuple[str, ...] = argument("All of these", (), most=20, words=True)
-    properties: dict[str, Any] | None = argument('Such as {"status": "open"}; "*" is any value', None, most=20)  # noqa: RUF009
+    properties: dict[str, Any] | None = argument('Such as {"status": "open"}; "*" is any value', None, most=20)
     since: str = argument("As for retrieve", "")
     until: str = argument("As for retrieve", "")
     include_archive: bool = argument("Also the archive and templates", False)
-    order: Order = argument("date puts the latest first", Order.PATH)  # noqa: RUF009
+    order: Order = argument("date puts the latest first", Order.PATH)
     limit: int = argument("Per page; 50 by default", 50, most=500)
     page: int = argument("From 1", 1, most=1_000_000)
 

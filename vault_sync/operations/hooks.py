@@ -28,7 +28,7 @@ class HookAnswer:
 class AskFromHook(Operation[HookAnswer]):
     name = "hook_event"
 
-    event: HookRequest = argument("")  # noqa: RUF009
+    event: HookRequest = argument("")
     session: str = argument("", "", most=20_000)
     project: str = argument("", "", most=20_000)
     prompt: str = argument("", "", most=20_000)

@@ -84,7 +84,7 @@ class ListMistakes(Operation[MistakeList]):
     read_only = True
 
     project: str = argument("Only this project; . is the current one", "")
-    status: MistakeStatus | None = argument("Only these", None)  # noqa: RUF009
+    status: MistakeStatus | None = argument("Only these", None)
 
     def in_words(self, result: MistakeList) -> str:
         lines = [mistake.line for mistake in result.mistakes[:_LISTED]]
@@ -176,7 +176,7 @@ class Review(Operation[VaultReview | ReworkReview]):
     command = Command("reflect", "list what needs your judgement", "--days 30")
     read_only = True
 
-    what: ReviewKind = argument("vault (the default) or rework", ReviewKind.VAULT)  # noqa: RUF009
+    what: ReviewKind = argument("vault (the default) or rework", ReviewKind.VAULT)
     days: int = argument("7 by default", 7, most=10_000)
 
     def in_words(self, result: VaultReview | ReworkReview) -> str:
@@ -200,7 +200,7 @@ class Curate(Operation[Curated]):
     command = Command("curate", "carry out a review", 'promote "Used npm" --trigger "Bash(npm *)"', ("action", "paths"))
     destructive = True
 
-    action: CurateAction = argument("What to do")  # noqa: RUF009
+    action: CurateAction = argument("What to do")
     paths: tuple[str, ...] = argument("The notes", most=200)
     trigger: str = argument("For promote: the call to stop", "")
     deny: bool = argument("For promote: refuse the call without asking", False)

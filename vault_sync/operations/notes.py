@@ -82,7 +82,7 @@ class WriteNote(Operation[Written]):
 
     path: str = argument(_PATH)
     content: str = argument("Markdown; for a section, the text under its heading", most=2_000_000)
-    mode: WriteMode = argument(  # noqa: RUF009
+    mode: WriteMode = argument(
         "create (the default); append, to the note or to `section`; replace_section, subsections included",
         WriteMode.CREATE,
     )

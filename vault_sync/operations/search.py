@@ -21,7 +21,7 @@ class Retrieve(Operation[Reply]):
     limit: int | None = argument("Return this many notes; by default, as few as answer", None, most=50)
     max_tokens: int | None = argument("Size of the whole reply; by default about 500", None, least=50, most=10_000)
     project: str = argument("Only this project's notes; . is the current one", "")
-    layer: Layer | None = argument("Only L1 facts, L2 topic pages, L3 overviews, L4 sessions, or mistakes", None)  # noqa: RUF009
+    layer: Layer | None = argument("Only L1 facts, L2 topic pages, L3 overviews, L4 sessions, or mistakes", None)
     tags: tuple[str, ...] = argument("Only notes with all of these tags", (), most=20, words=True)
     since: str = argument("Only from this day: 2026-05-17, 2026-05, 2026, or 7d", "")
     until: str = argument("Only up to this day", "")

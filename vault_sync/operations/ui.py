@@ -81,7 +81,7 @@ class ChangeLine(Operation[Changed]):
     project: str = argument("")
     key: str = argument("")
     seen: str = argument("", most=100_000)
-    action: LineAction = argument("")  # noqa: RUF009
+    action: LineAction = argument("")
     words: str = argument("", "")
 
 

@@ -74,7 +74,8 @@ def recent_item(session: PastSession, age: float) -> Item:
     outcome = _LABEL.sub("", _REQUEST.sub("", note.summary))
     for sentence in [f"{each}." for each in dict.fromkeys(subjects)] if subjects[1:] else sentences_of(outcome):
         terms = terms_of(sentence)
-        if len(terms - terms_of(title)) > _NEW_TERMS or (len(terms) > 1 and terms.isdisjoint(terms_of(title))):
+        new_terms = len(terms - terms_of(title))
+        if new_terms > _NEW_TERMS or (len(terms) > 1 and 2 * new_terms >= len(terms)):
             if told and len(told) + len(sentence) > _SUMMARY_BYTES:
                 break
             told = f"{told} {sentence}".strip()
