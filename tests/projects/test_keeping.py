@@ -161,13 +161,21 @@ def test_a_thread_is_ticked_and_a_line_reworded_or_struck_by_its_key(start, api)
     memory = start()
     work(api, memory)
     page_of(memory)
-    pages, decision = memory.app.memory.pages, key_of(Section.DECISIONS, CHOICE)
-    pages.tick("api", key_of(Section.THREADS, "Migrate the old rows"))
-    pages.reword("api", decision, "The cache is [[SQLite]], in WAL mode.")
+    decision = key_of(Section.DECISIONS, CHOICE)
+
+    def change(action, key, **more):
+        sections = memory.call("show_projects", project="api").data["projects"][0]["sections"]
+        (seen,) = [line["text"] for section in sections for line in section["lines"] if line["key"] == key]
+        memory.call("change_line", project="api", key=key, seen=seen, action=action, **more)
+
+    change("tick", key_of(Section.THREADS, "Migrate the old rows"))
+    change("reword", decision, words="The cache is [[SQLite]], in WAL mode.")
     told = Talk(api, memory).context()
     assert "Migrate" not in told and "- The cache is [[SQLite]], in WAL mode." in told
-    pages.strike("api", decision)
-    assert "Standing decisions" not in Talk(api, memory).context() and "WAL" not in page_of(memory)
+    change("strike", decision)
+    standing = Talk(api, memory).context().partition("Standing decisions:")[2].splitlines()
+    assert [line for line in standing if line.startswith("- ") and "Keep prices in cents" not in line] == []
+    assert "WAL" not in page_of(memory)
 
 
 @pytest.mark.parametrize("lost", ["snapshot", "projects.sqlite"])

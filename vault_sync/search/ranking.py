@@ -83,6 +83,9 @@ def rank(
     sizes = postings.note_sizes[postings.note_ids[found.slots[present]]].astype(int).tolist()
     hits = []
     for total, scored in _best_notes(score, layout, stored)[:count]:
+        # As boilerplate, the text that matched may score below properties that did not. It is still the one to show.
+        if stored[scored[0][0]].chunk.is_properties and not covered[scored[0][0]].any():
+            scored = [piece for piece in scored if covered[piece[0]].any()] or scored
         best = scored[0][0]
         likely = [piece for piece in scored if piece[3] >= total - _HOPELESS] or scored[:1]
         pieces = tuple(_trimmed(stored[number], start, end, value) for number, start, end, value in likely)

@@ -75,7 +75,8 @@ def recent_item(session: PastSession, age: float) -> Item:
     for sentence in [f"{each}." for each in dict.fromkeys(subjects)] if subjects[1:] else sentences_of(outcome):
         terms = terms_of(sentence)
         new_terms = len(terms - terms_of(title))
-        if new_terms > _NEW_TERMS or (len(terms) > 1 and 2 * new_terms >= len(terms)):
+        is_mostly_new = len(terms) > 1 and 2 * new_terms >= len(terms) and not terms_of(title) <= terms
+        if new_terms > _NEW_TERMS or is_mostly_new:
             if told and len(told) + len(sentence) > _SUMMARY_BYTES:
                 break
             told = f"{told} {sentence}".strip()

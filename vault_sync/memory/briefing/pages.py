@@ -1,4 +1,4 @@
-"""Project pages: bringing one up to date, and the changes that a person can ask for."""
+"""Bringing a project's page up to date."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +12,6 @@ from vault_sync.memory.briefing.tracking import HistoryTracker
 from vault_sync.memory.projects import page
 from vault_sync.memory.projects.directory import Projects
 from vault_sync.notes.changes import Author
-from vault_sync.redaction import storable
 from vault_sync.vault.note import Note
 
 
@@ -70,21 +69,6 @@ class ProjectPages:
             for state in states:
                 self.write(state)
         return [state.page_path for state in states if state.page_path]
-
-    def tick(self, project: str, key: str) -> None:
-        """Ticks off a thread that stands on the project's page."""
-        self._revise(self._page_of(project), "Tick off a thread", lambda text: page.tick_thread(text, key))
-
-    def strike(self, project: str, key: str) -> None:
-        """Takes a line out of the project's page, its briefing and recall by file, for good."""
-        self._revise(self._page_of(project), "Strike a line", lambda text: page.strike_line(text, key))
-
-    def reword(self, project: str, key: str, words: str) -> None:
-        """Puts the person's words in the place of a line that stands on the project's page."""
-        self._revise(self._page_of(project), "Reword a line", lambda text: page.reword_line(text, key, storable(words)))
-
-    def _page_of(self, name: str) -> str:
-        return self._projects.require(name).path
 
     def _revise(self, path: str, message: str, revision: Callable[[str], str]) -> None:
         with self._projects.writer.change(Author.SERVICE, message) as change:
