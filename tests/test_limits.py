@@ -32,6 +32,7 @@ def capped(vault):
     assert run_json("status")["pid"] == service.pid
 
 
+@pytest.mark.survives("index")
 def test_hostile_files_hang_nothing_and_each_refusal_names_its_cause(vault, capped, remote):
     notes = {f"slow{number}.md": f"{text}\n\nquokka" for number, text in enumerate(SLOW)}
     notes |= {"laughs.md": f"---\n{LAUGHS}---\nquokka", "deep.md": f"---\na: {'[' * 40_000}\n---\nquokka"}
@@ -70,6 +71,7 @@ def test_a_hostile_transcript_hangs_nothing(vault, capped, api):
     assert "We decided on quokkas." in talk.context(session_id="next", transcript_path=str(api.parent / "pipe.jsonl"))
 
 
+@pytest.mark.survives("backup", "index", "snapshot")
 def test_a_copied_vault_runs_no_program(vault, tmp_path):
     trap = f"touch '{tmp_path}/ran'"
     write(vault, {"a.md": "a", ".gitattributes": "*.md diff=trap filter=trap"})

@@ -27,12 +27,22 @@ def unpack(version, tmp_path):
     return vault_paths
 
 
+def stored_vectors(vault_paths):
+    (file,) = (vault_paths.state / "vectors").glob("*.sqlite")
+    with closing(sqlite3.connect(file)) as cache:
+        return set(cache.execute("SELECT key, vector FROM vectors"))
+
+
 @pytest.mark.parametrize("version", sorted({__version__, *(file.stem for file in ROOT.glob("tests/releases/*.zip"))}))
 def test_a_releases_vault_and_state_open(version, tmp_path):
     vault_paths = unpack(version, tmp_path)
     notes, events = snapshot(vault_paths.vault), read_events(vault_paths.events)
+    vectors = stored_vectors(vault_paths)
     status = run_json("index")
-    assert status["faults"] == {} and status["since_start"]["texts_embedded"] == 0
+    # Only text that is new, such as a note that was distilled again, is embedded.
+    added = stored_vectors(vault_paths) - vectors
+    assert vectors and vectors <= stored_vectors(vault_paths)
+    assert status["faults"] == {} and status["since_start"]["texts_embedded"] <= len(added)
     assert "stall 7" in run("search", "zebra").stdout and run_json("search", "zebra")["used_vectors"]
     assert events and read_events(vault_paths.events)[: len(events)] == events
     now = snapshot(vault_paths.vault)

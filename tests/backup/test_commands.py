@@ -14,6 +14,7 @@ from vault_sync.backup.restoring import clone
 from vault_sync.locations import VaultPaths
 
 
+@pytest.mark.survives("backup", "housekeeping", "index", "sessions", "snapshot", "watcher")
 def test_everything_is_destroyed_and_restored(tmp_path, remote, home):
     vault = tmp_path / "v"
     run("init", vault, "--model", "none")
@@ -95,6 +96,7 @@ def test_in_a_synced_folder_gits_own_is_kept_outside(tmp_path, remote):
     assert git(remote, "show", "main:a.md") == "a"
 
 
+@pytest.mark.survives("backup")
 def test_a_password_is_never_shown_or_asked_for(vault, tmp_path, monkeypatch):
     class Refusing(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -137,6 +139,7 @@ def test_the_service_pushes_before_it_idles_out(vault, remote):
     ("step", "skipped"),
     [("write-tree", 0), ("update-ref", 0), ("checkout-index", 1), ("update-ref", 1), ("--refresh", 1), ("push", 0)],
 )
+@pytest.mark.survives("backup")
 def test_a_kill_during_a_commit_a_merge_or_a_push_is_healed(
     vault, remote, machine, tmp_path, monkeypatch, step, skipped
 ):

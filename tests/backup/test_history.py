@@ -109,6 +109,7 @@ def test_a_persons_secret_is_held_and_untouched_while_the_rest_syncs(machine, re
     assert [hold["path"] for hold in b.sync()["held"]] == ["moved.md"]
 
 
+@pytest.mark.survives("backup")
 def test_a_secret_in_someone_elses_commit_stops_the_push(machine, remote):
     a = machine({"a.md": "a"})
     for text in (KEY, "gone again"):
@@ -161,6 +162,7 @@ def test_undo_follows_a_rename(start, vault):
     assert {file.name: file.read_text() for file in vault.iterdir()} == {"b.md": "mine\n"}
 
 
+@pytest.mark.survives("backup")
 def test_what_only_seems_deleted_stays_on_the_remote(machine, remote):
     a = machine({"evicted.md": "e", "renamed.md": "one two three", "pipe.md": "p"})
     (a.vault / "evicted.md").rename(a.vault / ".evicted.md.icloud")

@@ -88,6 +88,7 @@ def test_a_save_during_a_merge_survives(machine, monkeypatch, saved, expected):
     assert {"arrived", "saved"} <= set("".join(a.files().values()).splitlines())
 
 
+@pytest.mark.survives("backup")
 def test_links_modes_and_odd_names_arrive_and_nothing_lands_outside(machine, tmp_path):
     a, b = machine({'-a "b" *:\\.md': "x", "Заметка.md": "y", "run.sh": "z", "d/f.md": "f"}), machine()
     (a.vault / "run.sh").chmod(0o755)
@@ -107,6 +108,7 @@ def test_links_modes_and_odd_names_arrive_and_nothing_lands_outside(machine, tmp
     assert b.read("out/x.md") == "x"
 
 
+@pytest.mark.survives("backup")
 def test_staged_changes_are_left_alone(machine):
     a, b = machine({"a.md": "a\n", "b.md": "b\n"}), machine()
     a.save({"a.md": "staged\n"})
@@ -126,6 +128,7 @@ def test_staged_changes_are_left_alone(machine):
 
 
 @pytest.mark.parametrize("state", ["merge", "rebase", "detached"])
+@pytest.mark.survives("backup")
 def test_a_repository_in_the_middle_of_something_is_left_alone(machine, state):
     a = machine({"a.md": "a\n"})
     a.git("checkout", "-b", "side")
@@ -143,6 +146,7 @@ def test_a_repository_in_the_middle_of_something_is_left_alone(machine, state):
     assert state in a.status()["faults"]["backup"]
 
 
+@pytest.mark.survives("backup")
 def test_another_branch_is_not_pushed(machine, remote):
     a = machine({"a.md": "a"})
     a.git("checkout", "-b", "draft")
@@ -170,6 +174,7 @@ def test_another_git_client_goes_on_working_in_the_same_repository(machine, remo
     assert a.files() == b.files() and len(a.files()) == 7
 
 
+@pytest.mark.survives("backup")
 def test_a_leftover_lock_is_removed_unless_a_git_command_runs(machine, monkeypatch):
     monkeypatch.setattr(locks, "STALE_SECONDS", 0.1)
     a = machine({"a.md": "a"})
@@ -184,6 +189,7 @@ def test_a_leftover_lock_is_removed_unless_a_git_command_runs(machine, monkeypat
     assert a.git("show", "HEAD:a.md") == "b" and not lock.exists()
 
 
+@pytest.mark.survives("backup")
 def test_a_remote_that_refuses_is_announced_and_retried(machine, remote, monkeypatch):
     monkeypatch.setattr(backup_worker, "_FIRST_RETRY", 0.2)
     a = machine({"a.md": "a"})
@@ -202,6 +208,7 @@ def test_a_remote_that_refuses_is_announced_and_retried(machine, remote, monkeyp
     assert git(remote, "show", "main:b.md") == "b"
 
 
+@pytest.mark.survives("backup")
 def test_a_remote_that_lost_its_content_is_not_called_a_backup(machine, remote):
     a = machine({"a.md": "a"})
     shutil.rmtree(remote)
@@ -215,6 +222,7 @@ def test_a_remote_that_lost_its_content_is_not_called_a_backup(machine, remote):
     assert a.sync()["pushed_at"] and git(remote, "show", "main:a.md") == "a"
 
 
+@pytest.mark.survives("backup")
 def test_a_silent_remote_is_given_up_with_all_that_it_started(machine, remote, monkeypatch):
     a = machine({"a.md": "a"})
     monkeypatch.setattr(git_seam, "STALL_SECONDS", 1)
@@ -236,6 +244,7 @@ def test_the_timer_fetches_with_nothing_to_push(machine):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VAULT_SYNC_TEST_SEEDS", 4))))
+@pytest.mark.survives("backup")
 def test_random_work_on_several_machines_converges_and_loses_no_line(machine, seed):
     chance = random.Random(seed)
     fresh = (f"text {number}." for number in range(10**6))
@@ -276,6 +285,7 @@ def test_random_work_on_several_machines_converges_and_loses_no_line(machine, se
     assert not re.search("<<<<|====|>>>>", text)
 
 
+@pytest.mark.survives("backup")
 def test_commits_that_were_taken_off_the_remote_are_not_put_back(machine, remote):
     a = machine({"a.md": "a"})
     a.save({"regret.md": "r"})
@@ -287,6 +297,7 @@ def test_commits_that_were_taken_off_the_remote_are_not_put_back(machine, remote
     assert git(remote, "ls-tree", "--name-only", "main") == "a.md" and a.status()["backup"]["pushed_at"] is None
 
 
+@pytest.mark.survives("backup")
 def test_a_remote_that_holds_something_else_is_not_mixed_in(machine, remote, api):
     (api / "main.c").write_text("int")
     git(api, "add", "-A")
@@ -297,6 +308,7 @@ def test_a_remote_that_holds_something_else_is_not_mixed_in(machine, remote, api
     assert list(a.files()) == ["diary.md"] and git(remote, "ls-tree", "--name-only", "main") == "main.c"
 
 
+@pytest.mark.survives("backup", "index", "watcher")
 def test_consent_does_not_pass_to_another_repository_at_the_same_path(machine):
     a = machine({"a.md": "a"})
     shutil.rmtree(a.vault / ".git")
@@ -322,6 +334,7 @@ def test_a_hook_among_the_vaults_files_is_not_run_and_the_users_own_is(machine, 
     assert (tmp_path / "ran").exists() and a.git("status", "--porcelain") == ""
 
 
+@pytest.mark.survives("backup", "index", "watcher")
 def test_a_vault_that_vanishes_during_a_commit_is_not_made_again(machine, monkeypatch):
     a = machine({"a.md": "a"})
     intent, away = advance._intent, a.vault.with_name("away")

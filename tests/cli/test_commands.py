@@ -58,6 +58,7 @@ def test_without_llama_cpp_init_takes_the_built_in_model(tmp_path, monkeypatch):
     assert run_json("models", "list")["model"] == "built-in"
 
 
+@pytest.mark.survives("model", "vectors")
 def test_with_no_network_and_no_model_keywords_work(tmp_path):
     env = os.environ | {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1", "PATH": str(tmp_path)}
     assert "Cannot download" in run("init", tmp_path / "v", env=env).stderr

@@ -2,6 +2,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.support import run, run_json, snapshot, write
 from tests.talks import Talk
 from vault_sync import settings
@@ -26,6 +28,7 @@ def test_a_sound_installation_passes_and_is_not_changed(vault, remote, api):
     assert states() == dict.fromkeys(parts.split(), "ok") and snapshot(vault) == before
 
 
+@pytest.mark.survives("backup", "index", "model", "vectors", "watcher")
 def test_the_safe_faults_are_found_and_mended(vault, vault_paths):
     write(vault, {"a.md": "A note."})
     run("install", "claude-code")
@@ -43,6 +46,7 @@ def test_the_safe_faults_are_found_and_mended(vault, vault_paths):
         }
 
 
+@pytest.mark.survives("backup", "housekeeping", "index", "model", "sessions", "snapshot", "vectors", "watcher")
 def test_the_other_faults_come_with_their_remedies(vault, remote):
     write(vault, {"a.md": "A note."})
     run("backup", "--remote", remote)

@@ -56,6 +56,7 @@ def test_mistakes_are_explained(vault, tmp_path, arguments, message):
     assert message in run("eval", *arguments, status=1, cwd=tmp_path).stderr
 
 
+@pytest.mark.survives("model", "vectors")
 def test_a_model_that_fails_gets_no_scores(vault, tmp_path, fake_llama):
     write(vault, NOTES)
     write(tmp_path, {"q.jsonl": QUESTIONS})

@@ -25,7 +25,13 @@ from vault_sync.journal import Journal
 from vault_sync.locations import VaultPaths
 from vault_sync.service.client import Client
 
-pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("VAULT_SYNC_TEST_SEEDS", 1))))
+pytestmark = [
+    pytest.mark.parametrize("seed", range(int(os.environ.get("VAULT_SYNC_TEST_SEEDS", 1)))),
+    # Which part meets a fault depends on the moment. `Work.check` sees to it that none is left at the end.
+    pytest.mark.survives(
+        *["backup", "housekeeping", "index", "model", "sessions", "snapshot", "summaries", "vectors", "watcher"]
+    ),
+]
 ROWS = "SELECT path, digest, line, headings, text, terms FROM notes JOIN chunks ON note = notes.id ORDER BY 1, 3, 5"
 
 

@@ -74,6 +74,7 @@ def test_with_the_service_down_the_briefing_and_rules_hold_and_nothing_is_lost(v
     eventually(lambda: len(processes_in(vault)) == 1)
 
 
+@pytest.mark.survives("backup", "index", "sessions", "snapshot")
 def test_with_no_room_to_write_rules_hold_and_the_person_is_told(vault, api):
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
@@ -88,6 +89,7 @@ def test_with_no_room_to_write_rules_hold_and_the_person_is_told(vault, api):
     assert "cannot be recorded" in started["systemMessage"] and "terse" in str(started) and "deny" in str(called)
 
 
+@pytest.mark.survives("model", "vectors")
 def test_a_hung_service_holds_up_no_hook(vault, api):
     run("fact", "tone", "terse")
     pid, talk = run_json("status")["pid"], Talk(api).exchange("We decided to use SQLite.")
@@ -112,6 +114,7 @@ def test_a_service_that_cannot_start_is_told_of(vault, api):
     assert "settings.toml" in Talk(api).hook("SessionStart")["systemMessage"]
 
 
+@pytest.mark.survives("backup")
 def test_the_session_ends_at_once_and_the_slow_push_finishes(vault, api, remote, tmp_path):
     run("backup", "--remote", remote)
     write(remote, {"hooks/pre-receive": f"#!/bin/sh\nuntil [ -f '{tmp_path}/go' ]; do sleep 0.1; done\n"})

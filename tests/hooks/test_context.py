@@ -88,6 +88,7 @@ def test_retrieve_favours_the_current_project_and_hides_no_other(start, api, web
             assert first == f"projects/{cwd.name}/Release.md" and second.endswith("Release.md")
 
 
+@pytest.mark.survives("backup")
 def test_a_fault_reaches_both_claude_and_the_person(machine, api, tmp_path):
     answer = Talk(api, machine({"a.md": "a"}, remote=tmp_path / "gone")).hook("SessionStart")
     assert "Backup is failing" in answer["systemMessage"] and "Backup is failing" in answer["additionalContext"]
@@ -109,6 +110,7 @@ def test_an_old_decision_comes_once_and_with_the_one_that_replaced_it(start, api
     assert "Later, on 2026-02-01: We moved to Kafka" in text and text.count("billing events.") == 1
 
 
+@pytest.mark.survives("summary")
 def test_a_fault_that_has_passed_is_no_longer_told(start, api):
     memory = start()
     told = []

@@ -102,6 +102,7 @@ def test_hiding_and_showing_take_effect_while_running(start, vault):
     eventually(lambda: memory.paths("zebra") == ["b.md"])
 
 
+@pytest.mark.survives("index")
 def test_unreadable_hiding_rules_stop_indexing_until_mended(start, vault):
     memory = start({".obsidian/app.json": '{"userIgnoreFilters": ["Dia', "Diary/a.md": "zebra", "b.md": "zebra"}, False)
     assert "app.json is unreadable" in eventually(lambda: memory.status()["faults"])["index"]
@@ -177,6 +178,7 @@ def test_changes_made_while_off_are_found_by_the_first_search(start, vault):
     assert memory.status()["since_start"]["notes_read"] == 2
 
 
+@pytest.mark.survives("index", "watcher")
 def test_a_vanished_vault_is_reported_and_not_forgotten(start, vault, vault_paths):
     memory = start({"a.md": "zebra"})
     vault.rename(vault.with_name("away"))
@@ -189,6 +191,7 @@ def test_a_vanished_vault_is_reported_and_not_forgotten(start, vault, vault_path
 
 
 @pytest.mark.parametrize("offset", [0, 4096 * 3])
+@pytest.mark.survives("index")
 def test_a_damaged_index_is_rebuilt(start, vault_paths, offset):
     start({"a.md": "zebra"})
     start.stop()

@@ -103,6 +103,7 @@ def test_no_path_leads_out_of_a_source(memory, api, docs):
             memory.call("read_note", path=f"{docs}/{path}")
 
 
+@pytest.mark.survives("watcher")
 def test_a_missing_folder_is_reported_and_not_forgotten(memory, start, docs):
     docs.rename(docs.with_name("away"))
     eventually(lambda: "is missing" in memory.status()["faults"].get("sources", ""))

@@ -103,6 +103,7 @@ def test_the_newest_note_is_embedded_first_over_one_connection(start, vault, fak
     assert fake_llama.connections == 1
 
 
+@pytest.mark.survives("model", "vectors")
 def test_changing_the_model_never_mixes_vectors_and_search_goes_on(start, vault, fake_llama):
     memory = start(NOTES, model="built-in")
     fake_llama.fault = "hang"
@@ -118,6 +119,7 @@ def test_changing_the_model_never_mixes_vectors_and_search_goes_on(start, vault,
 
 
 @pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.survives("model", "vectors")
 def test_another_model_under_the_same_name_is_noticed(start, fake_llama, restart):
     memory = start(NOTES, model=fake_llama.url)
     fake_llama.model, fake_llama.inputs = "another", []
@@ -129,6 +131,7 @@ def test_another_model_under_the_same_name_is_noticed(start, fake_llama, restart
 
 
 @pytest.mark.parametrize("fault", ["error", "hang", "nan", "size", "nonsense"])
+@pytest.mark.survives("model", "vectors")
 def test_a_failing_model_leaves_keywords_and_is_used_again_when_well(start, vault, fake_llama, fault):
     memory = start(NOTES, model=fake_llama.url)
     fake_llama.fault = fault
@@ -143,6 +146,7 @@ def test_a_failing_model_leaves_keywords_and_is_used_again_when_well(start, vaul
     eventually(lambda: not memory.status()["faults"])
 
 
+@pytest.mark.survives("model", "vectors")
 def test_a_text_that_the_model_refuses_does_not_stop_the_others(start, fake_llama):
     memory = start(NOTES | {"bad.md": "poison"}, wait=False, model=fake_llama.url)
     status = eventually(lambda: (status := memory.status())["vectors_current"] and status)
@@ -164,6 +168,7 @@ def test_a_url_sends_vectors_through_qdrant_client(start, monkeypatch):
     eventually(lambda: memory.paths("automobile repair") == ["car.md"])
 
 
+@pytest.mark.survives("model", "vectors")
 def test_an_unreachable_qdrant_leaves_keywords_and_shows_no_password(start):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -194,6 +199,7 @@ def test_a_search_under_way_cannot_restart_a_model_that_was_replaced(start, vaul
     assert replaced.state == "unloaded"
 
 
+@pytest.mark.survives("model", "vectors")
 def test_a_dead_qdrant_is_retried_with_pauses_while_the_model_is_stopped(start, fake_llama, monkeypatch):
     start(NOTES, model=fake_llama.url)
     tries = []

@@ -5,6 +5,7 @@ import json
 import os
 from contextlib import AsyncExitStack
 
+import pytest
 from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
 
@@ -66,6 +67,7 @@ def test_the_tools_keep_their_signatures_and_stay_small():
     assert len(json.dumps(tools)) < 13_000
 
 
+@pytest.mark.survives("backup", "index", "watcher")
 def test_without_a_vault_the_tools_say_so_and_work_once_there_is_one(tmp_path):
     async def scenario():
         async with connect() as client:

@@ -65,6 +65,7 @@ def test_any_gguf_file_works_and_a_proxy_is_ignored(
     assert fake_llama.connections == 0
 
 
+@pytest.mark.survives("model", "vectors")
 def test_a_server_that_the_user_runs(start, llama_server, english_gguf, tmp_path):
     server = LlamaServer(llama_server, english_gguf, embedding_options(Usage(), 1), tmp_path / "theirs")
     try:
@@ -87,6 +88,7 @@ def test_a_server_that_the_user_runs(start, llama_server, english_gguf, tmp_path
     assert "does not answer" in memory.search("dough")
 
 
+@pytest.mark.survives("model", "vectors")
 def test_our_server_is_restarted_and_unloaded_when_idle(start, llama_server, english_gguf, vault_paths):
     memory = start(NOTES, model="english", llama_server=llama_server, model_idle_minutes=0.001)
     (server,) = [process for process in processes_in(vault_paths.state) if process.info["cmdline"][0] == llama_server]

@@ -45,6 +45,7 @@ def test_a_recall_obeys_filters_the_screen_and_the_budget(start):
     assert reply_tokens(text) <= 25
 
 
+@pytest.mark.survives("model", "vectors")
 def test_a_model_is_started_but_not_waited_for(start, fake_llama):
     start(NOTES, model=fake_llama.url)
     memory = start()

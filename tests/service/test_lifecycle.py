@@ -34,6 +34,7 @@ def test_racing_clients_share_one_service(vault, vault_paths):
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
+@pytest.mark.survives("model", "vectors")
 def test_no_process_outlives_the_service_and_a_client_starts_the_next(
     vault, vault_paths, tmp_path, llama_server, ending
 ):
@@ -141,6 +142,7 @@ def test_state_is_the_users_alone(vault, vault_paths, home):
     assert [path for path in [home / "state", *vault_paths.state.iterdir()] if path.stat().st_mode & 0o077] == []
 
 
+@pytest.mark.survives("backup", "housekeeping", "index", "sessions", "snapshot", "summaries")
 def test_deleting_the_state_ends_the_service_and_loses_no_note(vault, vault_paths):
     write(vault, {"a.md": "zebra"})
     pid = run_json("index")["pid"]
@@ -165,6 +167,7 @@ def test_wrong_settings_are_reported_and_the_old_ones_hold(start, vault):
     assert "There is no model 'no such model'" in reply
 
 
+@pytest.mark.survives("watcher")
 def test_without_file_events_the_vault_is_scanned(start, vault, monkeypatch):
     def refuse(*_, **__):
         raise OSError(28, "watch limit reached")

@@ -30,6 +30,7 @@ def test_a_note_that_the_index_still_holds_is_withheld(start, vault, monkeypatch
     assert memory.status()["notes"] == 2
 
 
+@pytest.mark.survives("index")
 def test_nothing_is_shown_while_the_rules_are_unreadable(start, vault):
     memory = start(NOTES)
     write(vault, {".obsidian/app.json": '{"userIgnoreFilters": ["a.m'})

@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support import run, run_json, snapshot, write
 from tests.talks import Talk
 
@@ -50,6 +52,7 @@ def test_import_is_repeatable_and_takes_forks_memory_files_and_half_lines(vault,
     assert "There is no folder" in run("import", home / "nowhere", status=1).stderr
 
 
+@pytest.mark.survives("index")
 def test_the_layers_can_live_under_a_folder(vault, api):
     write(vault, {"Claude/mistakes/Used npm.md": "Use pnpm.", "mistakes/Of my youth.md": "Many."})
     run("init", "--folder", "Claude")

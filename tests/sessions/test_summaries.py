@@ -144,6 +144,7 @@ def test_a_strict_or_small_server_gets_a_request_that_suits_it(start, api, serve
         None,
     ],
 )
+@pytest.mark.survives("summary")
 def test_a_bad_answer_or_none_changes_nothing_and_the_user_is_told(start, api, server, reply):
     server.reply = lambda text, body: reply
     if reply is None:

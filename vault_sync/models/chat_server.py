@@ -21,7 +21,7 @@ from vault_sync.settings import Settings, without_password
 KEY_VARIABLE = "VAULT_SYNC_CHAT_KEY"
 ANSWER_SECONDS = 900.0
 _CONNECT_SECONDS = 10.0
-_ANSWER_TOKENS = 1500
+_LEAST_ANSWER_TOKENS, _ANSWER_TOKENS = 350, 1500
 # Room for a whole digest and its answer. On the CPU, to leave a GPU to the embedding model and the user's own work.
 _OPTIONS = ("--jinja", "-c", "12288", "-np", "1", "-ngl", "0")
 _REFUSES_REQUEST = (httpx.codes.BAD_REQUEST, httpx.codes.UNPROCESSABLE_ENTITY)
@@ -107,7 +107,8 @@ def _full_body(request: Request) -> dict[str, Any]:
         "chat_template_kwargs": {"enable_thinking": False},
         "temperature": 0.2,
         "seed": 1,
-        "max_tokens": _ANSWER_TOKENS,
+        # A small model may ramble on to the limit, and a short session needs no long answer.
+        "max_tokens": min(_ANSWER_TOKENS, _LEAST_ANSWER_TOKENS + len(request.text) // 2),
     }
 
 
