@@ -10,6 +10,9 @@ import pytest
 from tests.support import ROOT, run, run_json, snapshot
 from tests.surface import surface
 from tests.talks import Talk
+from vault_hook.context import briefing_lines
+from vault_hook.state import State
+from vault_hook.wording import briefing
 from vault_sync import __version__
 from vault_sync.journal import read_events
 from vault_sync.locations import VaultPaths, settings_file
@@ -58,13 +61,19 @@ def test_a_releases_vault_and_state_open(version, tmp_path):
     assert now == notes
     if version != "0.1.0":
         talk = Talk(tmp_path / "p")
-        briefing = talk.context(cwd="/code/api")
-        assert "QuokkaDB" in briefing and "Kafka" in briefing and "RabbitMQ" not in briefing
+        told = talk.context(cwd="/code/api")
+        assert "QuokkaDB" in told and "Kafka" in told and "RabbitMQ" not in told
         call = {"tool_name": "Bash", "tool_input": {"command": "python x"}, "cwd": "/code/api"}
         assert talk.hook("PreToolUse", **call)["permissionDecision"] == "deny"
         assert [each["count"] for each in run_json("mistakes")["mistakes"]] == [1]
         run("undo")
         assert "okapi" not in (vault_paths.vault / "Zoo.md").read_text()
+
+
+def test_the_first_session_after_an_upgrade_is_briefed_from_the_old_snapshot(tmp_path):
+    vault_paths = unpack("0.2.0", tmp_path)
+    told = briefing(briefing_lines(State(str(vault_paths.vault), str(vault_paths.state)), "api", "/code/api"))
+    assert "QuokkaDB" in told and "queue: Kafka" in told
 
 
 @pytest.mark.parametrize("name", ["changes.sqlite", "sessions.sqlite"])

@@ -75,8 +75,27 @@ def briefing_lines(
 
     always = state.read(SNAPSHOT, ALWAYS).get("lines", [])
     of_project = state.read(SNAPSHOT, OF_PROJECTS, name_for(project)).get("lines", []) if project else []
+    if not (always or of_project):
+        always, of_project = _lines_of_earlier_snapshot(state, project)
     others = [line for line in of_project if not session or line.get("session") != session]
     return choose_lines([*(extra or []), *always, *others], branch_of(root), state.is_still_shown)
+
+
+def _lines_of_earlier_snapshot(state: State, project: str) -> tuple[list[Json], list[Json]]:
+    """Returns the global lines and the project's from a snapshot of release 0.2.0.
+
+    After an upgrade that is all there is, until this release's service has run.
+    """
+
+    def lines(parts: list[Json]) -> list[Json]:
+        return [
+            part | {"group": 1, "heading": part["title"].rstrip(":"), "text": text, "score": 1 / rank}
+            for part in parts
+            for rank, text in enumerate(part["lines"], 1)
+        ]
+
+    stored = state.read(SNAPSHOT, "briefings.json")
+    return lines(stored.get("always", [])), lines(stored.get("projects", {}).get(project, []))
 
 
 def briefing_items(lines: list[Json]) -> list[Json]:
