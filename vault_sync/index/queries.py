@@ -86,8 +86,9 @@ class NoteQueries(ABC):
 
     def session_notes(self, project: str | None = None) -> tuple[str, ...]:
         """The paths of the session notes outside the archive, the latest first."""
-        updated = "(SELECT max(value) FROM labels WHERE note = notes.id AND kind = 'updated')"
-        is_ours = "EXISTS (SELECT 1 FROM labels WHERE note = notes.id AND kind = 'session')"
+        # The plus signs keep SQLite on the index by note. With the one by kind, it reads all sessions for each.
+        updated = "(SELECT max(value) FROM labels WHERE note = notes.id AND +kind = 'updated')"
+        is_ours = "EXISTS (SELECT 1 FROM labels WHERE note = notes.id AND +kind = 'session')"
         where = f"layer = 'L4' AND NOT archived AND {is_ours}" + ("" if project is None else " AND project = ?")
         order = f"coalesce({updated}, date) DESC, modified DESC"
         return self._paths(f"WHERE {where} ORDER BY {order}", *([] if project is None else [project]))
