@@ -14,6 +14,7 @@ from vault_sync.vault.pdf import MAX_BYTES
 GUIDE = pdf("Contents", "The heron nests by the weir.", "The otter sleeps all day.")
 
 
+@pytest.mark.slow
 def test_a_pdf_answers_with_a_link_to_the_page_that_read_note_opens(start, vault):
     memory = start({"docs/Guide.pdf": GUIDE, "a.md": "![[Guide.pdf#page=2]]"})
     reply = memory.search("where does the otter sleep")
@@ -35,6 +36,7 @@ def test_a_canvas_is_searched_read_and_hidden_as_a_note_is(start, vault):
         memory.call("read_note", path="Map.canvas")
 
 
+@pytest.mark.slow
 def test_status_names_each_pdf_that_cannot_be_read_and_why(start, vault):
     write(vault, {"larger.pdf": GUIDE})
     os.truncate(vault / "larger.pdf", MAX_BYTES + 1)

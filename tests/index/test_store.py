@@ -72,6 +72,7 @@ def test_edge_keeps_its_points_and_survives_damage(tmp_path):
         assert store.keys() == {2}
 
 
+@pytest.mark.slow
 def test_edge_builds_its_graph_in_a_child_and_loses_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(store_edge, "GRAPH_FROM", 1000)
     vectors = np.random.default_rng(0).normal(size=(3000, 1024)).astype(np.float32)

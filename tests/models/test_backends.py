@@ -27,6 +27,7 @@ def embedder(request, tmp_path):
         yield embedder
 
 
+@pytest.mark.slow
 def test_the_end_of_an_overlong_text_counts_and_the_batch_survives(embedder):
     opening = "The ferry leaves the harbour at dawn. " * 40
     long_a, long_b, encoded, short = embedder.embed_documents(

@@ -233,6 +233,7 @@ MARKUP = [
 BODY = st.lists(st.sampled_from(MARKUP), max_size=5).map("\n".join)
 
 
+@pytest.mark.slow
 @settings(max_examples=500, deadline=None, derandomize=True, database=None)
 @given(BODY, BODY, BODY, BODY, st.booleans())
 def test_no_edit_to_one_section_costs_another(tmp_path_factory, above, own, below, content, appends):

@@ -135,6 +135,7 @@ TEXT = st.text("ab é#:'\"[],-\n\\{|>*&!%@`\u2028😀", max_size=8)
 SCALARS = st.one_of(TEXT, st.integers(-5, 5), st.booleans(), st.sampled_from(["null", "1e3", "010", "---", "~"]))
 
 
+@pytest.mark.slow
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(
     st.sampled_from(["Status", "tags", "people", "empty", "story", "last", "new: key"]),

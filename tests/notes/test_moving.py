@@ -126,6 +126,7 @@ def destinations(vault):
     return found
 
 
+@pytest.mark.slow
 def test_after_any_moves_among_namesakes_every_link_leads_where_it_did(vault):
     choose = random.Random(3)
     every_path = [f"{folder}{name}.md" for folder in ("", "a/", "b/", "a/b/", "b/a/") for name in ("X", "Y", "Z (1)")]

@@ -49,6 +49,7 @@ def test_it_reports_each_place_and_changes_nothing_unasked(laptop):
     assert laptop.files() == before and checks(laptop) == [stored, own, *history]
 
 
+@pytest.mark.slow
 def test_redacting_leaves_them_only_in_the_persons_text_and_in_history(laptop):
     stored, own, *history = checks(laptop, redact=True)
     assert stored.state == "fixed", stored.detail

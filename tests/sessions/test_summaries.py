@@ -26,6 +26,8 @@ POSIX_ONLY = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in fo
 
 
 def good(text, body=None):
+    if "The person: " in text:  # the second request, about corrections
+        return {"verdicts": []}
     return account(
         [item(text, "set up", SUMMARY)],
         [item(text, "decided", "The job queue uses Redis.")],
@@ -65,6 +67,7 @@ def section(note, title):
 
 
 @pytest.mark.timeout(900)  # A model this small may ramble on to the answer's limit.
+@pytest.mark.survives("summary")  # Its answer is usually refused.
 def test_a_real_small_model_runs_in_the_background_adds_no_invention_and_is_stopped(vault, api, llama_server):
     settings.save(vault, llama_server=llama_server)
     run("models", "use", chat_gguf(), "--chat")

@@ -5,6 +5,7 @@ from vault_sync.vault import blocks
 from vault_sync.vault.note import parse_note
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "unit",
     [">" * 90 + " a\n" + "b\n" * 2000, "- " * 500, "![[[]](a ", "[" * 300 + "](a) ", "<!-- #t ", '[a]: b "c\nd\n'],
