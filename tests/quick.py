@@ -9,6 +9,8 @@ import pytest
 from vault_sync import settings
 
 SLOW_FIXTURES = {"machine", "remote", "llama_server", "fake_llama"}
+# Every test in these starts a server, some from an event loop, which a skip would leave waiting.
+SLOW_FOLDERS = {"mcp_server", "web"}
 
 
 def pytest_addoption(parser):
@@ -17,12 +19,15 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
-        slow = [
-            item for item in items if SLOW_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("slow")
-        ]
+        slow = list(filter(_is_slow, items))
         config.hook.pytest_deselected(items=slow)
-        items[:] = [item for item in items if item not in slow]
+        items[:] = [item for item in items if not _is_slow(item)]
         config.option.reportchars = "fE"
+
+
+def _is_slow(item):
+    has_slow_fixture = SLOW_FIXTURES.intersection(item.fixturenames)
+    return has_slow_fixture or item.path.parent.name in SLOW_FOLDERS or item.get_closest_marker("slow")
 
 
 @pytest.fixture(autouse=True)
