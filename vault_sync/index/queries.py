@@ -93,11 +93,6 @@ class NoteQueries(ABC):
         order = f"coalesce({updated}, date) DESC, modified DESC"
         return self._paths(f"WHERE {where} ORDER BY {order}", *([] if project is None else [project]))
 
-    def project_names(self, with_topics: bool = True) -> list[str]:
-        """The projects that notes belong to. A topic page may name one that has no memory of its own."""
-        sql = "SELECT DISTINCT project FROM notes WHERE project != '' AND (? OR layer != 'L2') ORDER BY 1"
-        return [name for (name,) in self.rows(sql, with_topics)]
-
     def labels_of(self, path: str, label: Label) -> list[str]:
         sql = "SELECT value FROM notes JOIN labels ON note = id WHERE path = ? AND +kind = ?"
         return [value for (value,) in self.rows(sql, path, label)]
