@@ -12,6 +12,7 @@ class Checkout:
     def __init__(self, root: str, main: str, remote: str = "", is_repository: bool = False) -> None:
         self.root, self.main, self.remote, self.is_repository = root, main, remote, is_repository
         self.folder = _portable(main)
+        self.within = ""  # the path below `root` of the folder that was located, with a slash in front
         self.name = (remote or self.folder).rstrip("/").rpartition("/")[2].removesuffix(".git").strip("~") or "home"
 
 
@@ -22,7 +23,9 @@ def locate(cwd: str) -> Checkout:
     # A repository of dotfiles in the home folder is not the project of all that lies below it.
     while os.path.isabs(folder) and (folder != home or folder == start):
         if os.path.exists(os.path.join(folder, ".git")):
-            return _checkout(folder)
+            checkout = _checkout(folder)
+            checkout.within = start[len(folder) :].replace("\\", "/")
+            return checkout
         parent = os.path.dirname(folder)
         if parent == folder:
             break
@@ -68,10 +71,14 @@ def is_excluded(checkout: Checkout, name: str, patterns: list[str]) -> bool:
         if text
     ]
     names += [] if checkout.is_repository else checkout.folder.casefold().split("/")
+    # A path may name a folder inside a repository, which is then excluded in its worktrees too.
+    places = [(top + checkout.within).casefold() for top in (checkout.folder, _portable(checkout.root))] + names
     for given in patterns:
         is_path = given.startswith("~") or os.path.isabs(given)
         pattern = _portable(os.path.realpath(os.path.expanduser(given))) if is_path else remote_key(given)
-        if any(fnmatchcase(text + "/", pattern.casefold().rstrip("/") + "/*") for text in names):
+        if any(
+            fnmatchcase(text + "/", pattern.casefold().rstrip("/") + "/*") for text in (places if is_path else names)
+        ):
             return True
     return False
 

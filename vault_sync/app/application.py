@@ -12,7 +12,7 @@ from vault_sync.app.workers.indexing import IndexWorker
 from vault_sync.app.workers.recording import Recorder
 from vault_sync.app.workers.summaries import SummaryWorker
 from vault_sync.backup.rounds import Backups
-from vault_sync.backup.status import backup_faults
+from vault_sync.backup.status import backup_faults, without_closed_names
 from vault_sync.faults import Faults
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.lookup import NoteFinder
@@ -68,7 +68,6 @@ class Application:
         self.summary_worker = SummaryWorker(memory.summarizer, self.indexing, self.faults)
 
         self.vectors = self._open_vectors()  # None if no model is set; replaced when the model is
-        self.file_event = threading.Event()  # set by each one, so that `doctor` can try the watcher
         self.watcher = Watcher(vault, self._on_saved)
         self.sources.follow_settings()
         self.indexing.start()
@@ -89,7 +88,10 @@ class Application:
             if vectors.skipped:
                 faults["chunks"] = f"The model fails on {vectors.skipped} chunks, which are found by keywords only."
         current = {part: fault for part, fault in faults.items() if fault}
-        return current | self.sources.faults() | backup_faults(self.backups) | self.faults.all()
+        of_backup = {
+            part: without_closed_names(text, self.backups) for part, text in backup_faults(self.backups).items()
+        }
+        return current | self.sources.faults() | of_backup | self.faults.all()
 
     def refresh_snapshot(self) -> None:
         """Bring what the hooks read up to date."""
@@ -156,7 +158,6 @@ class Application:
         self.journal.close()
 
     def _on_saved(self, paths: Iterable[str]) -> None:
-        self.file_event.set()
         self.indexing.look_at(paths)
         self.backup_worker.on_save()
 

@@ -7,6 +7,7 @@ from functools import partial
 from vault_sync.app.application import Application
 from vault_sync.checks import Check, CheckState, Note, checked
 from vault_sync.errors import ModelError, NoteError, StoreError, VaultSyncError
+from vault_sync.files import staged
 from vault_sync.index.vectors import VectorIndex
 from vault_sync.vault.filetypes import read_document
 from vault_sync.vault.note import digest
@@ -38,10 +39,10 @@ def _watcher(app: Application) -> str:
     vault = app.vault_paths.vault
     if not os.access(vault, os.W_OK):
         return Note("It cannot be tried in a read-only vault.")
-    app.file_event.clear()
-    status = vault.stat()
-    os.utime(vault, ns=(status.st_atime_ns, status.st_mtime_ns))  # An event that changes nothing.
-    if not app.file_event.wait(_EVENT_SECONDS):
+    app.watcher.noticed.clear()
+    with staged(vault / "probe", b"", 0o600):  # Windows reports changes in a folder, but none of the folder itself.
+        is_noticed = app.watcher.noticed.wait(_EVENT_SECONDS)
+    if not is_noticed:
         raise VaultSyncError(
             "A change in the vault brought no event, so saves may take five minutes to be found. "
             "On a network drive, start the service with WATCHFILES_FORCE_POLLING=1."

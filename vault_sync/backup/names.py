@@ -7,9 +7,10 @@ import os
 import re
 import threading
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from vault_sync.backup import trees
 from vault_sync.backup.git import Repository
@@ -39,7 +40,16 @@ def odd_names(repository: Repository, commit: str) -> OddNames:
 
 def conflict_copies(repository: Repository, commit: str) -> tuple[str, ...]:
     """Returns those in the vault, relative to it."""
-    paths = odd_names(repository, commit).conflict_copies
+    return _in_vault(repository, odd_names(repository, commit).conflict_copies)
+
+
+def unportable_paths(repository: Repository, commit: str) -> tuple[str, ...]:
+    """Returns the paths that `portability_warning` may name, relative to the vault."""
+    odd = odd_names(repository, commit)
+    return _in_vault(repository, chain(odd.refused_by_windows, *odd.twins))
+
+
+def _in_vault(repository: Repository, paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(path.removeprefix(repository.prefix) for path in paths if path.startswith(repository.prefix))
 
 

@@ -14,7 +14,7 @@ from vault_sync.backup.commits import Committed, commit_ours, commit_theirs
 from vault_sync.backup.git import Repository
 from vault_sync.backup.holds import Hold
 from vault_sync.backup.locks import clear_leftovers
-from vault_sync.backup.names import conflict_copies, portability_warning
+from vault_sync.backup.names import conflict_copies, portability_warning, unportable_paths
 from vault_sync.backup.repositories import find_repository, has_consent, require_at_rest, sync_warning
 from vault_sync.backup.sync import PushHeldError, remote_of, sync
 from vault_sync.errors import GitError, describe, require_vault
@@ -42,6 +42,7 @@ class BackupState:
     committed: Committed = field(default_factory=Committed)
     push_holds: tuple[Hold, ...] = ()
     conflicts: tuple[str, ...] = ()
+    unportable: tuple[str, ...] = ()
     unpushed: int = 0
     warning: str = ""
     commit_fault: str = ""
@@ -165,7 +166,8 @@ class Backups:
                 if pushed != theirs and repository.merge_base(pushed, theirs) != pushed:
                     self.vault_paths.backup.unlink()  # The remote has lost it.
         warning = f"{sync_warning(repository)} {portability_warning(repository, head)}".strip()
-        self._update(conflicts=conflict_copies(repository, head), unpushed=unpushed, warning=warning)
+        conflicts, unportable = conflict_copies(repository, head), unportable_paths(repository, head)
+        self._update(conflicts=conflicts, unportable=unportable, unpushed=unpushed, warning=warning)
 
     @contextmanager
     def _reporting(self, part: Literal["commit_fault", "sync_fault"]) -> Iterator[None]:

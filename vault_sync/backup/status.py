@@ -1,13 +1,18 @@
 """The state of the backup, and its faults in words."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from vault_sync.backup.rounds import Backups
+from vault_sync.errors import NoteError
 from vault_sync.operations.backup import BackupStatus, HeldFile
 from vault_sync.settings import without_password
+from vault_sync.vault.closed import is_closed
+from vault_sync.vault.visibility import load_visibility
 
 _SHOWN = 10
+_CLOSED_FILE = "(a closed file, which `vault-sync backup` names)"
 
 
 def backup_status(backups: Backups) -> BackupStatus:
@@ -51,6 +56,20 @@ def backup_faults(backups: Backups) -> dict[str, str]:
             "the copy."
         )
     return faults
+
+
+def without_closed_names(text: str, backups: Backups) -> str:
+    """Return a fault or a warning as Claude may be told it: without the paths of private and ignored files."""
+    state = backups.state
+    paths = {*(hold.path for hold in state.holds), *state.committed.staged, *state.conflicts, *state.unportable}
+    if not (named := sorted((path for path in paths if path in text), key=len, reverse=True)):
+        return text
+    try:
+        visibility = load_visibility(backups.vault_paths.vault)
+        closed = {path for path in named if is_closed(visibility, path)}
+    except NoteError:
+        closed = set(named)
+    return re.sub("|".join(map(re.escape, named)), lambda path: _CLOSED_FILE if path[0] in closed else path[0], text)
 
 
 def _conflict_copies(backups: Backups) -> tuple[str, ...]:

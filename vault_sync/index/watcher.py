@@ -28,6 +28,7 @@ class Watcher:
 
     def __init__(self, folder: Path, report: Callable[[Iterable[str]], None], skips: Skips | None = None) -> None:
         self.fault = ""
+        self.noticed = threading.Event()  # set by any change, so that `doctor` can try the watcher
         self._folder, self._report, self._skips = folder, report, skips
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
@@ -61,12 +62,15 @@ class Watcher:
         while time.monotonic() < end and not self._stop.wait(pause) and os.path.isdir(self._folder) == is_there:
             started = time.monotonic()
             if paths := poller.poll():
+                self.noticed.set()
                 self._report(paths)
             pause = max(_POLL_SECONDS, (time.monotonic() - started) / _POLLING_SHARE)
 
     def _watch(self) -> None:
         identity, links = self._identity(), self._folder_links()
         for number, changed in enumerate(self._events(self._folder, _TICK_MS)):
+            if changed:
+                self.noticed.set()
             paths = set(filter(matters, map(self._relative, changed)))
             if number == 0:
                 self.fault = ""

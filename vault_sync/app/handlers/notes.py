@@ -5,14 +5,16 @@ from contextlib import suppress
 
 from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
+from vault_sync.app.workers.indexing import INDEX_SECONDS
 from vault_sync.errors import InputError, NoteError, naming_note
 from vault_sync.index import graph
 from vault_sync.journal import EventKind
+from vault_sync.memory.projects.page import has_derived_sections
 from vault_sync.memory.sessions.callers import Caller
 from vault_sync.notes.content import check_write, write_content
 from vault_sync.operations.notes import NoteText, ReadNote, WriteMode, WriteNote, Written
 from vault_sync.vault.excerpts import excerpt
-from vault_sync.vault.opening import open_document
+from vault_sync.vault.opening import Opened, open_document
 from vault_sync.vault.pdf import page_heading
 from vault_sync.vault.sources import is_in_source
 from vault_sync.vault.visibility import is_note_name
@@ -28,6 +30,9 @@ def read_note(app: Application, request: ReadNote, caller: Caller) -> NoteText:
     path, heading = found
     with naming_note("read", path):
         opened = open_document(app.vault_paths.vault / path)
+        if has_derived_sections(opened.text):
+            _renew_page(app, path, opened)
+            opened = open_document(app.vault_paths.vault / path)
         section = request.section or ("" if request.lines else heading)
         part = excerpt(opened.note.document, opened.text, page_heading(path, section), request.lines)
     may_show = app.finder.privacy_filter()
@@ -47,6 +52,16 @@ def read_note(app: Application, request: ReadNote, caller: Caller) -> NoteText:
         backlinks=tuple(filter(may_show, graph.backlinks(app.catalog, path))),
         how_to_read_on=part.how_to_read_on,
     )
+
+
+def _renew_page(app: Application, path: str, page: Opened) -> None:
+    """A project's page quotes the notes that it links to, and one of them may have been closed a moment ago."""
+    may_show = app.finder.privacy_filter()
+    linked = {graph.target_of(app.catalog, path, link.target) for link in page.note.links if link.target}
+    if closed := [each for each in linked if each and not may_show(each)]:
+        app.indexing.look_at(closed)
+        app.indexing.wait(INDEX_SECONDS)
+    app.refresh_snapshot()
 
 
 @handles(WriteNote)

@@ -2,12 +2,13 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 
 from vault_sync import __version__
 from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
 from vault_sync.app.examining import examine_parts
-from vault_sync.backup.status import backup_status
+from vault_sync.backup.status import backup_status, without_closed_names
 from vault_sync.checks import Check, CheckState
 from vault_sync.errors import NoteError
 from vault_sync.journal import EventKind
@@ -69,6 +70,7 @@ def _status(app: Application) -> Status:
     warnings = app.catalog.warnings() | indexer.skipped
     with suppress(NoteError):  # The indexer reports what keeps notes from being read.
         warnings |= {mistake.path: mistake.warning for mistake in app.memory.notebook.all() if mistake.warning}
+    backup = backup_status(app.backups)
     return Status(
         vault=str(app.vault_paths.vault),
         state_folder=str(app.vault_paths.state),
@@ -85,7 +87,7 @@ def _status(app: Application) -> Status:
         model_state=vectors.model.state if vectors else "off",
         qdrant=without_password(settings.qdrant_url) or "embedded",
         since_start=WorkDone(indexer.notes_read, vectors.embedded if vectors else 0),
-        backup=backup_status(app.backups),
+        backup=replace(backup, warning=without_closed_names(backup.warning, app.backups)),
         writer=app.memory.summarizer.status(),
         faults=app.all_faults(),
         warnings=tuple(FileWarning(path, problem) for path, problem in sorted(warnings.items())),

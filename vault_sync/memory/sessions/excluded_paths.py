@@ -10,8 +10,8 @@ from pathlib import Path
 
 from vault_sync.errors import NoteError
 from vault_sync.memory.sessions.steps import Step, StepKind
-from vault_sync.vault.privacy import is_private
-from vault_sync.vault.visibility import has_dot_part, is_note_name, load_visibility
+from vault_sync.vault.closed import is_closed
+from vault_sync.vault.visibility import load_visibility
 
 EXCLUDED = "[excluded path]"
 # In quotes a path may have spaces.
@@ -66,12 +66,9 @@ class ExcludedPaths:
         return self._has_patterns and self._excludes_project_at(str(real if os.path.isdir(real) else real.parent))
 
     def _is_closed_note(self, file: Path) -> bool:
-        path = file.relative_to(self._vault).as_posix()
         try:
-            if not has_dot_part(path) and self._visibility().hides(path + "/" if os.path.isdir(file) else path):
-                return True
-            return is_note_name(path) and os.path.isfile(file) and is_private(file)
-        except (OSError, NoteError):
+            return is_closed(self._visibility(), file.relative_to(self._vault).as_posix())
+        except NoteError:
             return True
 
 

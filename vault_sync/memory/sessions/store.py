@@ -9,7 +9,7 @@ from pathlib import Path
 from vault_sync.database import Database
 from vault_sync.memory.sessions.earlier_steps import modernized
 from vault_sync.memory.sessions.step_rows import Row, insert_rows, key_of, line_of, step_from, without_withheld
-from vault_sync.memory.sessions.steps import Step
+from vault_sync.memory.sessions.steps import Step, StepKind
 from vault_sync.memory.sessions.transcript import read_steps
 
 MIGRATIONS = (
@@ -66,6 +66,7 @@ class Memo(StrEnum):
     OFFERED = "offered"  # an entry of the notebook whose cures the hook offered
     ANSWER = "answer"  # what the chat model said
     PAUSED = "paused"  # the time of its first step in a pause
+    WITHHELD = "withheld"  # a call that was kept out, and whose outcome had not come yet
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,8 @@ class Session:
 
 _COLUMNS = ", ".join(field.name for field in fields(Session))
 _STEPS = "SELECT step FROM steps WHERE session = ? AND step IS NOT NULL ORDER BY rowid"
+_QUOTING_OUTCOMES = (StepKind.FAILURE, StepKind.DOUBT, StepKind.REFUSAL)
+_OUTCOMES = (StepKind.SUCCESS, StepKind.REJECTION, *_QUOTING_OUTCOMES)
 
 
 Cleaner = Callable[[Step], Step | None]  # returns a step as it may be stored, or None if it may not
@@ -165,6 +168,7 @@ class SessionStore(Database):
         if (size := os.path.getsize(session.transcript)) == session.offset:
             return session
         rows, session = _read(session if size > session.offset else replace(session, offset=0), may_keep, cleaned)
+        rows = self._without_withheld_outcomes(session.id, rows)
         with self.transaction() as db:
             parent = insert_rows(db, session.id, rows) or session.parent
         return self._with_counts(replace(session, parent=parent), rows)
@@ -174,6 +178,7 @@ class SessionStore(Database):
         rows, old = list[Row](), self.steps(session.id)
         if os.path.isfile(session.transcript):
             rows, session = _read(replace(session, offset=0), may_keep, cleaned)
+            rows = self._without_withheld_outcomes(session.id, rows)
         lines = {line_of(row.step) for row in rows}
         kept = [Row(key_of(step, session.id, -at - 1), step, True) for at, step in enumerate(modernized(old))]
         rows = [row for row in kept if line_of(row.step) not in lines] + rows
@@ -188,6 +193,17 @@ class SessionStore(Database):
                 count += 1
             db.execute("UPDATE sessions SET has_old_steps = 0, saved_steps = ? WHERE id = ?", (count, session.id))
         return self._with_counts(replace(session, parent=parent), rows)
+
+    def _without_withheld_outcomes(self, id_: str, rows: Sequence[Row]) -> list[Row]:
+        """Keep out what came of a call that is kept out: its error may quote the file without naming it."""
+        withheld = {row.step.id for row in rows if row.step.kind == StepKind.CALL and not row.is_kept} - {""}
+        for call in withheld - {row.step.id for row in rows if row.step.kind in _OUTCOMES}:
+            self.remember(id_, Memo.WITHHELD, call)
+        withheld |= self.memos(id_, Memo.WITHHELD).keys()
+        return [
+            replace(row, is_kept=False) if row.step.id in withheld and row.step.kind in _QUOTING_OUTCOMES else row
+            for row in rows
+        ]
 
     def _with_counts(self, session: Session, rows: Sequence[Row]) -> Session:
         if not rows:
