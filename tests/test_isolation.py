@@ -18,6 +18,10 @@ def test_a_job_runs_in_another_process():
     assert run_isolated(os.getpid) != os.getpid()
 
 
+def test_a_job_does_not_share_standard_input_with_the_wait_for_the_parent():
+    assert run_isolated(partial(os.read, 0, 1)) == b""
+
+
 @pytest.mark.parametrize(
     ("job", "limit", "message"),
     [

@@ -3,15 +3,18 @@
 import os
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from tests.machines import git
-from tests.support import write
+from tests.support import eventually, write
 from vault_hook import link
 from vault_sync.backup.repositories import create_repository
 from vault_sync.errors import ModelError
+from vault_sync.index.watcher import Watcher
+from vault_sync.models import llama_server
 from vault_sync.models.loading import load_model
 from vault_sync.models.spec import parse_model
 from vault_sync.service import control
@@ -48,6 +51,24 @@ def test_a_service_that_is_still_starting_is_waited_for(vault_paths, monkeypatch
     connection = control.connect_or_start(vault_paths)
     connection.close()
     assert connection.endpoint.pid != os.getpid()
+
+
+def test_llama_server_is_not_given_its_key_by_a_path_that_windows_would_misread(tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(llama_server, "start_child", lambda command, output, env: started.append((command, env)))
+    server = llama_server.LlamaServer("llama-server", Path("m.gguf"), [], tmp_path / "Zoë")
+    ((command, env),) = started
+    assert env["LLAMA_API_KEY"] == server.key and not any("Zoë" in word or server.key in word for word in command)
+
+
+def test_doctor_tries_the_watcher_where_the_folder_itself_brings_no_event(start, vault, monkeypatch):
+    events = Watcher._events
+    monkeypatch.setattr(Watcher, "_events", lambda *given, **more: (e - {str(vault)} for e in events(*given, **more)))
+    memory = start()
+    eventually(
+        lambda: any(c["part"] == "watcher" and c["state"] == "ok" for c in memory.call("examine").data["checks"])
+    )
+    assert os.listdir(vault) == []
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")

@@ -18,6 +18,12 @@ NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _PR_SET_PDEATHSIG = 1
 
 
+def usable_cores() -> int:
+    """Returns the number of cores that this process may run on."""
+    allowed = getattr(os, "sched_getaffinity", None)
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
 def start_child(
     command: Sequence[str], output: IO[bytes] | None = None, env: Mapping[str, str] | None = None
 ) -> subprocess.Popen[bytes]:

@@ -71,15 +71,18 @@ def _supervise(pid: int, talker: threading.Thread, cancelled: threading.Event) -
         talker.join(_POLL_SECONDS)
 
 
-def _exit_with_parent() -> None:
+def _exit_with_parent(pipe: int) -> None:
     """The pipe from the parent closes when the parent ends, however it ends."""
-    os.read(0, 1)
+    os.read(pipe, 1)
     os._exit(1)
 
 
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     job = pickle.load(requests)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # On Windows, a library that looks at standard input as it loads would wait behind our read of the same pipe.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_exit_with_parent, args=(pipe,), daemon=True).start()
     try:
         reply = (job(), "")
     except Exception as error:

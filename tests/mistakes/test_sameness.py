@@ -77,9 +77,12 @@ DIFFERENT = [
 ]
 
 
+@pytest.mark.parametrize("model", ["built-in", "llama:intfloat/e5-small-v2"])  # All of the second's cosines are high.
 @pytest.mark.parametrize(("pairs", "expected"), [(SAME, True), (DIFFERENT, False)])
-def test_the_same_mistake_in_other_words_is_one_and_a_lookalike_is_not(start, pairs, expected):
-    memory, merged = start(model="built-in"), []
+def test_the_same_mistake_in_other_words_is_one_and_a_lookalike_is_not(start, request, model, pairs, expected):
+    program = "" if model == "built-in" else request.getfixturevalue("llama_server")
+    memory, merged = start(model=model, llama_server=program), []
+    memory.app.vectors.model.get(None)
     for number, pair in enumerate(pairs):
         for text in pair:
             fields = dict(zip(("title", "problem", "fix"), text.split("|"), strict=True))

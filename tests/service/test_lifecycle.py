@@ -143,6 +143,7 @@ def test_state_is_the_users_alone(vault, vault_paths, home):
 
 
 @pytest.mark.survives("backup", "housekeeping", "index", "sessions", "snapshot", "summaries")
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not delete open files")
 def test_deleting_the_state_ends_the_service_and_loses_no_note(vault, vault_paths):
     write(vault, {"a.md": "zebra"})
     pid = run_json("index")["pid"]

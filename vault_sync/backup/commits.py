@@ -150,7 +150,10 @@ def _has_gone(repository: Repository, head: str, path: str, holds: Mapping[str, 
 
 
 def _size(file: Path) -> int:
-    return int(_stamp(file).rpartition(":")[2] or 0)
+    try:
+        return file.lstat().st_size
+    except OSError:
+        return 0
 
 
 def _is_mass_deletion(repository: Repository, head: str, deleted: set[str]) -> bool:

@@ -126,6 +126,7 @@ def transfer(
 ) -> str:
     """Runs a command that may wait on a remote. It has no terminal, dies with us, and is ended if it falls silent."""
     command = [*_GIT, *([] if hooks else _NO_HOOKS), "-C", str(folder), *words]
+    silence = silence or STALL_SECONDS
     with tempfile.TemporaryFile() as output:
         child = start_child(command, output, {**os.environ, **_ENVIRONMENT, **(env or {})})
         try:
@@ -135,8 +136,8 @@ def transfer(
                     size, heard_at = now, time.monotonic()
                 if not is_wanted():
                     raise GitError(f"git {words[0]} was cut short, as the service is stopping.")
-                if time.monotonic() > heard_at + (silence or STALL_SECONDS):
-                    raise GitError(f"git {words[0]} got no answer for {STALL_SECONDS:.0f} s.")
+                if time.monotonic() > heard_at + silence:
+                    raise GitError(f"git {words[0]} got no answer for {silence:.0f} s.")
                 time.sleep(0.005)
         finally:
             stop_child(child)

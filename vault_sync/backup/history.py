@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
 
@@ -15,6 +14,7 @@ from vault_sync.errors import NoteError
 from vault_sync.notes.changes import ChangeLog
 from vault_sync.notes.line_edits import ended_lines
 from vault_sync.notes.swap import Content
+from vault_sync.vault.records import time_text
 
 _LOG = ("log", "-z", "--raw", "--no-abbrev", "--no-renames", "--root", "--format=%x01%H %ct %P%x01%an%x01%s")
 
@@ -55,7 +55,7 @@ def committed_versions(repository: Repository, path: str, is_trusted: bool) -> l
                 renames = trees.differences(repository, parents[0], commit, renames=True)
                 change = next((each for each in renames if each.path == name), change)
                 names += [(change.source, parents[0])] if change.source else []
-            time = datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            time = time_text(seconds)
             shown, read = name.removeprefix(repository.prefix), partial(_contents, repository, change, is_trusted)
             found[commit] = len(parents) > 1, Version(commit[:10], time, author, message, shown, not change.new, read)
             blobs[commit] = change.new

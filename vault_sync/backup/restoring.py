@@ -12,7 +12,7 @@ from vault_sync.locations import VaultPaths
 from vault_sync.settings import without_password
 
 _UNFINISHED = "vault-sync-restoring"
-_LITTER = (".DS_Store", ".vault-sync-git.tmp")
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".vault-sync-git.tmp")
 
 
 def clone(url: str, vault_paths: VaultPaths) -> Remote:

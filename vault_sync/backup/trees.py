@@ -1,11 +1,11 @@
 """Reading and writing git's objects, always through a scratch index. Paths are relative to the repository's top."""
 
 import os
-import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from vault_sync.backup.git import Repository
 from vault_sync.notes.changes import Author
@@ -131,12 +131,8 @@ def content_of(repository: Repository, path: str, blob: Blob, filtered: bool = T
 
 @contextmanager
 def scratch_folder(repository: Repository) -> Iterator[Path]:
-    folder = repository.git_dir / f"{SCRATCH}{os.urandom(6).hex()}"
-    folder.mkdir()
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    with TemporaryDirectory(prefix=SCRATCH, dir=repository.git_dir, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
 @contextmanager

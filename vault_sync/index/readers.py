@@ -15,7 +15,7 @@ from itertools import filterfalse, islice
 from pathlib import Path
 from queue import SimpleQueue
 
-from vault_sync.children import NO_WINDOW
+from vault_sync.children import NO_WINDOW, usable_cores
 from vault_sync.index.entries import Content, Cut, content_of
 from vault_sync.index.slow_files import LARGE_BYTES
 from vault_sync.vault.filetypes import file_type
@@ -69,7 +69,7 @@ class Readers:
 
 
 def spare_cores() -> int:
-    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1) - 1
+    return usable_cores() - 1
 
 
 def _parse(vault: Path, paths: list[str], cut: Cut) -> Parsed:

@@ -44,7 +44,7 @@ def _vault_in(file: Path) -> str:
 
 
 def install_code(vault_paths: VaultPaths, allow_reads: bool) -> None:
-    read_config(code_settings())
+    read_config(code_settings())  # Settings that cannot be read are refused before anything is written.
     folder, files = plugin_folder(), plugin_files(vault_paths)
     for path, text in files.items():
         write_private(folder / path, text)

@@ -8,7 +8,7 @@ from typing import Any
 
 from vault_sync.encoding import decode_unicode
 from vault_sync.errors import InputError, NoteError, describe
-from vault_sync.files import staged
+from vault_sync.files import patiently, staged
 from vault_sync.install.plugin import as_json
 from vault_sync.locations import absolute
 
@@ -77,4 +77,4 @@ def _replace(file: Path, data: bytes, like: Path) -> None:
     file = absolute(file)  # It may be a link into the user's dotfiles.
     file.parent.mkdir(parents=True, exist_ok=True)
     with staged(file, data, stat.S_IMODE(like.stat().st_mode) if like.exists() else 0o600) as temporary:
-        temporary.replace(file)
+        patiently(lambda: temporary.replace(file))  # The client may have it open.

@@ -30,7 +30,7 @@ def is_on_disk(spec: ModelSpec) -> bool:
 def load_model(
     spec: ModelSpec, settings: Settings, folder: Path, is_wanted: Callable[[], bool] = lambda: True
 ) -> Embedder:
-    """`folder` takes llama-server's key and log. `is_wanted` can cut a slow start short."""
+    """`folder` takes llama-server's log. `is_wanted` can cut a slow start short."""
     try:
         if spec.backend == "onnx":
             if not ONNX_RUNTIME.is_installed:

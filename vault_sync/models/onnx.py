@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
+from vault_sync.children import usable_cores
 from vault_sync.errors import ModelError, describe
 from vault_sync.models.backend import Vectors
 from vault_sync.models.spec import Usage
@@ -17,12 +18,6 @@ from vault_sync.models.spec import Usage
 _MOST_WORKERS = 16
 _THREADS_FOR_ONE_TEXT = 4
 _SHORT_BATCH = 200  # characters: too little work to share out
-
-
-def usable_cores() -> int:
-    """Returns the number of cores that this process may run on."""
-    allowed = getattr(os, "sched_getaffinity", None)
-    return len(allowed(0)) if allowed else os.cpu_count() or 1
 
 
 class OnnxBackend:

@@ -19,7 +19,7 @@ from vault_sync.vault.properties import Properties, read_properties
 @dataclass(frozen=True)
 class FileType:
     read: Callable[[str, bytes, str], Note]  # given the path, the bytes, and the folder that has the layers' folders
-    is_private: Callable[[bytes], bool] = lambda data: False  # It must be quick: it is asked before a reply.
+    is_private: Callable[[bytes], bool] | None = None  # It must be quick: it is asked before a reply.
     max_bytes: int = MAX_NOTE_BYTES
     is_text: bool = True  # Its line numbers are those of the file itself, and not of text taken from it.
     in_vault: bool = True  # False for a kind that Obsidian does not show, which is read in sources only.
@@ -66,7 +66,8 @@ def read_document(file: Path) -> bytes:
 
 
 def is_private(path: str, data: bytes) -> bool:
-    return file_type(path).is_private(data)
+    is_marked = file_type(path).is_private
+    return bool(is_marked and is_marked(data))
 
 
 def refuse_private(path: str, data: bytes) -> None:

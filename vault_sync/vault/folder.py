@@ -1,6 +1,5 @@
 """The vault's own settings. They travel with it, so they can name nothing outside it."""
 
-import json
 import tomllib
 from pathlib import Path
 
@@ -33,4 +32,6 @@ def checked_folder(given: str) -> str:
 
 
 def settings_text(folder: str) -> str:
-    return f"version = {VERSION}\nfolder = {json.dumps(folder.rstrip('/'), ensure_ascii=False)}\n"
+    import tomlkit  # It is slow to import, and only `init` needs it.
+
+    return tomlkit.dumps({"version": VERSION, "folder": folder.rstrip("/")})

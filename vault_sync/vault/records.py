@@ -22,7 +22,12 @@ STATUSES = tuple(MistakeStatus)
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time_text(datetime.now(UTC).timestamp())
+
+
+def time_text(seconds: float) -> str:
+    """Return a Unix time in the form of `TIME`."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def short_id(*parts: str) -> str:

@@ -14,9 +14,9 @@ from vault_hook.told import MOST_BYTES
 from vault_sync.errors import InputError
 from vault_sync.files import write_private
 from vault_sync.memory.sessions.lookup import SessionNotes
-from vault_sync.memory.sessions.pauses import utc_time
 from vault_sync.operations import Json
 from vault_sync.operations.steering import SessionTold, ToldItem
+from vault_sync.vault.records import time_text
 
 MOST_SESSIONS, MOST_DAYS = 200, 30
 _SHORTEST_ID_START = 4
@@ -50,7 +50,7 @@ class ToldLog:
         entries = _entries(file)
         items = [(entry, item) for entry in entries for item in entry["items"]]
         shown = tuple(
-            told_item(item, entry["kind"], utc_time(entry["time"])) for entry, item in items if may_show(item)
+            told_item(item, entry["kind"], time_text(entry["time"])) for entry, item in items if may_show(item)
         )
         return SessionTold(
             session=session,

@@ -9,7 +9,7 @@ import os
 import re
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 
 from vault_hook.pauses import covers, is_in_force
@@ -21,6 +21,7 @@ from vault_sync.memory.sessions.steps import Step
 from vault_sync.memory.sessions.store import Memo, Session, SessionStore
 from vault_sync.operations import Json
 from vault_sync.operations.steering import PauseEntry
+from vault_sync.vault.records import time_text
 
 _SECONDS = {"m": 60, "h": 3600, "d": 86_400}
 _DURATION = re.compile(r"(\d{1,4}(?:\.\d+)?) *(?:(m)(?:in(?:ute)?s?)?|(h)(?:ours?)?|(d)(?:ays?)?)", re.IGNORECASE)
@@ -124,10 +125,6 @@ def folder_meant(projects: Projects, given: str, cwd: str) -> str:
     return os.path.realpath(folder) if not is_name and os.path.isabs(folder) and os.path.isdir(folder) else ""
 
 
-def utc_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
 def _seconds_in(duration: str) -> float:
     match = _DURATION.fullmatch(duration.strip())
     if not match or not float(match[1]):
@@ -141,4 +138,4 @@ def _ended(pause: Json) -> Json:
 
 
 def _entry(pause: Json) -> PauseEntry:
-    return PauseEntry(pause["project"], utc_time(pause["since"]), utc_time(pause["until"]) if pause["until"] else "")
+    return PauseEntry(pause["project"], time_text(pause["since"]), time_text(pause["until"]) if pause["until"] else "")
