@@ -7,9 +7,11 @@ import pytest
 
 from tests.support import snapshot, write
 from vault_sync.errors import NoteError
+from vault_sync.memory.format.parts import split_parts
 from vault_sync.notes import swap
 from vault_sync.notes.moving import move_file
 from vault_sync.vault.links import link_name, resolve_link
+from vault_sync.vault.marks import marked_section
 from vault_sync.vault.note import parse_note
 from vault_sync.vault.visibility import load_visibility
 
@@ -141,3 +143,18 @@ def test_after_any_moves_among_namesakes_every_link_leads_where_it_did(vault):
         move(vault, old, new)
         paths.append(new)
         assert destinations(vault) == expected, (old, new)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_section_stays_its_writers_when_a_link_in_it_is_mended(vault, line_end):
+    edited = marked_section("Decisions", "- Feed [[Heron]].", "claude").replace("Feed", "Never feed")
+    sections = [marked_section("Summary", "Saw [[Heron]] and [[Heron|it]].", "model", at="7"), edited]
+    note = "\n".join(["---\nlayer: L4\n---", *sections, marked_section("Links", "- [[Heron]]", "extraction")])
+    write(vault, {"wiki/Heron.md": "Tall."})
+    (vault / "Day.md").write_bytes(note.replace("\n", line_end).encode())
+    move(vault, "wiki/Heron.md", "wiki/Egret.md")
+    assert [(part.text, part.writer, part.at) for part in split_parts((vault / "Day.md").read_text("utf-8"))[1:]] == [
+        ("Saw [[Egret]] and [[Egret|it]].", "model", "7"),
+        ("- Never feed [[Egret]].", "", ""),
+        ("- [[Egret]]", "extraction", ""),
+    ]

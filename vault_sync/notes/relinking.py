@@ -11,10 +11,11 @@ from urllib.parse import quote, unquote
 
 import yaml
 
-from vault_sync.notes.replacements import Replacement
+from vault_sync.notes.replacements import Replacement, replaced_text
 from vault_sync.vault.blocks import find_blocks
 from vault_sync.vault.inline import Link, PlacedLink, address_link, placed_links
 from vault_sync.vault.links import link_name, resolve_link
+from vault_sync.vault.marks import check_of, fitting_marks
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.visibility import fold_name, is_note_name
 
@@ -83,20 +84,26 @@ class Move:
 def link_replacements(move: Move, source: str, text: str) -> list[Replacement]:
     """Return what mends the links of a note or a canvas. Code is left alone."""
     if is_note_name(source):
-        return _in_markdown(move, source, text)
+        mended = _in_markdown(move, source, text)
+        return [*mended, *_renewed_checks(text, mended)] if mended else []
     replacements = []
     for match in _CANVAS_STRING.finditer(text):
         with suppress(ValueError):
             old = json.loads(match[2])
             if match[1] == "text":
-                new = old
-                for change in sorted(_in_markdown(move, source, old), reverse=True):
-                    new = new[: change.start] + change.text + new[change.end :]
+                new = replaced_text(old, _in_markdown(move, source, old))
             else:  # A canvas names a file by its whole path.
                 new = move.new if fold_name(old) == fold_name(move.old) else old
             if new != old:
                 replacements.append(Replacement(*match.span(2), json.dumps(new, ensure_ascii=False)))
     return replacements
+
+
+def _renewed_checks(text: str, mended: list[Replacement]) -> Iterator[Replacement]:
+    """A mended link is no edit of the person's, so a section that was its writer's must stay so."""
+    for mark, end in fitting_marks(text):
+        if inside := [each for each in mended if mark.end() <= each.start < end]:
+            yield Replacement(*mark.span(3), check_of(replaced_text(text[:end], inside)[mark.end() :]))
 
 
 def _in_markdown(move: Move, source: str, text: str) -> list[Replacement]:

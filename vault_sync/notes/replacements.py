@@ -44,6 +44,13 @@ def replaced(data: bytes, replacements: Iterable[Replacement]) -> bytes:
     return decoded.encode("".join(pieces) + exact[kept_from:])
 
 
+def replaced_text(text: str, replacements: Iterable[Replacement]) -> str:
+    """Return the text with these replacements, which must not overlap."""
+    for each in sorted(replacements, reverse=True):
+        text = text[: each.start] + each.text + text[each.end :]
+    return text
+
+
 def exact_replacement(text: str, old: str, new: str) -> Replacement:
     """Return the replacement of the one place where `old` stands. With none or several, the error shows places."""
     old, new = (re.sub(r"\r\n?", "\n", given) for given in (old, new))

@@ -16,6 +16,7 @@ from vault_sync.notes.changes import Author
 from vault_sync.notes.keys import Keyed, split_keys, with_properties
 from vault_sync.notes.moving import move_file
 from vault_sync.notes.relinking import Move, link_replacements
+from vault_sync.notes.replacements import replaced_text
 from vault_sync.notes.writer import NoteWriter, OpenChange
 from vault_sync.vault.note import read_bytes
 from vault_sync.vault.properties import read_properties
@@ -92,9 +93,7 @@ def _append_facts(change: OpenChange, path: str, target: str) -> None:
 
 
 def _relinked(move: Move, path: str, text: str) -> str:
-    for each in sorted(link_replacements(move, path, text), reverse=True):
-        text = text[: each.start] + each.text + text[each.end :]
-    return text
+    return replaced_text(text, link_replacements(move, path, text))
 
 
 def _merged_page(text: str, other: str, project: Project) -> str:
