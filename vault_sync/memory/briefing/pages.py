@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from vault_sync.errors import NoteError
 from vault_sync.index import graph
+from vault_sync.memory.briefing.closed_threads import ClosedThreads
 from vault_sync.memory.briefing.items import PastSession
 from vault_sync.memory.briefing.overview import ON_THE_PAGE, Overview, overview_of
 from vault_sync.memory.briefing.tracking import HistoryTracker
@@ -30,6 +31,7 @@ class ProjectState:
 class ProjectPages:
     def __init__(self, projects: Projects, tracker: HistoryTracker) -> None:
         self._projects, self._tracker = projects, tracker
+        self._closed_threads = ClosedThreads(projects.notes, projects.writer)
         self._last: tuple[object, Overview] | None = None
 
     def state_of(self, name: str) -> ProjectState:
@@ -46,6 +48,7 @@ class ProjectPages:
 
     def write(self, state: ProjectState) -> None:
         """Puts the derived lines into the page. One that never had any is left alone while there are none."""
+        self._closed_threads.note_in(state.sessions, state.edits)
         lines = state.overview.page_lines()
         if not state.page_path or not (lines or page.has_derived_sections(state.page_text)):
             return

@@ -28,6 +28,7 @@ SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS = "Summary", "Hand-off", "Decisions",
 FILES, LINKS, CHECKPOINTS, DIALOGUE = "Files changed", "Links", "Checkpoints", "Dialogue"
 COMMITS, COMMANDS = "Commits", "Commands"
 ORDER = (SUMMARY, HANDOFF, DECISIONS, ALSO, THREADS, COMMITS, COMMANDS, FILES, LINKS, CHECKPOINTS, DIALOGUE)
+OPEN_THREADS = "open_threads"
 _ITEM_BYTES = 4000
 _REPEATED = 0.6  # the overlap of words from which two decisions are one
 
@@ -128,6 +129,11 @@ def with_claudes_gist(
     return _joined(parts)
 
 
+def threads_property(threads: Sequence[Finding]) -> list[str]:
+    """Return the value of the `open_threads` property for these threads."""
+    return [as_line(thread.text, 100) for thread in threads[:5]]
+
+
 def with_link_replaced(old: str, new: str, text: str) -> str:
     """Return the note with a link in its Links section replaced. The section stays its writer's."""
     parts = split_parts(text)
@@ -214,8 +220,7 @@ def _summary(gist: Gist) -> str:
 def _joined(parts: Sequence[Part]) -> str:
     """Join the parts, and copy the first open threads into a property, as Obsidian's Bases see properties only."""
     findings = (read_finding(f"- {item}") for item in find_part(parts, THREADS).items())
-    threads = [finding.text for finding in findings if finding]  # without the comments that name their sources
-    return with_properties(join_parts(parts), {"open_threads": [as_line(thread, 100) for thread in threads[:5]]})
+    return with_properties(join_parts(parts), {OPEN_THREADS: threads_property(list(filter(None, findings)))})
 
 
 def _decisions(items: Sequence[Finding]) -> list[str]:
