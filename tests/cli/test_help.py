@@ -1,5 +1,6 @@
 """Grouped help, the nearest name, colour and completion."""
 
+import io
 import json
 import os
 import re
@@ -11,6 +12,7 @@ import pytest
 
 from tests.support import COMMAND, run
 from vault_sync.cli.parser import build_parser
+from vault_sync.cli.progress import progress_bar
 
 
 def test_help_lists_each_command_once_and_its_examples_parse():
@@ -78,3 +80,14 @@ def test_bash_completes_commands_actions_and_options(typed, offered):
         f'\nCOMP_WORDS=(vault-sync {typed}); COMP_CWORD={len(typed.split())}\n{function}; echo "${{COMPREPLY[@]}}"'
     )
     assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout.split() == [offered]
+
+
+def test_progress_tells_the_time_left_from_this_runs_speed_alone(monkeypatch):
+    clock, screen = [0.0], io.StringIO()
+    monkeypatch.setattr(screen, "isatty", lambda: True)
+    monkeypatch.setattr("sys.stderr", screen)
+    monkeypatch.setattr("tqdm.std.time", lambda: clock[0])
+    with progress_bar("Embedding", 900, 1000) as bar:
+        clock[0] = 10.0
+        bar.update(10)
+    assert re.search(r"Embedding  91% .* 01:30 left", screen.getvalue())

@@ -13,6 +13,7 @@ from vault_sync.operations.sessions import Imported, ImportResult
 
 _MOST_NAMED = 10  # of each list; --json has them all
 _NO_CONVERSATION = "no_conversation"
+_NONE_FOUND = "There are no transcripts there. If yours are elsewhere, run `vault-sync import FOLDER`."
 _RESULTS = {
     ImportResult.CREATED: "new session notes",
     ImportResult.UPDATED: "updated",
@@ -51,6 +52,7 @@ class ImportReport:
             counts.append(f"{len(self._passed_over):,} skipped")
         lines = [
             f"Imported from {' and '.join(map(str, self._folders))}: {'; '.join(counts) or 'nothing'}.",
+            *([] if counts or self.failed else [_NONE_FOUND]),
             *(f"Not imported: {file}: {problem}" for file, problem in self.failed.items()),
             *_first_few([f"Skipped {each.file}: {each.reason}" for each in self._passed_over]),
             *_first_few(self._skipped_lines_in_words()),
@@ -85,9 +87,15 @@ def _what_was_learned(projects: Sequence[ProjectEntry]) -> Iterator[str]:
         return
     yield "\nWhat the memory now holds:"
     yield from _first_few([project.in_words() for project in projects])
+    name = projects[0].name
+    ways = {
+        "vault-sync ui": "all of it, with the means to correct it",
+        command_line(["vault-sync", "briefing", name, "--why"]): "what Claude will be told, and why",
+        command_line(["vault-sync", "sessions", "--project", name]): "each session with its result",
+        command_line(["vault-sync", "mistakes", "--project", name]): "what went wrong, and the fix",
+    }
     yield "\nTo look at it, open a project's page in Obsidian, or run:"
-    for command, shown in (("sessions", "each session with its result"), ("mistakes", "what went wrong, and the fix")):
-        yield f"    {command_line(['vault-sync', command, '--project', projects[0].name])}    {shown}"
+    yield from (f"    {command:{max(map(len, ways))}}   {shown}" for command, shown in ways.items())
 
 
 def _first_few(lines: list[str]) -> list[str]:

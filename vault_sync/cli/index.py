@@ -5,10 +5,9 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import closing
 
-from tqdm import tqdm
-
 from vault_sync.cli.calls import arguments_of
 from vault_sync.cli.output import report
+from vault_sync.cli.progress import progress_bar
 from vault_sync.errors import VaultSyncError
 from vault_sync.operations import Json, Outcome
 from vault_sync.service.client import Client
@@ -32,13 +31,13 @@ def wait_for_keywords(client: Client) -> Outcome:
     def progress(data: Json) -> tuple[int, int]:
         return data["notes"], data["notes"] + data["notes_pending"]
 
-    return _wait(client, "Indexing", " notes", "keywords_current", progress)
+    return _wait(client, "Indexing", "keywords_current", progress)
 
 
 def _wait_for_writer(client: Client) -> None:
     """Wait for the summaries that are due, unless one takes long: a slow writer goes on in the background."""
     waiting, moved_at = 0, time.monotonic()
-    with tqdm(desc="Summarising", unit=" sessions", disable=None, delay=0.5, leave=False) as bar:
+    with progress_bar("Summarising", 0, 0) as bar:
         while (writer := client.call("index_status").data["writer"]) and writer["is_working"]:
             if writer["waiting"] != waiting:
                 bar.update(max(waiting - writer["waiting"], 0))
@@ -50,13 +49,13 @@ def _wait_for_writer(client: Client) -> None:
 
 
 def _wait_for_vectors(client: Client) -> Outcome:
-    return _wait(client, "Embedding", " chunks", "vectors_current", lambda d: (d["chunks_embedded"], d["chunks"]))
+    return _wait(client, "Embedding", "vectors_current", lambda d: (d["chunks_embedded"], d["chunks"]))
 
 
-def _wait(client: Client, label: str, unit: str, goal: str, progress: Callable[[Json], tuple[int, int]]) -> Outcome:
-    healthy_at = time.monotonic()
-    with tqdm(desc=label, unit=unit, disable=None, delay=0.5, leave=False) as bar:
-        while not (status := client.call("index_status")).data[goal]:
+def _wait(client: Client, label: str, goal: str, progress: Callable[[Json], tuple[int, int]]) -> Outcome:
+    healthy_at, status = time.monotonic(), client.call("index_status")
+    with progress_bar(label, *progress(status.data)) as bar:
+        while not status.data[goal]:
             faults = status.data["faults"]
             if "index" in faults:
                 raise VaultSyncError(faults["index"])
@@ -69,4 +68,5 @@ def _wait(client: Client, label: str, unit: str, goal: str, progress: Callable[[
             done, bar.total = progress(status.data)
             bar.update(done - bar.n)
             time.sleep(0.15)
+            status = client.call("index_status")
     return status

@@ -6,11 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from tqdm import tqdm
-
 from vault_sync.cli.import_report import ImportReport
 from vault_sync.cli.index import wait_for_keywords
 from vault_sync.cli.output import report
+from vault_sync.cli.progress import progress_bar
 from vault_sync.cli.writers import offer_imported_sessions
 from vault_sync.errors import InputError, VaultSyncError, naming_note
 from vault_sync.locations import absolute, claude_folder, codex_folder
@@ -22,7 +21,6 @@ from vault_sync.operations.sessions import ImportMemory, ImportTranscript
 from vault_sync.service.client import Client
 from vault_sync.settings import find_vault_paths
 
-_BAR = "{desc} {percentage:3.0f}% |{bar:24}| {remaining} left"
 _BYTES_PER_NOTE = 200_000  # Writing a note takes about as long as reading this much of a transcript.
 
 
@@ -39,11 +37,9 @@ def import_past(options: Namespace) -> None:
     jobs, found = _jobs(transcripts, find_memory_files(folders)), ImportReport(folders, transcripts)
     with closing(Client(vault_paths)) as client:
         wait_for_keywords(client)
-        with tqdm(
-            total=sum(job.weight for job in jobs), bar_format=_BAR, smoothing=0, disable=None, leave=False
-        ) as bar:
+        with progress_bar("Importing", 0, sum(job.weight for job in jobs)) as bar:
             for number, job in enumerate(jobs, 1):
-                bar.set_description_str(f"Importing file {number:,} of {len(jobs):,}")
+                bar.set_description_str(f"Importing file {number:,} of {len(jobs):,}", refresh=False)
                 _carry_out(client, job.operation, found)
                 bar.update(job.weight)
         projects = request(client, ListProjects()).projects if found.projects else ()
