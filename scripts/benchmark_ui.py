@@ -1,7 +1,9 @@
 """Measure what serving each screen of the local page costs with 30 sessions and with 3,000.
 
-The history is that of benchmark_growth.py. The page and the application run in this process, without a model.
-Costs are processor time, so other work on the machine changes them little.
+The history is that of benchmark_growth.py, with as many candidates again as it has notebook entries, and at least a
+page of them. The page and the application run in this process, without a model. Each screen is timed when it is shown
+again, and straight after each kind of change has been indexed. Costs are processor time, so other work on the machine
+changes them little.
 """
 
 import argparse
@@ -10,6 +12,10 @@ import os
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import httpx
@@ -17,14 +23,26 @@ from benchmark_growth import Project
 
 from vault_sync.web.site import Site
 
-REPEATS = 9
+REPEATS = 5
+_CANDIDATE = "---\nstatus: candidate\nfound: correction\nproject: shop\n---\n## Rule\n{}\n\n## Problem\n{}\n"
+_A_PAGE = 10
 
 
-async def costs_of(project: Project) -> dict[str, tuple[float, float]]:
-    """Return, by address, the milliseconds of the first request and the median of those that follow."""
+def write_candidate(project: Project, number: int) -> None:
+    path, text = f"mistakes/Candidate {number}.md", _CANDIDATE.format(project.words(8), project.words(20))
+    (project.vault / path).write_text(text, "utf-8")
+    project.app.indexing.look_at([path])
+
+
+async def costs_of(project: Project) -> dict[str, dict[str, float]]:
+    """Return the milliseconds by address: of the first request, and the median after each kind of change."""
+    for number in range(max(project.sessions // 10, _A_PAGE)):
+        write_candidate(project, number)
+    for _ in range(_A_PAGE):  # so that the screen of changes is full from the start
+        project.write()
+    project.settle()
     latest = project.transport.call("show_timeline").data["sessions"][0]
     screens: dict[str, dict[str, str]] = {
-        "/health": {},
         "/": {},
         "/project": {"name": "shop"},
         "/project/briefing": {"name": "shop"},
@@ -35,36 +53,58 @@ async def costs_of(project: Project) -> dict[str, tuple[float, float]]:
         "/activity": {},
         "/activity/session": {"session": latest["session"]},
         "/activity/changes": {},
+        "/health": {},
+    }
+    changes: dict[str, Callable[[], None]] = {
+        "again": lambda: None,
+        "after a note": project.write,
+        "after a session": partial(edit_session, project, latest["path"]),
+        "after an entry": partial(write_candidate, project, 0),
     }
     transport = httpx.ASGITransport(Site(project.transport, project.vault).application())
-    costs = {}
     async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
-        for path, query in screens.items():
-            times = []
-            for _ in range(1 + REPEATS):
-                before = time.process_time()
-                (await client.get(path, params=query)).raise_for_status()
-                times.append(1000 * (time.process_time() - before))
-            costs[path] = times[0], statistics.median(times[1:])
+
+        async def cost(path: str, change: Callable[[], None]) -> float:
+            change()
+            project.settle()
+            before = time.process_time()
+            (await client.get(path, params=screens[path])).raise_for_status()
+            return 1000 * (time.process_time() - before)
+
+        costs = {path: {"first": await cost(path, changes["again"])} for path in screens}
+        for path, (name, change) in product(screens, changes.items()):
+            costs[path][name] = statistics.median([await cost(path, change) for _ in range(REPEATS)])
     return costs
+
+
+def edit_session(project: Project, path: str) -> None:
+    """A new session would do too, but hundreds of them would make the small history a large one."""
+    with (project.vault / path).open("a", encoding="utf-8") as note:
+        note.write(f"{project.words(3)}\n")
+    project.app.indexing.look_at([path])
+
+
+def measure(sessions: int) -> dict[str, dict[str, float]]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["VAULT_SYNC_HOME"] = str(Path(folder, "state"))
+        project = Project(Path(folder).resolve(), sessions)
+        try:
+            return asyncio.run(costs_of(project))
+        finally:
+            project.app.close()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, nargs=2, default=[30, 3000], metavar="N")
-    results = []
-    for sessions in parser.parse_args().sessions:
-        with tempfile.TemporaryDirectory() as folder:
-            os.environ["VAULT_SYNC_HOME"] = str(Path(folder, "state"))
-            project = Project(Path(folder).resolve(), sessions)
-            try:
-                results.append(asyncio.run(costs_of(project)))
-            finally:
-                project.app.close()
-    print(f"{'screen':20}{'small, ms':>11}{'large, ms':>11}{'ratio':>7}   first request, ms")
-    for path, (small_first, small) in results[0].items():
-        large_first, large = results[1][path]
-        print(f"{path:20}{small:11.1f}{large:11.1f}{large / small:7.1f}   {small_first:.0f} and {large_first:.0f}")
+    sizes = parser.parse_args().sessions
+    # A process for each, or the second would find the modules loaded and the caches filled.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        small, large = pool.map(measure, sizes)
+    print(f"{'ms: small, large, ratio':24}" + "".join(f"{name:>20}" for name in small["/"]))
+    for path, costs in small.items():
+        cells = (f"{ms:9.1f}{large[path][name]:6.1f}{large[path][name] / ms:5.1f}" for name, ms in costs.items())
+        print(f"{path:24}" + "".join(cells))
 
 
 if __name__ == "__main__":

@@ -3,12 +3,14 @@
 import json
 import re
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
 from tests.support import write
 from vault_sync import database
 from vault_sync.journal import MIGRATIONS, EventKind
+from vault_sync.memory.mistakes import inbox
 from vault_sync.notes.diffs import diff_of
 from vault_sync.web.markup import as_html, body_of
 from vault_sync.weekly import weekly_totals
@@ -110,3 +112,23 @@ def test_a_conflict_is_shown_as_a_diff_unless_its_note_is_private(machine):
     assert shown.keys() == {"Plan.md", "Diary.md"}
     assert {line[1:] for line in shown["Plan.md"].split("\n")} == {"Sail north.", "Sail south."}
     assert shown["Diary.md"] == ""
+
+
+def test_the_inbox_compares_only_the_entries_that_have_changed(start, vault, monkeypatch):
+    entry = "---\nstatus: active\n---\n## Error\n{}\n\n## Fix\n{}\n"
+    fixes = {"A": "Restart the print spooler.", "B": "Pin numpy below two.", "C": "Renew the expired certificate."}
+    memory = start({f"mistakes/{name}.md": entry.format("", fix) for name, fix in fixes.items()})
+    compared = mock.Mock(wraps=inbox.find_same)
+    monkeypatch.setattr(inbox, "find_same", compared)
+
+    def after(notes):
+        write(vault, notes)
+        memory.settle()
+        compared.reset_mock()
+        items = memory.call("show_inbox").data["items"]
+        return [sorted(item["review"]["paths"]) for item in items], compared.call_count
+
+    assert after({}) == ([], 3)
+    assert after({"mistakes/D.md": entry.format("", fixes["A"])}) == ([["mistakes/A.md", "mistakes/D.md"]], 3)
+    assert after({"wiki/Otter.md": "It sleeps."}) == ([["mistakes/A.md", "mistakes/D.md"]], 0)
+    assert after({"mistakes/A.md": entry.format("", "Water the fern.")}) == ([], 3)

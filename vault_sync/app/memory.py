@@ -21,6 +21,7 @@ from vault_sync.memory.briefing.tracking import HistoryTracker
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes.entries import Notebook
 from vault_sync.memory.mistakes.filing import MistakeFiler
+from vault_sync.memory.mistakes.inbox import Inbox
 from vault_sync.memory.mistakes.judging import judge_corrections
 from vault_sync.memory.mistakes.learning import learn_from
 from vault_sync.memory.projects.directory import Projects
@@ -63,6 +64,7 @@ class Memory:
         self.pages = ProjectPages(self.projects, self.tracker)
 
         self.notebook = Notebook(self.notes)
+        self.inbox = Inbox(self.notebook, writer.log, vectors)
         self.filer = MistakeFiler(self.notebook, self.projects, self.store, writer, journal, vectors)
 
         self.sessions = SessionNotes(self.notes, finder, self.store)

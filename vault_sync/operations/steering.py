@@ -8,7 +8,7 @@ from textwrap import indent
 from vault_hook.kinds import ToldKind
 from vault_sync.operations.declaring import Command, Operation, argument
 
-_TITLES = {
+TOLD_TITLES = {
     ToldKind.BRIEFING: "Briefing",
     ToldKind.RECALL: "Recalled for a prompt",
     ToldKind.FILE: "Recalled for a file",
@@ -100,7 +100,7 @@ class Why(Operation[SessionTold]):
         where = f" in {result.project}" if result.project else ""
         blocks = [f"Session {result.session[:8]}{where} was told about {result.tokens:,} tokens."]
         for (kind, time, heading), items in groupby(result.items, lambda item: (item.kind, item.time, item.heading)):
-            title = f"{_local(time)} {_TITLES[kind]}" + (f", {heading}" if heading else "")
+            title = f"{_local(time)} {TOLD_TITLES[kind]}" + (f", {heading}" if heading else "")
             blocks.append("\n".join([f"{title}:", *(item.in_words() for item in items)]))
         if result.withheld:
             blocks.append(f"Not shown: {_counted(result.withheld, 'item')} from notes that are now private or gone.")

@@ -7,7 +7,6 @@ from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
 from vault_sync.journal import EventKind
 from vault_sync.memory.mistakes import curating, dismissals, recording, reports
-from vault_sync.memory.mistakes.closeness import closeness
 from vault_sync.memory.mistakes.stats import stats_in_words, stats_of
 from vault_sync.memory.sessions.callers import Caller
 from vault_sync.operations.mistakes import (
@@ -51,9 +50,7 @@ def review(app: Application, request: Review, caller: Caller) -> VaultReview | R
     match request.what:
         case ReviewKind.VAULT:
             remark_on = partial(memory.remarks.on, cwd=caller.cwd)
-            return reports.review_vault(
-                memory.notebook, memory.sessions, app.writer.log, request.days, remark_on, closeness(app.vectors)
-            )
+            return reports.review_vault(memory.notebook, memory.inbox, memory.sessions, request.days, remark_on)
         case ReviewKind.REWORK:
             app.recorder.save_sessions()
             project = memory.projects.name_at(caller.cwd)
@@ -84,10 +81,8 @@ def curate(app: Application, request: Curate, caller: Caller) -> Curated:
 
 def _dismiss(app: Application, request: Curate) -> Curated:
     curating.check_request(request)
-    notebook, may_show = app.memory.notebook, app.finder.privacy_filter()
-    alike, duplicates = reports.lookalikes(notebook, may_show, closeness(app.vectors))
-    items = reports.open_items(notebook, app.writer.log, may_show, alike, duplicates)
-    return Curated(tuple(dismissals.dismiss(notebook, app.writer, items, request.paths)))
+    items = app.memory.inbox.shown_items(app.finder.privacy_filter())
+    return Curated(tuple(dismissals.dismiss(app.memory.notebook, app.writer, items, request.paths)))
 
 
 @handles(Stats)

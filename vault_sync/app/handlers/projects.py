@@ -39,7 +39,7 @@ def _entry(app: Application, project: Project) -> ProjectEntry:
         project.name,
         project.path,
         project.repositories,
-        sum(len(app.catalog.session_notes(name)) for name in (project.name, *project.former_names)),
+        sum(len(app.memory.sessions.latest_first(name)) for name in (project.name, *project.former_names)),
         state.sessions[0].date if state.sessions else "",
         shown.count(Section.DECISIONS),
         shown.count(Section.THREADS),

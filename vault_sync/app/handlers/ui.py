@@ -1,7 +1,7 @@
 """What the local page shows and does. Each list comes in pages, so that its cost does not grow with the history."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TypeVar, assert_never
 
 from vault_sync.app.application import Application
@@ -12,8 +12,8 @@ from vault_sync.errors import InputError
 from vault_sync.journal import EventKind
 from vault_sync.memory.format.literal import as_line, one_line
 from vault_sync.memory.format.parts import find_part, join_parts, new_part, split_parts, with_part
-from vault_sync.memory.mistakes import notebook, reports
-from vault_sync.memory.mistakes.closeness import closeness
+from vault_sync.memory.mistakes import notebook
+from vault_sync.memory.mistakes.inbox import shown_item
 from vault_sync.memory.projects import page
 from vault_sync.memory.projects.identity import Project
 from vault_sync.memory.projects.sections import sections_of
@@ -114,16 +114,11 @@ def show_timeline(app: Application, request: ui.ShowTimeline, caller: Caller) ->
 def show_inbox(app: Application, request: ui.ShowInbox, caller: Caller) -> ui.Inbox:
     app.indexing.require_current()
     conflicts = tuple(_conflict(app, copy) for copy in backup_status(app.backups).conflicts[:_ITEMS])
-    if request.item:
-        found = tuple(item for item in _inbox_items(app) if item.review.id == request.item)
-        return ui.Inbox(found, len(found), 1, conflicts)
-    # Comparing the entries is slow, so the list is kept until a note changes. The disk may be ahead of the index.
-    key = ("inbox", date.today(), bool(app.vectors and app.vectors.is_current))
-    items = app.catalog.cached(key, lambda: _inbox_items(app))
-    if not all(_is_as_on_disk(app, item) for item in _page_of(items, request.page, _ITEMS)[0]):
-        items = _inbox_items(app)
+    items = [item for item in app.memory.inbox.items() if request.item in ("", item.id)]
     chosen, pages = _page_of(items, request.page, _ITEMS)
-    return ui.Inbox(tuple(chosen), len(items), pages, conflicts)
+    may_show = app.finder.privacy_filter()
+    shown = tuple(_inbox_item(app, each) for item in chosen if (each := shown_item(item, may_show)))
+    return ui.Inbox(shown, len(items) - len(chosen) + len(shown), pages, conflicts)
 
 
 @handles(ui.RewordEntry)
@@ -190,23 +185,8 @@ def _sections(note: Note, text: str) -> tuple[ui.ShownSection, ...]:
     return sections_of(text)
 
 
-def _inbox_items(app: Application) -> list[ui.InboxItem]:
-    book, may_show = app.memory.notebook, app.finder.privacy_filter()
-    alike, duplicates = reports.lookalikes(book, may_show, closeness(app.vectors))
-    return [_inbox_item(app, item) for item in reports.open_items(book, app.writer.log, may_show, alike, duplicates)]
-
-
-def _is_as_on_disk(app: Application, item: ui.InboxItem) -> bool:
-    quoted = [each.path for each in item.review.evidence if each.path]
-    return item.version == _version(app, item.review) and all(map(app.finder.privacy_filter(), quoted))
-
-
-def _version(app: Application, item: ReviewItem) -> str:
-    return digest("".join(app.memory.notes.read_all(item.paths, _digest)).encode())
-
-
 def _inbox_item(app: Application, item: ReviewItem) -> ui.InboxItem:
-    version = _version(app, item)
+    version = digest("".join(app.memory.notes.read_all(item.paths, _digest)).encode())
     entry = app.memory.notes.read(item.paths[0], notebook.mistake_from) if len(item.paths) == 1 else None
     if not entry:
         return ui.InboxItem(item, version, is_entry=False, rule="", triggers=(), project="")

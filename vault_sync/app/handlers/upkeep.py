@@ -69,7 +69,7 @@ def _status(app: Application) -> Status:
     vectors_current = keywords_current and (vectors is None or vectors.is_current)
     warnings = app.catalog.warnings() | indexer.skipped
     with suppress(NoteError):  # The indexer reports what keeps notes from being read.
-        warnings |= {mistake.path: mistake.warning for mistake in app.memory.notebook.all() if mistake.warning}
+        warnings |= {entry.path: entry.warning for entry in app.memory.notebook.as_indexed() if entry.warning}
     backup = backup_status(app.backups)
     return Status(
         vault=str(app.vault_paths.vault),

@@ -7,7 +7,7 @@ from vault_sync.vault.records import MistakeStatus
 
 def write_start_line(state: State, notebook: Notebook, is_shown: bool) -> None:
     """Write whether the line is shown and how many candidates await review, if either has changed."""
-    mistakes = notebook.notes.catalog.cached("mistakes", notebook.all) if is_shown else []
+    mistakes = notebook.as_indexed() if is_shown else ()
     content = {"is_shown": is_shown, "candidates": sum(each.status == MistakeStatus.CANDIDATE for each in mistakes)}
     if not content.items() <= state.read(SNAPSHOT, START_LINE).items():
         state.keep(SNAPSHOT, START_LINE, content)

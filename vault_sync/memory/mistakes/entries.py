@@ -1,9 +1,9 @@
 """Finding and listing the notebook's entries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from vault_sync.errors import InputError
+from vault_sync.index.by_note import ByNote
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes.notebook import Mistake, folded, mistake_from
@@ -17,13 +17,24 @@ from vault_sync.vault.visibility import fold_name
 _LISTING_ORDER = (MistakeStatus.RULE, MistakeStatus.ACTIVE, MistakeStatus.CANDIDATE, MistakeStatus.CLOSED)
 
 
-@dataclass(frozen=True)
 class Notebook:
-    notes: MemoryNotes
+    def __init__(self, notes: MemoryNotes) -> None:
+        self.notes = notes
+        self._indexed = ByNote(notes.catalog, Layer.MISTAKES, self._by_path)
+        self._folded: tuple[object, Sequence[Mistake]] = None, ()
 
     def all(self, with_archive: bool = False) -> list[Mistake]:
+        """The entries as they are on the disk now."""
         found = folded(self.notes.read_all(self.notes.catalog.notes(Layer.MISTAKES), mistake_from))
         return [mistake for mistake in found if with_archive or not mistake.archived]
+
+    def as_indexed(self) -> Sequence[Mistake]:
+        """The entries outside the archive, as far as the index has got. Only those that have changed are looked at."""
+        by_path, (made_from, found) = self._indexed.current(), self._folded
+        if made_from is not by_path:
+            found = tuple(mistake for mistake in folded(by_path.values()) if not mistake.archived)
+            self._folded = by_path, found
+        return found
 
     def in_scope(self, project: str) -> list[Mistake]:
         """The entries that a new mistake in this project may repeat: the project's own first, then the global ones."""
@@ -56,6 +67,9 @@ class Notebook:
 
         candidates = (m for m in self.all(with_archive=True) if m.status == MistakeStatus.CANDIDATE and m.occurrences)
         return [m.path for m in candidates if all(is_that_session(each.session) for each in m.occurrences)]
+
+    def _by_path(self, paths: Sequence[str]) -> dict[str, Mistake]:
+        return {mistake.path: mistake for mistake in self.notes.read_all(paths, mistake_from)}
 
 
 def may_recur(mistake: Mistake) -> bool:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import combinations
 from pathlib import Path
 
 from vault_sync.encoding import decode
@@ -13,65 +12,24 @@ from vault_sync.index.lookup import PrivacyFilter, superseded
 from vault_sync.index.queries import Label
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.mistakes import review as material
-from vault_sync.memory.mistakes.agenda import Pair, items_in_words, review_items, shortlist
-from vault_sync.memory.mistakes.dismissals import dismissed_ids
+from vault_sync.memory.mistakes.agenda import items_in_words, shortlist
 from vault_sync.memory.mistakes.entries import Notebook, listed
-from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.inbox import CLAUDES_CHANGES, IN_FORCE, Inbox
 from vault_sync.memory.mistakes.rework import difference, reworked_files
-from vault_sync.memory.mistakes.sameness import Closeness, find_same
 from vault_sync.memory.sessions.lookup import SessionNotes
 from vault_sync.notes.changes import ChangeLog
-from vault_sync.operations.mistakes import Evidence, ReviewItem, ReworkReview, VaultReview
+from vault_sync.operations.mistakes import ReworkReview, VaultReview
 from vault_sync.redaction import redact
 from vault_sync.tokens import abridged
 from vault_sync.vault.layers import Layer
 from vault_sync.vault.note import read_bytes
 from vault_sync.vault.records import MistakeStatus
 
-_CLAUDES_CHANGES = 20
 _DIFF_BYTES, _ALL_DIFFS_BYTES = 5000, 25_000
-_COMPARED = 200
-_IN_FORCE = (MistakeStatus.ACTIVE, MistakeStatus.RULE)
-
-
-def open_items(
-    notebook: Notebook, log: ChangeLog, may_show: PrivacyFilter, alike: Sequence[Pair], duplicates: Sequence[Pair]
-) -> list[ReviewItem]:
-    """Returns every item that the person has not dismissed, the best first.
-
-    The person's own pages are their business: a near-duplicate is an item only if Claude lately wrote one of the two.
-    """
-    written = {file.path for change in log.last_by_claude(_CLAUDES_CHANGES) for file in change.files}
-    by_claude = [
-        pair if pair[0] in written else (pair[1], pair[0]) for pair in duplicates if written.intersection(pair)
-    ]
-    replaced, dismissed = superseded(notebook.notes.catalog), dismissed_ids(notebook.notes)
-    items = review_items(notebook.all(), alike, [pair for pair in by_claude if not replaced.keys() & set(pair)])
-    return [
-        replace(
-            item,
-            evidence=tuple(
-                each if not each.path or may_show(each.path) else Evidence(each.text) for each in item.evidence
-            ),
-        )
-        for item in items
-        if item.id not in dismissed and all(map(may_show, item.paths))
-    ]
-
-
-def lookalikes(notebook: Notebook, may_show: PrivacyFilter, closeness: Closeness) -> tuple[list[Pair], list[Pair]]:
-    """Returns the pairs of entries that may be one mistake, and the pairs of pages with mostly the same words."""
-    alike = [pair for pair in _alike(notebook.all(), closeness) if all(map(may_show, pair))]
-    return alike, [pair for pair in material.near_duplicates(notebook.notes.catalog) if all(map(may_show, pair))]
 
 
 def review_vault(
-    notebook: Notebook,
-    sessions: SessionNotes,
-    log: ChangeLog,
-    days: int,
-    remark_on: Callable[[str], str],
-    closeness: Closeness,
+    notebook: Notebook, inbox: Inbox, sessions: SessionNotes, days: int, remark_on: Callable[[str], str]
 ) -> VaultReview:
     """List what has changed in the last `days`, and what needs the person's judgement."""
     catalog, since, mistakes = notebook.notes.catalog, material.days_ago(days), notebook.all()
@@ -83,8 +41,7 @@ def review_vault(
     session_notes, recent = set(catalog.notes(Layer.SESSION)), set(catalog.notes(Layer.SESSION, since=since))
     doubted = [path for label in (Label.SOURCES, Label.OUTDATED) for path in catalog.notes(archived=False, label=label)]
     doubted = [path for path in doubted if path not in session_notes and remark_on(path)]
-    alike, duplicates = lookalikes(notebook, may_show, closeness)
-    items = open_items(notebook, log, may_show, alike, duplicates)
+    items = inbox.shown_items(may_show)
     listed_items = shortlist(items)
     review = VaultReview(
         since=since,
@@ -97,8 +54,8 @@ def review_vault(
         stale=shown([*superseded(catalog), *doubted, *material.stale_pages(catalog)]),
         oversized=shown(material.oversized_pages(catalog)),
         orphans=shown(material.orphans(catalog)),
-        alike_mistakes=tuple(alike),
-        near_duplicates=tuple(duplicates),
+        alike_mistakes=tuple(pair for pair in inbox.alike() if all(map(may_show, pair))),
+        near_duplicates=tuple(pair for pair in inbox.near_duplicates() if all(map(may_show, pair))),
         items=listed_items,
         items_left=len(items) - len(listed_items),
         broken_links=tuple(link for link in material.broken_links(catalog) if may_show(link[0])),
@@ -124,7 +81,7 @@ def review_rework(
         else "Nothing that Claude wrote has been changed since."
     )
     blocks = [f"## {path}\n{abridged(diff, _DIFF_BYTES)}" for path, diff in diffs.items()]
-    rules = [mistake for mistake in notebook.all() if mistake.status in _IN_FORCE and mistake.project in ("", project)]
+    rules = [mistake for mistake in notebook.all() if mistake.status in IN_FORCE and mistake.project in ("", project)]
     known = "\n".join(["## Existing rules", *(map(listed, rules) if rules else ["None."])])
     text = abridged("\n\n".join([opening, *blocks]), _ALL_DIFFS_BYTES)
     return ReworkReview(diffs, tuple(mistake.path for mistake in rules), f"{text}\n\n{known}")
@@ -138,16 +95,8 @@ def _in_words(review: VaultReview) -> str:
     return "\n\n".join(blocks)
 
 
-def _alike(mistakes: list[Mistake], closeness: Closeness) -> Iterator[tuple[str, str]]:
-    """Pairs of entries that may be one mistake, which two machines each filed in its own words."""
-    latest = sorted((m for m in mistakes if m.status in _IN_FORCE), key=lambda m: m.last_seen)[-_COMPARED:]
-    for one, other in combinations(latest, 2):
-        if one.project == other.project and find_same(one, [other], closeness)[0]:
-            yield one.path, other.path
-
-
 def _reworked_notes(notes: MemoryNotes, log: ChangeLog, may_show: PrivacyFilter) -> Iterator[tuple[str, str]]:
-    written = {file.path: file.after for change in log.last_by_claude(_CLAUDES_CHANGES) for file in change.files}
+    written = {file.path: file.after for change in log.last_by_claude(CLAUDES_CHANGES) for file in change.files}
     pages = {*notes.catalog.notes(Layer.TOPIC), *notes.catalog.notes(Layer.OVERVIEW)}
     for path in filter(may_show, pages.intersection(written)):
         try:

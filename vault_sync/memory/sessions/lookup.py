@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 
 from vault_sync.encoding import decode
@@ -12,6 +13,7 @@ from vault_sync.memory.format.parts import Part, find_part, join_parts, split_pa
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.sessions.forgotten import forgotten_marks, mark_of
 from vault_sync.memory.sessions.note import ALSO, DECISIONS, DIALOGUE
+from vault_sync.memory.sessions.order import SessionOrder
 from vault_sync.memory.sessions.store import SessionStore
 from vault_sync.notes import edit
 from vault_sync.operations.sessions import SessionText
@@ -48,7 +50,7 @@ class SessionNotes:
 
     def latest_first(self, project: str | None = None) -> tuple[str, ...]:
         """The paths of a project's session notes, or of all."""
-        return self.notes.catalog.session_notes(project)
+        return self._order.latest_first(project)
 
     def outline(self, path: str) -> Outline | None:
         return self.notes.read(path, _outline)
@@ -95,6 +97,10 @@ class SessionNotes:
         ]
         more = "\n\n(With dialogue set to true, the whole note.)" if find_part(parts, DIALOGUE).text else ""
         return SessionText(path, join_parts(parts), "\n\n".join(shown)[:MAX_READ_CHARACTERS] + more)
+
+    @cached_property
+    def _order(self) -> SessionOrder:
+        return SessionOrder(self.notes.catalog)
 
 
 def _outline(note: Note, text: str) -> Outline:

@@ -1,17 +1,8 @@
 """Activity: what sessions were told, and what was changed in the vault."""
 
-from vault_hook.kinds import ToldKind
-from vault_sync.operations.steering import Why
+from vault_sync.operations.steering import TOLD_TITLES, Why
 from vault_sync.operations.ui import ShowChanges, ShowTimeline, ShowWeeks, UndoChange
 from vault_sync.web.visit import Notice, Screen, Visit
-
-_TITLES = {
-    ToldKind.BRIEFING: "Briefing",
-    ToldKind.RECALL: "Recalled for a prompt",
-    ToldKind.FILE: "Recalled for a file",
-    ToldKind.CURE: "Cure offered",
-    ToldKind.STOPPED: "Call stopped",
-}
 
 
 def show(visit: Visit) -> Screen:
@@ -21,7 +12,7 @@ def show(visit: Visit) -> Screen:
 
 def show_session(visit: Visit) -> Screen:
     entry = visit.session()
-    return Screen("told.html", {"entry": entry, "told": visit.ask(Why(entry.session)), "titles": _TITLES})
+    return Screen("told.html", {"entry": entry, "told": visit.ask(Why(entry.session)), "titles": TOLD_TITLES})
 
 
 def show_changes(visit: Visit) -> Screen:

@@ -1,0 +1,105 @@
+"""The review's open items, kept between requests. After a change, only the changed entries are compared again."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+
+from vault_sync.index.lookup import PrivacyFilter, superseded
+from vault_sync.index.vectors import VectorIndex
+from vault_sync.memory.mistakes.agenda import Pair, review_items
+from vault_sync.memory.mistakes.closeness import closeness
+from vault_sync.memory.mistakes.dismissals import dismissed_ids
+from vault_sync.memory.mistakes.entries import Notebook
+from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.review import near_duplicates
+from vault_sync.memory.mistakes.sameness import find_same
+from vault_sync.notes.changes import ChangeLog
+from vault_sync.operations.mistakes import Evidence, ReviewItem
+from vault_sync.vault.layers import Layer
+from vault_sync.vault.records import MistakeStatus
+
+CLAUDES_CHANGES = 20  # the latest, which count as what Claude wrote lately
+IN_FORCE = (MistakeStatus.ACTIVE, MistakeStatus.RULE)
+_COMPARED = 200
+
+
+class Inbox:
+    """It goes by the index, so pass each item through `shown_item` before showing it. Any thread may ask."""
+
+    def __init__(self, notebook: Notebook, log: ChangeLog, vectors: Callable[[], VectorIndex | None]) -> None:
+        self._notebook, self._log, self._vectors = notebook, log, vectors
+        self._catalog, self._lock = notebook.notes.catalog, threading.RLock()
+        self._compared: Mapping[str, Mistake] = {}  # by path, as they were then
+        self._alike: list[Pair] = []
+        self._judge: object = None  # what the comparisons were made with
+        self._items: tuple[object, list[ReviewItem]] = None, []
+
+    def items(self) -> list[ReviewItem]:
+        """Return every item that the person has not dismissed, the best first."""
+        with self._lock:
+            mistakes, alike, duplicates = self._notebook.as_indexed(), self.alike(), self._claudes_duplicates()
+            if (inputs := (mistakes, alike, duplicates, date.today())) != self._items[0]:
+                self._items = inputs, review_items(mistakes, alike, duplicates)
+            dismissed = dismissed_ids(self._notebook.notes)
+            return [item for item in self._items[1] if item.id not in dismissed]
+
+    def shown_items(self, may_show: PrivacyFilter) -> list[ReviewItem]:
+        """Return `items` as they may be shown. This looks at each one's files."""
+        return [shown for item in self.items() if (shown := shown_item(item, may_show))]
+
+    def alike(self) -> list[Pair]:
+        """Return the pairs of entries that may be one mistake, which two machines each filed in its own words."""
+        with self._lock:
+            in_force = (each for each in self._notebook.as_indexed() if each.status in IN_FORCE)
+            latest = sorted(in_force, key=lambda each: each.last_seen)[-_COMPARED:]
+            vectors = self._vectors()
+            known = self._compared if vectors is self._judge else {}
+            unchanged = {each.path for each in latest if known.get(each.path) is each}
+            new = _pairs_to_compare(latest, unchanged)
+            # Getting the model can take seconds, so that waits until there is something to compare.
+            cosine = closeness(vectors if new else None)
+            self._alike = sorted(
+                [
+                    *(pair for pair in self._alike if unchanged.issuperset(pair)),
+                    *((one.path, other.path) for one, other in new if find_same(one, [other], cosine)[0]),
+                ]
+            )
+            self._compared = {each.path: each for each in latest}
+            self._judge = None if new and cosine("one", "one") is None else vectors  # The model may come later.
+            return self._alike
+
+    def near_duplicates(self) -> list[Pair]:
+        """Return the pairs of pages with mostly the same words."""
+        return self._catalog.cached("near duplicates", lambda: near_duplicates(self._catalog))
+
+    def _claudes_duplicates(self) -> list[Pair]:
+        """Return the near-duplicates with a page that Claude lately wrote, which comes first in its pair."""
+        written = {file.path for change in self._log.last_by_claude(CLAUDES_CHANGES) for file in change.files}
+        if not any(note.layer in (Layer.TOPIC, Layer.OVERVIEW) for note in map(self._catalog.note, written) if note):
+            return []
+        replaced = superseded(self._catalog)
+        pairs = (pair for pair in self.near_duplicates() if written & set(pair) and not replaced.keys() & set(pair))
+        return [(one, other) if one in written else (other, one) for one, other in pairs]
+
+
+def shown_item(item: ReviewItem, may_show: PrivacyFilter) -> ReviewItem | None:
+    """Return the item without links to closed notes, or None if it is about such a note."""
+    if not all(map(may_show, item.paths)):
+        return None
+    evidence = (each if not each.path or may_show(each.path) else Evidence(each.text) for each in item.evidence)
+    return replace(item, evidence=tuple(evidence))
+
+
+def _pairs_to_compare(mistakes: Sequence[Mistake], unchanged: set[str]) -> list[tuple[Mistake, Mistake]]:
+    """Return the pairs with a changed entry, in the order given. Entries with different errors are never one."""
+    pairs = []
+    for number, one in enumerate(mistakes):
+        if one.path not in unchanged:
+            pairs += [(earlier, one) for earlier in mistakes[:number] if earlier.path in unchanged]
+            pairs += [(one, later) for later in mistakes[number + 1 :]]
+    return [(one, other) for one, other in pairs if one.project == other.project and not _differ_in_error(one, other)]
+
+
+def _differ_in_error(one: Mistake, other: Mistake) -> bool:
+    return bool(one.signature and other.signature) and one.signature != other.signature
