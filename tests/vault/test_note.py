@@ -104,6 +104,11 @@ def test_what_is_not_private(text):
     assert not parse(text).properties.private
 
 
+@pytest.mark.parametrize("pasted", ["---\ntitle: a\nprivate: true", "```yaml\nprivate: true\n```"])
+def test_yaml_that_was_pasted_with_its_own_marks_is_still_private(pasted):
+    assert parse(f"---\n{pasted}\n---\nBody").properties.private
+
+
 def test_only_real_mistakes_get_a_warning():
     assert parse("---\na: b\ntitle: a: b\n---\n").warning == "its frontmatter is not valid YAML near line 3"
     assert "no closing" in parse("---\ntitle: a\n\nBody").warning

@@ -16,6 +16,8 @@ _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _KEY_LINE = re.compile(r"""[ \t]*["']?(\w[\w .-]{0,80})["']?[ \t]*:(?!//)[ \t]*(.*)""")
 _FENCE = re.compile(r"^(?:```|~~~)", re.MULTILINE)
+# YAML that was pasted into the frontmatter with its own opening mark, or with the fence of a code block.
+_PASTED = re.compile(r"(?:---[ \t]*|```ya?ml)\n(?:[^\n`]*\n){1,200}?(?:```|---)")
 _ITEM_LINE = re.compile(r"[ \t]*- +(.*)")
 _WISH = r"""["']?private["']?\s*:[\s"'\[-]*(?:true|yes|on|1)\b"""
 _PRIVATE = re.compile(r"(?:^|[{,])[^\S\n]*" + _WISH, re.IGNORECASE | re.MULTILINE)
@@ -58,6 +60,8 @@ def _read_frontmatter(text: str) -> Properties:
     # Where the YAML is broken, anything that looks like the wish for privacy counts, short of code in the body.
     suspect = source if closing else text
     looks_private = bool(_PRIVATE.search(suspect if closing and has_keys else _FENCE.split(suspect, 1)[0]))
+    if pasted := _PASTED.match(text, opening.end()):
+        looks_private |= bool(_PRIVATE_AT_TOP.search(pasted[0]))
     if not closing:
         if not has_keys:
             return Properties(private=looks_private)
