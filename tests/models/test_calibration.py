@@ -9,6 +9,7 @@ from vault_sync.models import calibration
 from vault_sync.models.embedder import Embedder
 from vault_sync.models.loading import load_model
 from vault_sync.models.spec import PRESETS, parse_model
+from vault_sync.search.retrieve import ENOUGH_BY_MEANING_ALONE
 from vault_sync.settings import Settings
 
 MISTAKE = "Used floats for money. Totals were off by a cent. Use integers of cents."
@@ -66,6 +67,24 @@ def test_e5_tells_a_different_mistake_from_the_same_one(llama_server, tmp_path):
     assert same > 0.62
     assert max(others) < 0.5
     assert max(e5.calibration.of_queries.closeness(off_topic)) < 0.3
+
+
+def test_e5_passes_few_unrelated_prompts_as_answered(llama_server, tmp_path):
+    prompts = [
+        "try again",
+        "thanks, that looks right",
+        "go ahead",
+        "make it shorter",
+        "no, the first one",
+        "one moment",
+    ]
+    prompts += ["tune the guitar", "write a poem on autumn", "port the shader to Metal", "what is a black hole?"]
+    e5 = load_model(parse_model("llama:intfloat/e5-small-v2"), Settings(llama_server=llama_server), tmp_path)
+    with closing(e5.backend):
+        notes = e5.embed_documents([MISTAKE, SAME, *OTHERS])
+        nearest = [(notes @ e5.embed_query(prompt)).max() for prompt in ["why are the totals a cent off?", *prompts]]
+    answered, *unrelated = e5.calibration.of_queries.closeness(nearest)
+    assert answered > 0.4 and sum(each >= ENOUGH_BY_MEANING_ALONE for each in unrelated) <= 1
 
 
 def test_a_model_that_confuses_everything_still_gets_a_rising_scale():

@@ -66,6 +66,7 @@ _EXAMPLES = (
 # What `_levels` gives for the built-in model, as closeness. Measure these again if the examples change.
 _BUILT_IN_FOR_TEXTS = (0.127, 0.476)
 _BUILT_IN_FOR_QUERIES = (0.05, 0.35)
+_BUILT_IN_BY_CHANCE = 0.235  # two deviations above the mean of prompts and passages on different matters
 _HIGHEST_POINT = 0.999
 
 Embed = Callable[[list[str]], Vectors]
@@ -104,7 +105,10 @@ def calibrate(embed_documents: Embed, embed_queries: Embed) -> Calibration:
     prompts = embed_queries(columns[3])
     of_texts = _levels([passages @ rewordings.T], [passages @ lookalikes.T, rewordings @ lookalikes.T])
     of_queries = _levels([prompts @ passages.T, prompts @ rewordings.T], [prompts @ lookalikes.T])
-    return Calibration(_scale(of_texts, _BUILT_IN_FOR_TEXTS), _scale(of_queries, _BUILT_IN_FOR_QUERIES))
+    tables = (prompts @ texts.T for texts in (passages, rewordings, lookalikes))
+    unrelated = np.concatenate([table[~np.eye(len(_EXAMPLES), dtype=bool)] for table in tables])
+    for_queries = _above_chance(_scale(of_queries, _BUILT_IN_FOR_QUERIES), of_queries[0], unrelated)
+    return Calibration(_scale(of_texts, _BUILT_IN_FOR_TEXTS), for_queries)
 
 
 def _levels(matching: list[Vectors], differing: list[Vectors]) -> tuple[float, float]:
@@ -117,6 +121,20 @@ def _levels(matching: list[Vectors], differing: list[Vectors]) -> tuple[float, f
     right = np.concatenate([table[is_right] for table in matching])
     wrong = np.concatenate([*(table[~is_right] for table in matching), *(table.ravel() for table in differing)])
     return float(wrong.mean()), float(wrong.mean() + 2 * wrong.std() + right.mean()) / 2
+
+
+def _above_chance(scale: Scale, usual: float, unrelated: Vectors) -> Scale:
+    """Returns the scale with no more closeness than the built-in model gives to a cosine that chance can reach.
+
+    Among a vault's many chunks, the nearest to an unrelated prompt is about two deviations above the mean. A model
+    whose right pairs score little more would pass that as an answer. From three deviations on, nothing changes.
+    """
+    chance, clear = (float(unrelated.mean() + deviations * unrelated.std()) for deviations in (2, 3))
+    at_chance, at_clear = scale.closeness([chance, clear])
+    if at_chance <= _BUILT_IN_BY_CHANCE or not usual + 0.002 < chance < clear < _HIGHEST_POINT:
+        return scale
+    lowest = _scale((usual, chance), (_BUILT_IN_FOR_QUERIES[0], _BUILT_IN_BY_CHANCE)).cosines[0]
+    return Scale((lowest, chance, clear, 1.0), (-1.0, _BUILT_IN_BY_CHANCE, at_clear, 1.0))
 
 
 def _scale(cosines: tuple[float, float], values: tuple[float, float]) -> Scale:
