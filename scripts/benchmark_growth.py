@@ -1,4 +1,4 @@
-"""Measure what a write, a checkpoint and a briefing cost in a small vault and in one with ten times the sessions.
+"""Measure what a write, a checkpoint, a briefing and a new mistake cost, and again with ten times the sessions.
 
 The history is made up: one project, a note a session, and a mistake for every tenth. Costs are the processor time
 of all the service's threads and of git, so other work on the machine changes them little. There is no model or remote.
@@ -102,6 +102,10 @@ class Project:
         if "Standing decisions" not in self._hook("SessionStart", str(uuid.uuid4()))["additionalContext"]:
             raise SystemExit("The briefing has no decisions, so there is nothing to measure.")
 
+    def mistake(self) -> None:
+        lesson = {"title": self.words(4), "problem": self.words(12), "fix": self.words(12), "project": "shop"}
+        self.transport.call("record_mistake", lesson)
+
     def _hook(self, name: str, session: str, **more: str) -> dict[str, Any]:
         event = {"hook_event_name": name, "session_id": session, "cwd": str(self.checkout), **more}
         with mock.patch(
@@ -160,7 +164,7 @@ def cost(project: Project, action: Callable[[], None], repeats: int) -> float:
 def measure(folder: Path, sessions: int, repeats: int) -> dict[str, float]:
     project = Project(folder / str(sessions), sessions)
     try:
-        actions = (project.write, project.checkpoint, project.briefing)
+        actions = (project.write, project.checkpoint, project.briefing, project.mistake)
         return {action.__name__: cost(project, action, repeats) for action in actions}
     finally:
         project.app.close()

@@ -41,6 +41,7 @@ def test_at_the_limit_of_watches_it_says_so_and_polls(vault, when):
     assert "found by polling. To get events back, raise fs.inotify.max_user_watches." in said
 
 
+@pytest.mark.skipif(os.name == "nt", reason="there, ctime is when a file was made")
 def test_polling_finds_a_save_that_keeps_the_size_and_the_time(vault):
     write(vault, {"a/b.md": "one", "c.md": "", "node_modules/d.md": "", ".git/e": ""})
     status = (vault / "a/b.md").stat()

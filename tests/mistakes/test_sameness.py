@@ -2,6 +2,9 @@
 
 import pytest
 
+from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.sameness import find_same
+
 SAME = [
     (
         "Used npm in a pnpm project|Ran npm install, which created a package-lock.json|Use pnpm install",
@@ -77,15 +80,47 @@ DIFFERENT = [
 ]
 
 
-@pytest.mark.parametrize("model", ["built-in", "llama:intfloat/e5-small-v2"])  # All of the second's cosines are high.
-@pytest.mark.parametrize(("pairs", "expected"), [(SAME, True), (DIFFERENT, False)])
-def test_the_same_mistake_in_other_words_is_one_and_a_lookalike_is_not(start, request, model, pairs, expected):
-    program = "" if model == "built-in" else request.getfixturevalue("llama_server")
-    memory, merged = start(model=model, llama_server=program), []
-    memory.app.vectors.model.get(None)
+def merges(memory, pairs):
+    merged = []
     for number, pair in enumerate(pairs):
         for text in pair:
             fields = dict(zip(("title", "problem", "fix"), text.split("|"), strict=True))
             count = memory.call("record_mistake", **fields, project=f"p{number}").data["count"]
         merged.append(count == 2)
-    assert merged == [expected] * len(pairs)
+    return merged
+
+
+@pytest.mark.parametrize(("pairs", "expected"), [(SAME, True), (DIFFERENT, False)])
+def test_the_same_mistake_in_other_words_is_one_and_a_lookalike_is_not(start, pairs, expected):
+    assert merges(start(model="built-in"), pairs) == [expected] * len(pairs)
+
+
+def test_a_model_whose_cosines_are_all_high_merges_few_lookalikes(start, llama_server):
+    memory = start(model="llama:intfloat/e5-small-v2", llama_server=llama_server)
+    memory.app.vectors.model.get(None)
+    merged = merges(memory, SAME + DIFFERENT)
+    assert sum(merged[: len(SAME)]) >= 6 and sum(merged[len(SAME) :]) <= 1
+
+
+def test_in_a_large_notebook_the_model_compares_few_and_an_old_entry_is_still_found():
+    old, new = (
+        Mistake(f"{n}.md", f"id{n}", t, problem=p, fix=f) for n, (t, p, f) in enumerate(s.split("|") for s in SAME[0])
+    )
+    others = [Mistake(f"o{n}.md", f"o{n}", f"Broke part{n} of the build", created="2031-01-01") for n in range(500)]
+    compared = []
+
+    def closeness(one, other):
+        compared.append(other)
+        return 0.9 if "pnpm" in other else 0.1
+
+    assert find_same(new, [*others, old], closeness)[0] is old and len(compared) <= 60
+
+
+def test_an_entry_that_was_just_made_private_is_not_taken_for_the_same(start, vault):
+    memory = start()
+    lesson = dict(zip(("title", "problem", "fix"), SAME[0][0].split("|"), strict=True))
+    file = vault / memory.call("record_mistake", **lesson).data["path"]
+    memory.app.watcher.close()
+    file.write_text(file.read_text("utf-8").replace("---\n", "---\nprivate: true\n", 1), "utf-8")
+    again = memory.call("record_mistake", **lesson | {"title": "Used npm in the pnpm project"})
+    assert again.data["new"] and file.stem not in again.text

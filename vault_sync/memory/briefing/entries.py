@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from vault_sync.index.catalog import Catalog
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.mistakes.notebook import Mistake
 from vault_sync.memory.mistakes.offers import fix_entries
@@ -24,8 +25,24 @@ def trigger_entries(vault: Path, rules: Sequence[Mistake]) -> list[Json]:
     ]
 
 
-def cure_entries(vault: Path, mistakes: Sequence[Mistake]) -> list[Json]:
-    return [entry | source_of(vault, entry["path"]) for entry in fix_entries(_in_order(mistakes))]
+class CureEntries:
+    """Words the cures of each entry once, and again only when it changes."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._made: dict[str, tuple[Mistake, list[Json]]] = {}
+
+    def of(self, mistakes: Sequence[Mistake]) -> list[Json]:
+        self._made = {mistake.path: self._current(mistake) for mistake in _in_order(mistakes)}
+        return [entry for _, entries in self._made.values() for entry in entries]
+
+    def _current(self, mistake: Mistake) -> tuple[Mistake, list[Json]]:
+        if (made := self._made.get(mistake.path)) and made[0] is mistake:
+            return made
+        # The index's time, not the disk's: a hook then checks a note that was saved since, in case it is private.
+        note = self._catalog.note(mistake.path)
+        modified = int(note.stamp.partition(":")[0] or 0) if note else 0
+        return mistake, [entry | {"modified": modified} for entry in fix_entries([mistake])]
 
 
 def source_of(vault: Path, path: str) -> Json:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vault_hook.state import ALWAYS, OF_FILES, OF_PROJECTS, OF_SESSIONS, SNAPSHOT, State, name_for
 from vault_sync.memory.briefing.concerns import best_concerns, concern_text
-from vault_sync.memory.briefing.entries import cure_entries, hard_rules, source_of, trigger_entries
+from vault_sync.memory.briefing.entries import CureEntries, hard_rules, source_of, trigger_entries
 from vault_sync.memory.briefing.lines import BriefingLine, Group, own_session_lines, project_lines, quoted_lines
 from vault_sync.memory.briefing.pages import ProjectPages, ProjectState
 from vault_sync.memory.briefing.tracking import HistoryTracker
@@ -48,6 +48,7 @@ class Snapshot:
         self._projects, self._notebook, self._store = projects, notebook, store
         self._notes, self._history = projects.notes, tracker.history
         self._folder = Path(hook_state.folder, SNAPSHOT)
+        self._cures = CureEntries(self._notes.catalog)
         self._made_from: object = None
         self._rules: list[Mistake] | None = None
         self._upkeep: tuple[object, list[BriefingLine]] = None, []
@@ -99,9 +100,11 @@ class Snapshot:
         """Writes the rules, the cures and what finds a project, and returns the rules."""
         core = self._state.read(SNAPSHOT, "core.json")
         if self._rules is None or "rules" not in core or Layer.MISTAKES in self._tracker.changed_layers:
-            mistakes = self._notebook.all()
-            self._write("fixes.json", {"fixes": cure_entries(self._notes.vault, mistakes)})
+            mistakes = self._notebook.as_indexed()
+            self._write("fixes.json", {"fixes": self._cures.of(mistakes)})
             self._rules = hard_rules(mistakes)
+            if not self._notebook.are_current(self._rules):
+                self._rules = hard_rules(self._notebook.all())
             core["rules"] = trigger_entries(self._notes.vault, self._rules)
         projects, excluded = self._projects.names_by_repository(), self._projects.excluded_patterns()
         self._write("core.json", core | {"projects": projects, "excluded": excluded, "faults": faults})

@@ -1,6 +1,6 @@
 """Finding and listing the notebook's entries."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from vault_sync.errors import InputError
 from vault_sync.index.by_note import ByNote
@@ -21,24 +21,32 @@ class Notebook:
     def __init__(self, notes: MemoryNotes) -> None:
         self.notes = notes
         self._indexed = ByNote(notes.catalog, Layer.MISTAKES, self._by_path)
-        self._folded: tuple[object, Sequence[Mistake]] = None, ()
+        self._folded: tuple[object, Sequence[Mistake], Sequence[Mistake]] = None, (), ()
 
     def all(self, with_archive: bool = False) -> list[Mistake]:
         """The entries as they are on the disk now."""
         found = folded(self.notes.read_all(self.notes.catalog.notes(Layer.MISTAKES), mistake_from))
         return [mistake for mistake in found if with_archive or not mistake.archived]
 
-    def as_indexed(self) -> Sequence[Mistake]:
-        """The entries outside the archive, as far as the index has got. Only those that have changed are looked at."""
-        by_path, (made_from, found) = self._indexed.current(), self._folded
+    def as_indexed(self, with_archive: bool = False) -> Sequence[Mistake]:
+        """The entries as far as the index has got. Only those that have changed are looked at."""
+        by_path, (made_from, every, live) = self._indexed.current(), self._folded
         if made_from is not by_path:
-            found = tuple(mistake for mistake in folded(by_path.values()) if not mistake.archived)
-            self._folded = by_path, found
-        return found
+            every = tuple(folded(by_path.values()))
+            live = tuple(mistake for mistake in every if not mistake.archived)
+            self._folded = by_path, every, live
+        return every if with_archive else live
 
-    def in_scope(self, project: str) -> list[Mistake]:
+    def are_current(self, mistakes: Iterable[Mistake]) -> bool:
+        """Whether these entries from the index are still the same on the disk, and may still be shown."""
+        paths = [mistake.path for mistake in mistakes]
+        indexed = self._indexed.current()
+        return self.notes.read_all(paths, mistake_from) == [indexed.get(path) for path in paths]
+
+    def in_scope(self, project: str, *, from_disk: bool = False) -> list[Mistake]:
         """The entries that a new mistake in this project may repeat: the project's own first, then the global ones."""
-        known = [m for m in self.all(with_archive=True) if m.project in ("", project) and may_recur(m)]
+        every = self.all(with_archive=True) if from_disk else self.as_indexed(with_archive=True)
+        known = [mistake for mistake in every if mistake.project in ("", project) and may_recur(mistake)]
         return sorted(known, key=lambda mistake: (mistake.archived, not mistake.project))
 
     def find(self, given: str) -> Mistake:

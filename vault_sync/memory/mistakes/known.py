@@ -14,7 +14,7 @@ class KnownMistakes:
 
     def __init__(self, notebook: Notebook, project: str) -> None:
         self.project, self._notes = project, notebook.notes
-        every = notebook.all(with_archive=True)
+        every = notebook.as_indexed(with_archive=True)
         self._ids = {mistake.id for mistake in every}
         self._entries: dict[str, Mistake] = {}  # by id and title, which stay when a note leaves the archive
         self._by_signature: dict[str, list[str]] = {}

@@ -45,18 +45,17 @@ def record_mistake(filer: MistakeFiler, saver: SessionSaver, caller: Caller, req
         project = projects.register_named(request.project, caller.cwd)
         session = saver.save_so_far(caller, caller.session)[0] if caller.session else ""
         entry = _entry(request, project)
-        known = notebook.in_scope(entry.project or projects.name_at(caller.cwd))
         same: Mistake | None
         alike: list[Mistake]
         if request.same_as:
             same, alike = notebook.find(request.same_as), []
         else:
-            same, alike = find_same(entry, known, closeness(filer.vectors()))
+            same, alike = _find_same(filer, entry, entry.project or projects.name_at(caller.cwd))
         rule = same if same and same.status == MistakeStatus.RULE else None
         # A detector may have counted this very occurrence.
         counted = [each for each in same.occurrences if each.source and each.session == session] if same else []
         occurrence = counted[0] if counted else Occurrence(os.urandom(4).hex(), records.now(), session)
-        if not same and any(other.id == entry.id for other in notebook.all(with_archive=True)):
+        if not same and any(other.id == entry.id for other in notebook.as_indexed(with_archive=True)):
             entry = replace(entry, id=records.short_id(entry.id, occurrence.id))  # Its id is another entry's.
         with filer.writer.change(Author.CLAUDE, f"Record the mistake {entry.title}") as change:
             cited = citations.cite(locate(caller.cwd).root, request.files) if caller.cwd else []
@@ -73,6 +72,15 @@ def record_mistake(filer: MistakeFiler, saver: SessionSaver, caller: Caller, req
         )
     count = (len(same.occurrences) if same else 0) + (0 if counted else 1)
     return RecordedMistake(path, count, new=not same, advice=" ".join(advice))
+
+
+def _find_same(filer: MistakeFiler, entry: Mistake, project: str) -> tuple[Mistake | None, list[Mistake]]:
+    """Go by the index, and read the whole notebook only if what was found there has just been changed or closed."""
+    notebook, cosine = filer.notebook, closeness(filer.vectors())
+    same, alike = find_same(entry, notebook.in_scope(project), cosine)
+    if notebook.are_current([same] if same else alike):
+        return same, alike
+    return find_same(entry, notebook.in_scope(project, from_disk=True), cosine)
 
 
 def _redacted(request: RecordMistake) -> RecordMistake:

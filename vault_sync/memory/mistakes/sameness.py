@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from heapq import nlargest
 
 from vault_sync.index.terms import query_terms
 from vault_sync.memory.mistakes.notebook import Detector, Mistake
@@ -16,6 +17,8 @@ SAME_BY_MEANING, SAME_BY_WORDS = 0.62, 0.5
 _WORDS_BONUS = 0.06  # when they would be the same by their words alone
 ALIKE_BY_MEANING, ALIKE_BY_WORDS = 0.5, 0.25
 _SAME_SENTENCE, _SYNONYMS, _KNOWN_SHARE = 0.6, 0.7, 0.8
+_BY_WORDS, _BY_DATE = 40, 20  # how many entries of a large notebook are compared by meaning
+_REMEMBERED = 16_384  # texts
 _NAME = re.compile(r"\w*\d[\w.]*\w|\w+(?:[._/]\w+)+|--\w[\w-]*|\b[a-z]+[A-Z]\w*|(?<=[a-z,] )[A-Z]\w+")
 _FRAMING = re.compile(
     r"(?i)\b(?:from now on|going forward|in (?:the )?future|next time|remember(?: that| to)?|please|pls|again|here|we"
@@ -34,7 +37,7 @@ def find_same(new: Mistake, known: Sequence[Mistake], closeness: Closeness) -> t
         if (is_namesake and not _differs(new, old, closeness)) or (new.signature and old.signature == new.signature):
             return old, []
     alike = []
-    for old in known:
+    for old in _shortlist(new, known):
         cosine, overlap = closeness(_gist(new), _gist(old)), _overlap(_gist(new), _gist(old))
         score, same, enough = (
             (overlap, SAME_BY_WORDS, ALIKE_BY_WORDS) if cosine is None else (cosine, SAME_BY_MEANING, ALIKE_BY_MEANING)
@@ -56,11 +59,31 @@ def shared_words(one: str, other: str) -> int:
     return len(_shared(_stems(one), _stems(other)))
 
 
+def _shortlist(new: Mistake, known: Sequence[Mistake]) -> Sequence[Mistake]:
+    """Returns the entries with the most words in common, and the latest, so that the model's work has a bound."""
+    if len(known) <= _BY_WORDS + _BY_DATE:
+        return known
+    mine = _forms(_gist(new))
+
+    def share(old: Mistake) -> float:
+        theirs = _forms(_gist(old))
+        return len(mine & theirs) / (len(mine) + len(theirs) + 1)
+
+    chosen = [*nlargest(_BY_WORDS, known, key=share), *nlargest(_BY_DATE, known, key=lambda old: old.last_seen)]
+    paths = {old.path for old in chosen}
+    return [old for old in known if old.path in paths]
+
+
 def _gist(mistake: Mistake) -> str:
     """Returns the text to compare. Of a correction it is the rule, without the words that every rule has."""
-    is_correction = mistake.found == Detector.CORRECTION
-    parts = [_FRAMING.sub("", mistake.rule)] if is_correction else [mistake.title, mistake.problem, mistake.fix]
-    return " ".join(". ".join(filter(None, parts)).split())[:1000] or mistake.title
+    if mistake.found == Detector.CORRECTION:
+        return _joined(_FRAMING.sub("", mistake.rule)) or mistake.title
+    return _joined(mistake.title, mistake.problem, mistake.fix)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _joined(*parts: str) -> str:
+    return " ".join(". ".join(filter(None, parts)).split())[:1000]
 
 
 def _differs(new: Mistake, old: Mistake, closeness: Closeness) -> bool:
@@ -102,6 +125,7 @@ def _is_short_form(short: str, long: str) -> bool:
     return short[0] == long[0] and long.isalpha() and all(letter in letters for letter in short)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _words(text: str) -> list[str]:
     return re.findall(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+", text.casefold())
 
@@ -109,6 +133,11 @@ def _words(text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def _stems(text: str) -> list[frozenset[int]]:
     return [frozenset(term.forms) for term in query_terms(text) if term.weight == 1]
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _forms(text: str) -> frozenset[int]:
+    return frozenset().union(*_stems(text))
 
 
 def _shared(one: list[frozenset[int]], other: list[frozenset[int]]) -> list[frozenset[int]]:
