@@ -9,7 +9,6 @@ _GLOBAL_OPTIONS = {
     "yarn": "--cwd --registry",
     "bun": "--cwd -F --filter -c --config --env-file",
     "pip": "--python --proxy --log --cache-dir --timeout --retries",
-    "pip3": "--python --proxy --log --cache-dir --timeout --retries",
     "uv": "--directory --project --cache-dir --config-file --color",
     "poetry": "-C --directory -P --project",
     "cargo": "-C -Z --config --color",
@@ -68,6 +67,8 @@ def split_options(arguments: list[str], with_value: str) -> tuple[dict[str, str]
 def without_global_options(words: list[str]) -> tuple[list[str], str]:
     """Return `git push` for `git -C app push`, and the folder that the options name: here `app`."""
     folder = ""
+    if words[0].startswith("pip3"):
+        words = ["pip", *words[1:]]
     for length in (1, 2):
         if (name := " ".join(words[:length])) in _GLOBAL_OPTIONS and len(words) > length:
             options, rest = split_options(words[length:], _GLOBAL_OPTIONS[name])

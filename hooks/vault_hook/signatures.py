@@ -38,7 +38,7 @@ _COMMON_WORDS = """
 _GENERIC = frozenset(_COMMON_WORDS.split())
 # Where it happened, quoted code, advice, warnings and progress.
 _CONTEXT = re.compile(
-    r"^(?:File \"|at |\^|[>$+] |[\d ]*[|│]|-->|[-=_!]{3}|(?:raise|throw) |code:? '?[A-Z_]+'?,?$)|\bPASSED\b|✅"
+    r"^(?:File \"|at |\^|[>$+] |[\d ]*[|│]|-->|[-=_!]{3}|(?:raise|throw) |code:? '?[A-Z_]+'?,?$)|\bPASS(?:ED)?\b|[✅✓✔]"
     r"|(?i:^\W*(?:warn|hint|help|note|tip|usage|info|debug|compiling|downloading|checking|for more|run \S+ .*help))"
 )
 # What a tool prints at the end of every failure, whatever the cause.
@@ -51,6 +51,7 @@ _CLOSING = re.compile(
     r"|subprocess-exited-with-error|^error: usage:|^(?:fail|\(fail\)|not ok|test \S+ \.\.\.)\s"
     r"|^(?:failed:? (?:\w+ )?|error )\S+$"
     r"|^(?:tests?(?: suites| files)?:?|found|results:) +\d|^\W*\d+ (?:problems?|errors?|failed)|errors have been logged"
+    r"|\d+ pass(?:ed|ing)?\b.{0,20}\d+ fail|\d+ fail(?:ed|ing)?\b.{0,20}\d+ pass"
     r"|re-run maven|full stack trace|^\W*(?:error\W+)?for more information"
 )
 # A test's comparison of two values. It is the cause, but says nothing that would hold for the next failure.

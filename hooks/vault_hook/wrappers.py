@@ -1,6 +1,7 @@
 """Programs that run another command, such as `sudo`, `uv run`, `xargs`, `find -exec` and `bash -c`."""
 
 import re
+from itertools import pairwise
 
 from vault_hook.bash_words import is_assignment
 from vault_hook.command import Command
@@ -134,7 +135,13 @@ def script_of(words: list[str], command: Command) -> tuple[str, bool]:
         return " ".join(split_options(arguments, "-n --interval")[1]), False
     if program == "parallel":
         return " ".join(split_options(arguments, "-j -n -N -a -I --jobs")[1]).partition(":::")[0], False
-    if program == "su":
+    if words[:2] == ["git", "rebase"]:
+        given = [value for flag, value in pairwise(words) if flag in ("-x", "--exec")]
+        given += [word.removeprefix("--exec=") for word in words if word.startswith("--exec=")]
+        return "\n".join(given), False
+    if words[:2] == ["git", "submodule"]:
+        return " ".join(split_options(_after(arguments, ("foreach",)), "")[1]), False
+    if program in ("su", "flock"):
         return "".join(_after(arguments, ("-c", "--command"))[:1]), False
     return _windows_script(program, arguments, command), True
 
@@ -157,12 +164,14 @@ def _after(arguments: list[str], options: tuple[str, ...]) -> list[str]:
 
 
 def _input_of(command: Command) -> str:
-    """Return a command's input where the line shows it: a here-document, or what `echo` or `cat` pipes in."""
+    """Return a command's input where the line shows it: a here-document, or what `echo`, `printf` or `cat` pipes in."""
     source = command.previous
     if command.input or not source or source.operator != "|":
         return command.input
     if source.words[:1] in (["echo"], ["write-output"]):
         return " ".join(split_options(source.words[1:], "")[1])
+    if source.words[:1] == ["printf"]:
+        return re.sub(r"%[sb]", " ", " ".join(source.words[1:])).replace("\\n", "\n").replace("\n ", "\n")
     return source.input if source.words == ["cat"] else ""
 
 
@@ -171,7 +180,7 @@ def _behind(name: str, arguments: list[str], table: dict[str, str]) -> tuple[lis
         return None
     options, operands = split_options(arguments, table[name])
     command = operands[1:] if name in _WITH_ONE_OPERAND else operands
-    if not command or options.keys() & _ONLY_ASKING.get(name, set()):
+    if not command or command[0] in ("-c", "--command") or options.keys() & _ONLY_ASKING.get(name, set()):
         return None
     return command, next((options[option] for option in _FOLDER_OPTIONS.get(name, ()) if option in options), "")
 

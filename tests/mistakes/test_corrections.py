@@ -28,6 +28,11 @@ def rules(talk):
         ("stop adding docstrings to private helpers", "Stop adding docstrings to private helpers"),
         ("You forgot to run the linter again", "Remember to run the linter"),
         ("ids are UUIDs everywhere in this repo", "Ids are UUIDs everywhere in this repo"),
+        ("No, the default branch is called trunk. Push there.", "The default branch is called trunk."),
+        ("the package is now `shop.core`", "The package is now `shop.core`"),
+        ("About the flags: this is an internal project, so break them", "This is an internal project, so break them"),
+        ("I use fish, so those exports do nothing", "I use fish, so those exports do nothing"),
+        ("I'm on Windows", "I'm on Windows"),
         ("Нет, никогда не трогай миграции", "Никогда не трогай миграции"),
         ("En este proyecto usamos tabs", "En este proyecto usamos tabs"),
         ("Daqui pra frente, rode os testes antes", "Daqui pra frente, rode os testes antes"),
@@ -58,6 +63,10 @@ def test_a_lasting_correction_is_worded_as_a_rule(talk, said, rule):
         'The log says "never push to main"',
         "[lint] a.go:3:2: this value is never used, we use it nowhere",
         "For example, we could always push to a mirror",
+        "The service is now running",
+        "I'm using the other link",
+        "I'm using Safari and the login is broken",
+        "I'm on it",
         "点击以后没有反应",
         "Eso no es lo que te pedí",
         "不对，应该用另一个接口",
@@ -84,6 +93,23 @@ def test_a_bare_order_lasts_if_claude_takes_it_so(talk):
     talk.exchange("Use yarn, not npm", "Understood, yarn from now on.")
     talk.exchange("keep my name out of the footers", "Removed, and I'll leave it out going forward.")
     assert rules(talk)[-2:] == ["Use yarn, not npm", "Keep my name out of the footers"]
+
+
+@pytest.mark.parametrize(
+    ("said", "then", "expected"),
+    [
+        ("use bun", "cd web && bun install", ["Use `bun`, not `npm`"]),
+        ("bun 쓰세요", "bun install", ["Use `bun`, not `npm`"]),
+        ("use bun for now", "bun install", []),
+        ("check git first", "git status", []),
+        ("go on", "npm install", []),
+    ],
+)
+def test_a_word_that_makes_claude_change_programs_lasts(talk, said, then, expected):
+    talk.tool("Bash", {"command": "cd web && npm install"}, REJECTED)
+    talk.user(said)
+    talk.bash(then)
+    assert rules(talk) == expected
 
 
 def test_the_orders_of_a_first_message_are_for_its_task(tmp_path):

@@ -57,6 +57,13 @@ def cures(talk):
             False,
         ),
         ("ls -d x* | wc", "zsh: no matches found: x*", ["ls -d 'x*' | wc"], "Run `ls -d 'x*' | wc` instead", True),
+        (
+            "pytest",
+            'E   psycopg.errors.UndefinedTable: relation "carts" does not exist',
+            ["alembic upgrade head", "pytest"],
+            "Run `alembic upgrade head`",
+            False,
+        ),
         ("pytest", "Error: DB_URL must be set", ["export DB_URL=x", "pytest"], "Run `export DB_URL=x`", False),
     ],
 )
@@ -104,6 +111,37 @@ def test_a_linters_rule_is_a_lesson_and_an_unused_name_is_not(talk):
         talk.edit("b.go")
         talk.bash("golangci-lint run")
     assert cures(talk) == ["Change `a.go`: remove `f.Close()`, add `_ = f.Close()`"]
+
+
+@pytest.mark.parametrize(
+    ("said", "file", "is_lesson"),
+    [
+        ("It fails because the pool closes idle sockets before the retry starts.", "pool.py", True),
+        ("It may fail because the pool closes idle sockets before the retry starts.", "pool.py", False),
+        ("It fails because I renamed the pool's method for idle sockets.", "pool.py", False),
+        ("It fails because the pool closes idle sockets before the retry starts.", "tests/test_pool.py", False),
+        ("Let me look at the pool.", "pool.py", False),
+    ],
+)
+def test_an_edit_is_a_lesson_if_claude_tells_the_cause(talk, said, file, is_lesson):
+    talk.bash("pytest", "E   OSError: stream ended early")
+    talk.claude(said)
+    talk.edit(file, "idle = 1", "idle = 30  # noqa")
+    talk.bash("pytest")
+    cure = f"{said} Change `pool.py`: remove `idle = 1`, add `idle = 30 # noqa`"
+    assert cures(talk) == ([cure] if is_lesson else [])
+
+
+def test_an_error_that_other_commands_met_too_is_a_lesson_with_each_file_that_was_changed(talk):
+    for package in ("cart", "tax", "mail"):
+        talk.bash(f"go test ./{package}/a_test.go", "a_test.go:9: open store: cannot map the journal")
+    talk.edit("store.go", "Map: true", "Map: false")
+    talk.edit("open.go", "mapped()", "plain()")
+    talk.bash("go test ./mail/a_test.go")
+    assert cures(talk) == [
+        "Change `store.go`: remove `Map: true`, add `Map: false`; "
+        "then change `open.go`: remove `mapped()`, add `plain()`"
+    ]
 
 
 def test_the_ordinary_run_of_work_is_no_lesson(talk):

@@ -56,7 +56,9 @@ BASH = {
             *("find . -exec rm -rf {} \\;", "find . -exec echo {} + -execdir rm -rf {} +", "fd x -x rm -rf"),
             *("find . -exec sh -c 'rm -rf \"$1\"' _ {} ';'", "ls | xargs rm -rf", "xargs -0 -I {} -P 4 rm -rf {}"),
             *("rm -fr x", "rm -r -f x", "rm x -Rfv", "rm --recursive --force x", "\\rm -rf x", "trap 'rm -rf x' EXIT"),
-            "parallel -j 4 rm -rf ::: a b",
+            *("parallel -j 4 rm -rf ::: a b", "git rebase -i -x 'rm -rf x' main", "git rebase --exec='rm -rf x' main"),
+            *("git submodule foreach --recursive 'rm -rf x'", "flock a.lock -c 'rm -rf x'", "flock a.lock rm -rf x"),
+            *("printf 'cd a\\nrm -rf x\\n' | sh", "printf '%s\\n' 'rm -rf x' | bash"),
         ],
         [
             "rm -f x",
@@ -90,6 +92,7 @@ BASH = {
     "deploy.sh*": (["./deploy.sh", "bash -e scripts/deploy.sh prod"], ["bash -n deploy.sh", "cat deploy.sh"]),
     "npm test:*": (["npm test -- -u"], ["npm run lint"]),
     "python *": (["python", "env python x.py"], ["python3 x.py"]),
+    "pip install*": (["pip3 install x", "pip3.12 -q install x"], ["pip3 list", "pipx install x"]),
     "python -c*": (["python -c 1"], ["python x.py -c 1"]),
     "git -C *": (["git -C app log"], ["git log -C"]),
     "sudo *": (["A=1 sudo ls", "xargs sudo ls"], ["ls sudo"]),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
@@ -18,6 +18,7 @@ _RUNNERS = re.compile(r"(?:uv|poetry|pipenv|pdm|hatch|conda) run|(?:bundle|pnpm|
 _OWN_PROGRAM = re.compile(r"\./|/tmp/|(?:bin|dist|build|target)/")
 _INLINE = re.compile(r"\b(?:python[\d.]*|node|bun|ruby|perl|elixir|php) +(?:-[ce]\b|-? *<<)")
 _REWRITES = re.compile(r"\b(?:sed|perl) +-\w*i|\b(?:cat|tee) +>|\bgit (?:checkout|restore|apply)\b")
+_TEST_FILE = re.compile(r"[/\\_.-](?:tests?|specs?|e2e)[/\\_.-]|Tests?\.\w+$")
 _FORMATS = re.compile(
     r"(?<![\w/.=-])(?:\w+[:-])?(?:\w*fmt|format|fix|black|isort|goimports)(?![\w/.])|--(?:fix|write)\b"
 )
@@ -37,6 +38,7 @@ class Call:
 
     step: Step
     outcome: Step
+    remarks: tuple[str, ...] = ()  # what Claude said between its result and the next call or prompt
 
     @property
     def is_shell(self) -> bool:
@@ -66,6 +68,10 @@ class Call:
     def working_words(self) -> list[list[str]]:
         """Its commands as they were written, less those that only filter or print."""
         return [words for words in self.all_commands if not only_reads(words) and words[0] not in ("cd", "echo")]
+
+    @property
+    def edits_a_test(self) -> bool:
+        return self.is_edit and bool(_TEST_FILE.search("/" + self.step.text.removeprefix(self.step.cwd)))
 
     @property
     def only_reads(self) -> bool:
@@ -118,8 +124,17 @@ class Call:
 def calls_in(steps: Sequence[Step]) -> list[Call]:
     """Returns the calls that were run, less edits that failed."""
     outcomes = {step.id: step for step in steps if step.kind in (StepKind.SUCCESS, StepKind.DOUBT, StepKind.FAILURE)}
-    calls = [Call(step, outcomes[step.id]) for step in steps if step.kind == StepKind.CALL and step.id in outcomes]
-    return [call for call in calls if not (call.is_edit and call.failed)]
+    every = (Call(step, outcomes[step.id]) for step in steps if step.kind == StepKind.CALL and step.id in outcomes)
+    calls = {call.step.id: call for call in every if not (call.is_edit and call.failed)}
+    last: Call | None = None
+    for step in steps:
+        if step.kind == StepKind.PROMPT:
+            last = None
+        elif step.kind == StepKind.CALL:
+            last = calls.get(step.id, last)
+        elif step.kind == StepKind.REPLY and last:
+            last = calls[last.step.id] = replace(last, remarks=(*last.remarks, step.text))
+    return list(calls.values())
 
 
 def next_try(calls: Sequence[Call], at: int, failure: int) -> int | None:

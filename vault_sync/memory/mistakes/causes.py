@@ -9,7 +9,7 @@ _FORMAT = re.compile(r"(?i)\bformat(?:ted|ter|ting)?\b|reformat|\b(?:go|rust)fmt
 # What a compiler, a type checker or a test says about code that is still being written.
 _CODE = re.compile(
     r"(?i)\bTS\d{4}\b|\bE0\d{3}\b|\b(?:Name|Type|Attribute|Syntax|Indentation|Reference|Index|Assertion)Error"
-    r"|NotImplemented|undefined|not defined|unused|not used|never used|cannot (?:find symbol|import name|use )"
+    r"|NotImplemented|undefined\b|not defined|unused|not used|never used|cannot (?:find symbol|import name|use )"
     r"|\btypes?\b|typecheck|syntax error|redeclared|(?:enough|too many) (?:arguments|return)|assignment mismatch"
     r"|\bexpected\b|nil pointer|NullPointer|out of range"
 )

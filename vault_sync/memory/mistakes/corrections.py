@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
+from vault_hook.shell import simple_commands, unwrapped
+from vault_hook.triggers import SHELL_TOOLS
 from vault_sync.memory.mistakes.lasting import Reach, is_for_the_moment, reach_of, sentences_of
 from vault_sync.memory.sessions.extract import dialogue
 from vault_sync.memory.sessions.steps import Step, StepKind, is_scripted
 
 _LONGEST_MESSAGE = 700  # characters; a longer one is a task or a paste, whose "never" is about that task
 _SHORTEST_RULE, _SHORTEST_CLEAR_RULE = 12, 16  # bytes
-_MOST_SENTENCES = 2
+_MOST_SENTENCES, _MOST_WORDS_OF_A_HINT = 2, 6
 _PROMISES = re.compile(
     r"(?i)from now on|going forward|in (?:the )?future|next time|won't .{0,60}again|i'll (?:always|never|remember)"
 )
@@ -35,6 +38,7 @@ class Correction:
     answer: str  # what Claude said next
     was_stopped: bool  # whether the person interrupted or rejected a call to say it
     rule: str = ""  # as it can be read without the conversation
+    next_call: Step | None = None  # the first command that Claude ran afterwards
 
 
 def find_corrections(steps: Sequence[Step]) -> list[Correction]:
@@ -60,7 +64,9 @@ def messages_in(steps: Sequence[Step]) -> Iterator[Correction]:
         turn = spoken.get((step.time, step.text))
         if turn and (step.kind == StepKind.REJECTION or step.id == turn.id):
             if len(turn.text) <= _LONGEST_MESSAGE and not turn.text.startswith("/"):
-                yield Correction(turn, before, _answer(steps[at + 1 : at + 8]), was_stopped)
+                following = steps[at + 1 : at + 8]
+                next_call = next((each for each in following if each.tool in SHELL_TOOLS and each.id != step.id), None)
+                yield Correction(turn, before, _answer(following), was_stopped, next_call=next_call)
             was_stopped = False
 
 
@@ -73,7 +79,7 @@ def rule_in(message: Correction) -> str:
     if not chosen and message.before and _is_taken_as_lasting(message, sentences):
         chosen = [0]
     if not chosen:
-        return ""
+        return _other_program(message)
     rule = " ".join(sentences[at] for at in chosen)
     if _NEEDS_CONTEXT.search(sentences[chosen[0]]) or len(rule.encode()) < _SHORTEST_CLEAR_RULE:
         rule = _with_context(rule, sentences, chosen, message.before)
@@ -83,6 +89,22 @@ def rule_in(message: Correction) -> str:
         return ""
     starts_with_a_name = re.match(r"\w+[./_(-]\w", rule)
     return rule if starts_with_a_name else rule[0].upper() + rule[1:]
+
+
+def _other_program(message: Correction) -> str:
+    """Returns "Use pnpm, not npm" if a few words, in any language, made Claude run its command with another program."""
+    before, after, said = message.before, message.next_call, message.said.text
+    if not (before and after and before.tool in SHELL_TOOLS) or is_for_the_moment(said):
+        return ""
+    named = re.findall(r"[\w-]+", said.lower(), re.ASCII)
+    if len(said.split()) > _MOST_WORDS_OF_A_HINT or said.endswith("?"):
+        return ""
+    tried, then = ([unwrapped(words) for words in simple_commands(each.text)] for each in (before, after))
+    for old, new in product(filter(None, tried), filter(None, then)):
+        is_same_job = len(old) > 1 and (old[-1] == new[-1] or old[1:2] == new[1:2])
+        if new[0] in named and new[0] not in before.text.split() and is_same_job:
+            return f"Use `{new[0]}`, not `{old[0]}`"
+    return ""
 
 
 def _needed_reach(message: Correction) -> Reach:

@@ -11,11 +11,12 @@ from itertools import pairwise
 from vault_hook.failures import may_hide_status
 from vault_sync.memory.mistakes.calls import Call, calls_in, next_try
 from vault_sync.memory.mistakes.causes import Cause, cause_of
-from vault_sync.memory.mistakes.remedies import choose_cure, find_silencing
+from vault_sync.memory.mistakes.diagnoses import diagnosis_in
+from vault_sync.memory.mistakes.remedies import choose_cure, edits_that_cured, find_silencing
 from vault_sync.memory.sessions.steps import Step
 
 STRUGGLE_FROM = 5
-_HARD_FROM = 3
+_HARD_FROM, _CALLS_TO_A_DIAGNOSIS = 3, 8
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Episode:
     cure: tuple[Call, ...] = ()
     retry: Call | None = None  # the try that no longer met the error
     silenced_by: Call | None = None  # what turned the check off, if that is how the error went away
-
     is_tentative: bool = False  # It is a lesson only if it recurs in another session.
+    diagnosis: str = ""  # why it failed, in Claude's words
 
     @property
     def telling(self) -> Call:
@@ -125,13 +126,34 @@ def _cured(episode: Episode, calls: list[Call], run: list[int], following: int) 
         if later is None or calls[later].failed:
             return None
         retry = calls[later]
-    repeats = sum(call.signature == failed.signature for call in episode.failures)
-    was_hard = repeats >= _HARD_FROM and not failed.runs_tests  # A test fails until the feature is written.
-    cure = choose_cure(failed, between, retry, was_hard)
+    diagnosis = diagnosis_in(calls[run[-1] : following][:_CALLS_TO_A_DIAGNOSIS])
+    cure = choose_cure(failed, between, retry) or _code_change(episode, calls[:following], between, diagnosis)
     # Satisfying a linter at the first try is ordinary work, unless the same rule keeps being broken.
     has_edited_before = any(call.is_edit for call in calls[run[0] : run[-1]])
     is_tentative = cause_of(failed) == Cause.LINT and not has_edited_before and any(call.is_edit for call in cure)
     is_tentative = is_tentative or not failed.signature
     if silenced_by := find_silencing(failed, [*between, retry]):
         return Episode(episode.failures, (), retry, silenced_by, is_tentative) if cure and failed.signature else None
-    return Episode(episode.failures, tuple(cure), retry, is_tentative=is_tentative) if cure else None
+    return Episode(episode.failures, tuple(cure), retry, None, is_tentative, diagnosis) if cure else None
+
+
+def _code_change(episode: Episode, so_far: Sequence[Call], between: Sequence[Call], diagnosis: str) -> list[Call]:
+    """Returns the edits that cured an error, if it was hard to beat or Claude told its cause. Others are daily work."""
+    failed = episode.telling
+    edits = edits_that_cured(failed, between)
+    match cause_of(failed):
+        case _ if failed.only_reads:
+            is_lesson = False
+        case Cause.CODE:  # A test fails until the feature is written, and a large change meets one error many times.
+            is_lesson = _was_hard(failed, episode.failures) and not failed.runs_tests
+        case Cause.SETUP | Cause.MACHINE:
+            is_lesson = _was_hard(failed, so_far) or bool(diagnosis)
+        case Cause.OTHER:  # Bringing a test up to date teaches nothing.
+            is_lesson = _was_hard(failed, so_far) or (bool(diagnosis) and not any(each.edits_a_test for each in edits))
+        case Cause.UNKNOWN | Cause.MISUSE | Cause.FORMAT | Cause.LINT:
+            is_lesson = False
+    return edits if is_lesson else []
+
+
+def _was_hard(failed: Call, calls: Sequence[Call]) -> bool:
+    return sum(call.signature == failed.signature for call in calls) >= _HARD_FROM

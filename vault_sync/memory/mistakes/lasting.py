@@ -16,7 +16,7 @@ class Reach(IntEnum):
 
     NONE = 0
     ORDER = 1  # a general order or ban, which lasts if it answers something that Claude did
-    HABIT = 2  # "always", "never", "we use", "I told you"
+    HABIT = 2  # "always", "never", "we use", "I told you", or a fact of the set-up
     FUTURE = 3  # "from now on"
 
 
@@ -111,6 +111,16 @@ _GENERIC_CLAIM = _any(
     r"(?:go|belong|live|follow|must|stay|hit|(?:are|is) (?:immutable|read.only|append.only|generated|mandatory"
     r"|required))\b"
 )
+# The person tells how the project or their machine is set up, which Claude could not have known.
+_SET_UP = _any(
+    r"^(?:the|our|this|my) (?:\w+ )?(?:repo|repository|project|package|module|binary|branch|database|ci|staging"
+    r"|production|backend|frontend|service|config|docs)(?: name| url)? (?:lives? (?:in|at|on|under)|runs? (?:on|in)"
+    r"|(?:is|are|was|has been) (?:now |actually )?(?:called|named|renamed|hosted|deployed (?:by|with|through|via|from)"
+    r"|managed|generated)|is now:? (?:X|\S+[./]\w)|has moved)",
+    r"\bthis is an? (?:[\w-]+ ){1,3}(?:project|repo|repository|code ?base|monorepo)\b",
+    r"^i(?:'m| am)? (?:use|using) (?!the |an? |my |your |this|that|it\b|them|these|those|what|both|another|same)\S",
+    r"^i(?:'m| am) on (?:an? )?(?:mac|windows|linux|wsl|ubuntu|debian|fedora|arch|nixos|arm|apple|\w+ \d)",
+)
 # A step that belongs to every change was left out.
 _CHORE = r"(?:changelog|release notes|lock ?file|linter|formatter)"
 _OMITTED = _any(rf"\bforgot\b.*\b{_CHORE}|^(?:also )?(?:update|run) (?:the )?{_CHORE}\S* (?:too|as well)\W*$")
@@ -149,7 +159,7 @@ _OPENING = _any(
     r"^(?:\W*(?:no+|nope|wait|stop|ok|okay|ugh|hey|hm+|argh|oh|ah|yes|yeah|also|and|but|btw|fyi|again|actually"
     r"|seriously"
     r"|dude|thanks|good|great|look|note|não|non|nein|нет|стоп|不对|不|いや)\s*[,.!:;，。、—–-]+)*\s*(?:(?:and"
-    r"|but|also|btw) )?"
+    r"|but|also|btw) )?(?:(?:now )?(?:looking at|back to|regarding|as for|about) [^:,]{1,30}: )?"
 )
 _PASTED = re.compile(r"(?s:```.*?(?:```|$))|(?m:^(?:\s*[>\[$]|\s{4}|.*\.\w+:\d+:).*)")
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=[^\s.!?]))+[.!?。！？]*")
@@ -172,6 +182,8 @@ def reach_of(sentence: str) -> Reach:
         return Reach.NONE  # A requirement for the product belongs in its code.
     if _FUTURE.search(bare):
         return Reach.FUTURE
+    if _SET_UP.search(bare) and not _COMPLAINS.search(bare) and not re.search(r"(?i)for now|right now|today", bare):
+        return Reach.HABIT
     if _FOR_THE_MOMENT.search(bare):
         return Reach.NONE
     if _HABIT.search(bare) or _OMITTED.search(bare):

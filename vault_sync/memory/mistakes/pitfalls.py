@@ -13,7 +13,7 @@ from vault_sync.memory.mistakes.corrections import Correction, find_corrections
 from vault_sync.memory.mistakes.fixes import STRUGGLE_FROM, Episode, find_episodes
 from vault_sync.memory.mistakes.notebook import Detector, Mistake
 from vault_sync.memory.mistakes.remedies import silences
-from vault_sync.memory.sessions.steps import Step, StepKind
+from vault_sync.memory.sessions.steps import Client, Step, StepKind
 from vault_sync.vault.records import MistakeStatus, short_id
 
 _RUNS_PROJECT_CODE = re.compile(r"^(?:\./|\w+/)|^(?:npm|pnpm|yarn|bun|go|cargo|mise) run\b|^(?:make|just|pytest)\b")
@@ -45,6 +45,8 @@ def pitfall_of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:
     # "unexpected argument '-A'" is another error for each program.
     program = culprit[0] if failed.was_misused and culprit[0] not in failed.signature.split() else ""
     problem = f"{_command(failed.step.text, root)} failed{f' {tries} times' if tries > 1 else ''}."
+    if episode.diagnosis:
+        problem += f" The cause, as it was told then: “{as_line(episode.diagnosis, 300)}”"
     if episode.silenced_by:
         how = _step(episode.silenced_by, root)
         problem += f" The error went away only when the check was turned off, which is no cure.\n\n- {how}"
@@ -68,10 +70,12 @@ def pitfall_of_episode(episode: Episode, root: str, project_id: str) -> Pitfall:
 
 def pitfall_of_correction(correction: Correction, root: str, project_id: str) -> Pitfall:
     problem = [f"You said: “{as_line(correction.said.text, 700)}”"]
+    assistant = "Codex" if correction.said.client == Client.CODEX else "Claude"
     if (before := correction.before) and before.kind == StepKind.REPLY:
-        problem.append(f"Claude had said: “{as_line(before.text, 200)}”")
+        problem.append(f"{assistant} had said: “{as_line(before.text, 200)}”")
     elif before:
-        problem.append(f"Claude had tried {before.tool} {_command(before.text, root) if before.text else ''}".strip())
+        what = _command(before.text, root) if before.text else ""
+        problem.append(f"{assistant} had tried {before.tool} {what}".strip())
     entry = Mistake(
         "",
         short_id(project_id, *correction.rule.casefold().split()),
@@ -121,7 +125,11 @@ def _cure(episode: Episode, root: str) -> str:
         if after and set(after) < set(before) and len(left_out) <= 2:
             return f"Leave out {' and '.join(as_span(_without_root(word, root)) for word in left_out)}"
         return f"{_step(retry, root)} instead"
-    return "; then ".join(_step(call, root) for call in episode.cure).replace("; then Run", "; then run")
+    steps = [_step(call, root) for call in episode.cure]
+    cure = "; then ".join([*steps[:1], *(step[0].lower() + step[1:] for step in steps[1:])])
+    # The lines of an edit seldom apply again as they are, but its reason does.
+    needs_reason = episode.diagnosis and any(call.is_edit for call in episode.cure)
+    return f"{as_line(episode.diagnosis, 300).rstrip('.')}. {cure}" if needs_reason else cure
 
 
 def _step(call: Call, root: str) -> str:

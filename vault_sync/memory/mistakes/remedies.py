@@ -14,11 +14,14 @@ CONFIGURATION = re.compile(
     r"|(?:package|config[\w.]*|settings|biome)\.json|\.config\.\w+|requirements[\w-]*\.txt|(?:make|docker|gem|just)file"
     r"|mix\.exs|config/[\w/]+\.(?:exs|rb)|settings\.py)$"
 )
+_LINTERS_MARK = (
+    r"\bnoqa\b|(?:type|pyright): *ignore|@ts-(?:ignore|nocheck|expect-error)|\w+-(?:disable|ignore)\b|nolint|nosec"
+)
 _SILENCING = re.compile(
     r"(?i)continue-on-error|allow_failure|--no-verify|\|\| *(?:true|:|exit 0)|skip(?:Tests|ITs)|test\.skip"
     r"|HUSKY=0|\bSKIP="
     r"|--(?:deselect|ignore|exclude|skip|exit-zero|insecure|passWithNoTests|no-strict|no-gpg-sign)\b|sslVerify.false"
-    r"|\bnoqa\b|(?:type|pyright): *ignore|@ts-(?:ignore|nocheck|expect-error)|\w+-(?:disable|ignore)\b|nolint|nosec"
+    rf"|{_LINTERS_MARK}"
     r"|#!?\[(?:allow|ignore)|@(?:Disabled|Ignore|SuppressWarnings)|\.(?:skip(?:if|f|Now)?|xfail)\b|\bx(?:it|describe)\("
     r"""|: *["']off["']|ignore(?:_errors|BuildErrors)?\W* *[=:]|strict\W* *[=:] *false|\brm \S*(?:test_|[._]test\.)"""
 )
@@ -49,13 +52,15 @@ def find_silencing(failed: Call, since: Sequence[Call]) -> Call | None:
         words = " ".join(word for words in call.all_commands for word in words if " " not in word)
         is_retry = call is since[-1]
         text = added if call.is_edit else call.step.text if is_retry or call.may_change_code else words
+        if failed.runs_tests and cause_of(failed) == Cause.OTHER:  # No test passes because a linter is told to.
+            text = re.sub(_LINTERS_MARK, "", text)
         if (call.is_edit or is_retry or not call.only_reads) and set(_SILENCING.findall(text)) - had:
             return call
     return None
 
 
-def choose_cure(failed: Call, between: Sequence[Call], retry: Call, was_hard: bool) -> list[Call]:
-    """Returns the calls that cured the failure, or none if it was the ordinary run of work or cannot be told."""
+def choose_cure(failed: Call, between: Sequence[Call], retry: Call) -> list[Call]:
+    """Returns the command, setting or linter's fix that cured the failure, or nothing if it was none of those."""
     cause = cause_of(failed)
     done = [call for call in between if not call.failed]
     edits = [call for call in done if call.is_edit]
@@ -79,11 +84,17 @@ def choose_cure(failed: Call, between: Sequence[Call], retry: Call, was_hard: bo
         case Cause.UNKNOWN:
             return [] if code or edits else formatters
         case Cause.CODE if code:
-            return _edits_for(failed, edits) if was_hard else []
+            return []
         case Cause.CODE | Cause.OTHER | Cause.SETUP | Cause.MACHINE:
             is_in_doubt = (bool(code) and cause == Cause.OTHER) or (failed.runs_tests and cause == Cause.CODE)
             cure = _set_up(failed, commands, settings, must_be_named=is_in_doubt or bool(changed))
-            return cure or ([] if is_in_doubt else changed) or (_edits_for(failed, edits) if was_hard else [])
+            return cure or ([] if is_in_doubt else changed)
+
+
+def edits_that_cured(failed: Call, between: Sequence[Call]) -> list[Call]:
+    """Returns the last edit of each file that was changed. Of many files, only one that the error names counts."""
+    last = list({call.step.text: call for call in between if call.is_edit}.values())
+    return last if len(last) <= _MOST_STEPS else _in_files_named(failed, last)[-1:]
 
 
 def _set_up(failed: Call, commands: list[Call], settings: list[Call], must_be_named: bool) -> list[Call]:
@@ -122,8 +133,11 @@ def _sets_up(words: list[str]) -> bool:
 
 def _edits_for(failed: Call, edits: list[Call]) -> list[Call]:
     """The last edit to a file that the error names, or else the last edit."""
-    named = [call for call in edits if re.split(r"[/\\]", call.step.text)[-1] in failed.outcome.text]
-    return (named or edits)[-1:]
+    return (_in_files_named(failed, edits) or edits)[-1:]
+
+
+def _in_files_named(failed: Call, edits: list[Call]) -> list[Call]:
+    return [call for call in edits if re.split(r"[/\\]", call.step.text)[-1] in failed.outcome.text]
 
 
 def _is_changed(failed: Call, retry: Call, cause: Cause) -> bool:
