@@ -42,8 +42,11 @@ def choose_lines(lines: list[Json], branch: str, may_show: "Callable[[Json], boo
     Each has a `group`, a `heading`, a `text` and a `score`. Those of the current branch come first.
     """
 
+    def is_on_branch(line: Json) -> bool:
+        return bool(branch) and line.get("branch") == branch
+
     def score(line: Json) -> float:
-        return float(line["score"]) * (_ON_THIS_BRANCH if branch and line.get("branch") == branch else 1)
+        return float(line["score"]) * (_ON_THIS_BRANCH if is_on_branch(line) else 1)
 
     room = BRIEFING_BYTES - size_of(framed(_TAGS_EXPLAINED))
     chosen: list[Json] = []
@@ -58,6 +61,7 @@ def choose_lines(lines: list[Json], branch: str, may_show: "Callable[[Json], boo
             headings.setdefault(heading, len(headings))
             chosen.append(line)
             room -= size
+    chosen.sort(key=lambda line: (is_on_branch(line), line.get("date", "")), reverse=True)
     return sorted(chosen, key=lambda line: (line["group"], headings[line["heading"]]))
 
 

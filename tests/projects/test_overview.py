@@ -1,11 +1,15 @@
 """What is derived from a project's notes: decisions that stand, threads that are open, commands that work."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.projects.notes import history, session
 from vault_sync.memory.briefing.decisions import is_lasting_rule
 from vault_sync.memory.briefing.items import key_of, shortened
-from vault_sync.memory.briefing.overview import overview_of
+from vault_sync.memory.briefing.overview import overview_of, pitfall_item
+from vault_sync.memory.mistakes.cures import found_cure
+from vault_sync.memory.mistakes.notebook import Mistake
 from vault_sync.memory.projects.page import Edits, Section
 from vault_sync.memory.sessions.findings import Command, Commit, Finding, Purpose, Speaker
 
@@ -150,3 +154,36 @@ def test_text_from_a_note_stays_text_on_the_page(text):
     line = shortened(text, 100)
     assert "[[" not in line and "%%" not in line and " <b" not in line and " #" not in line
     assert line.count("`") % 2 == 0 and shortened(line, 200) == line
+
+
+def test_a_sweeping_commit_lifts_the_decision_behind_it_and_is_not_told_twice():
+    behind = "Mail migrates from SMTP to the provider's API, because SMTP is blocked."
+    note = session(decisions=[behind, "Footers are grey."], commits=[Commit("Migrate mail from SMTP")])
+    assert texts(Section.DECISIONS, note) == [behind, "Footers are grey."]
+
+
+def test_of_two_decisions_on_one_subject_the_later_comes_first():
+    earlier = Finding("Invoice numbers restart each calendar year, because auditors ask.", speaker=Speaker.PERSON)
+    later, other = "Invoice numbers carry the calendar year as a prefix and never restart.", "Footers are grey."
+    notes = [session(decisions=[each]) for each in (earlier, other, later)]
+    assert texts(Section.DECISIONS, *notes) == [later, other, earlier.text]
+
+
+def test_a_models_first_decision_comes_first_and_its_summary_tells_the_work():
+    decided, commits = ["Carts expire after a week.", "Footers are grey."], [Commit("Tidy up"), Commit("Rename carts")]
+    note = session(title="Carts", summary="Abandoned baskets expire weekly.", decisions=decided, commits=commits)
+    note = replace(note, is_by_model=True)
+    assert texts(Section.DECISIONS, note) == decided
+    assert texts(Section.RECENT, note) == ["Carts — Abandoned baskets expire weekly."]
+
+
+def test_a_plan_that_was_to_be_written_closes_when_its_file_is():
+    waiting = session(threads=["The plan for refunds is still to be written."])
+    assert texts(Section.THREADS, waiting, session(files=["docs/notes.md"]))
+    assert not texts(Section.THREADS, waiting, session(files=["docs/plans/money.md"]))
+
+
+def test_a_pitfall_names_the_file_of_an_edit_and_not_its_lines():
+    cure = found_cure("Change `a.py`: remove `x = 1`, add `x = 2`; then run `make`")
+    item = pitfall_item(Mistake("m.md", "1", "make fails", "candidate", cures=(cure,)))
+    assert item.text == "make fails — Change `a.py`; then run `make` (unconfirmed)"

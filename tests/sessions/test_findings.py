@@ -346,3 +346,57 @@ def test_what_was_left_unpushed_is_closed_by_a_later_push(scene):
     scene.user("ok")
     scene.bash("git push")
     assert scene.left_open() == []
+
+
+def test_a_title_that_could_be_any_sessions_gives_way_to_a_commit(scene):
+    scene.user("look at issue 12 and tell me what you think")
+    scene.line("ai-title", aiTitle="Review GitHub issue #12")
+    assert scene.title() == "Review GitHub issue #12"
+    scene.commit("Round prices half to even")
+    assert scene.title() == "Round prices half to even (#12)"
+    scene.line("custom-title", customTitle="Review")
+    assert scene.title() == "Review"
+
+
+@pytest.mark.parametrize(
+    ("said", "thread"),
+    [
+        ("Still open if you want them: the tax table and the mail footer.", None),
+        ("Pushed the tax table. There is no open PR for the branch.", None),
+        ("Two failing tests are pre-existing, from the clock fixture.", None),
+        ("- Exports skip archived carts. That is worth fixing separately.", "Exports skip archived carts. That is w"),
+        ("Alles erledigt. Soll der Export auch archivierte Warenkörbe enthalten?", "Not answered: Soll der Export"),
+        ("The tax table is in. Is there anything else that I should look into today?", ""),
+        ("Land (1) now, and leave (2) for later.", ""),
+    ],
+)
+def test_what_the_last_reply_leaves_open(scene, said, thread):
+    scene.exchange("Add the tax table.", said)
+    expected = said if thread is None else thread
+    assert [text[: len(expected)] for text in scene.left_open()] == ([expected] if expected else [])
+
+
+def test_what_waits_for_others_outlasts_later_work(scene):
+    scene.user("Fix the upload.")
+    scene.bash("gh issue create --title 'Resume broken uploads' --body 'Later.'")
+    scene.bash('gh pr create --title "Fix the upload" --body "- [x] Unit tests\n- [ ] A real phone\n- [ ] Slow links"')
+    scene.claude("The shim can go once the upstream patch is released. The progress bar is not yet styled.")
+    for number in range(8):
+        scene.user("Widen another column.")
+        scene.edit(f"column{number}.css")
+        scene.claude("Widened.")
+    assert scene.left_open() == [
+        "Filed as an issue: Resume broken uploads",
+        "The shim can go once the upstream patch is released.",
+        "Not checked: A real phone; Slow links",
+    ]
+
+
+def test_a_commit_that_sets_behaviour_is_a_decision_and_a_changed_test_is_not(scene):
+    scene.user("Go on with the uploads.")
+    scene.edit("upload.py")
+    scene.commit(
+        "Refuse uploads over plain HTTP\n\nThe token would be readable.\n\n"
+        "Integration test flipped: it now expects an error rather than a stored file."
+    )
+    assert scene.decided() == ["Refuse uploads over plain HTTP — The token would be readable."]

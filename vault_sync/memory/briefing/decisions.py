@@ -3,12 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from vault_sync.memory.briefing.items import Item, PastSession, ages_of, item_from, key_of
 from vault_sync.memory.briefing.reversals import is_repetition, replacements
-from vault_sync.memory.briefing.words import Terms, terms_of
+from vault_sync.memory.briefing.words import Terms, coverage, terms_of
 from vault_sync.memory.projects.page import Edits, Section
 from vault_sync.memory.sessions.findings import Finding, Place, Speaker
 
@@ -38,6 +39,10 @@ _SWEEPING = re.compile(
 )
 _HALF_LIFE = 10  # sessions
 _PASSED_OVER = 0.4  # what a line counts that a chat model, having read the session, did not take for a decision
+_NEXT_IN_A_MODELS_LIST = 0.9
+_SAID_AGAIN = 0.5  # what a decision counts once a later one is on the same subject
+_SHARED_TERMS, _COMPARED = 4, 40
+_CARRIES_OUT = 0.6  # the share of a commit's subject that a decision must have to be about the same change
 _NEXT_OF_A_SESSION = 0.8  # what each further decision of one session counts, so that one session cannot fill the list
 
 
@@ -74,17 +79,35 @@ def decisions_of(sessions: Sequence[PastSession], edits: Edits) -> Decisions:
         for position, (age, session, finding) in enumerate(found)
         if position not in replaced and keys[position] not in taken_out
     ]
-    standing = _spread(items)
+    standing = _spread(_latest_on_each_subject(items, {session.path: session.note.started for session in sessions}))
     return Decisions(standing, frozenset(keys) - {item.key for item in standing})
 
 
 def _sweeping_changes(session: PastSession) -> list[Finding]:
-    """Returns the commits that set a convention or exchange a foundation. Each subject is a decision in itself."""
+    """Returns the commits that set a convention or exchange a foundation, where no decision tells of that."""
     return [
-        Finding(commit.subject, speaker=Speaker.APPROVED, place=Place.COMMIT)
-        for commit in reversed(session.note.commits)
-        if _SWEEPING.match(commit.subject) and not any(commit.subject in each.text for each in session.note.decisions)
+        Finding(subject, speaker=Speaker.APPROVED, place=Place.COMMIT)
+        for subject in reversed(_sweeping_subjects(session))
+        if not _decision_behind(subject, session)
     ]
+
+
+def _sweeping_subjects(session: PastSession) -> list[str]:
+    return [commit.subject for commit in session.note.commits if _SWEEPING.match(commit.subject)]
+
+
+def _decision_behind(subject: str, session: PastSession) -> Finding | None:
+    """Returns the decision that a commit carries out. One that a chat model worded is preferred."""
+    terms, note = terms_of(subject), session.note
+    telling = [each for each in note.decisions if coverage(terms, terms_of(each.text)) >= _CARRIES_OUT]
+    return min(telling, key=lambda each: each in note.passed_over, default=None)
+
+
+def _is_sweeping(finding: Finding, session: PastSession) -> bool:
+    behind = {subject: _decision_behind(subject, session) for subject in _sweeping_subjects(session)}
+    if finding in behind.values():
+        return True
+    return bool(_SWEEPING.match(finding.text)) and finding not in session.note.passed_over
 
 
 def _subjects_of(session: PastSession) -> Terms:
@@ -98,11 +121,13 @@ def _item(session: PastSession, finding: Finding, age: float, subjects: Counter[
         score, reason = 1.5 * score, f"{reason}, as a lasting rule"
     else:
         score = _decayed(score, age) * (_PASSED_OVER if finding in session.note.passed_over else 1)
-    if _SWEEPING.match(finding.text):
+    if _is_sweeping(finding, session):
         score, reason = (
             1.4 * max(score, _decayed(_BY_SPEAKER[Speaker.APPROVED][0], age)),
             "it changed how the whole project does something",
         )
+    elif session.note.is_by_model and finding in session.note.decisions:
+        score *= _NEXT_IN_A_MODELS_LIST ** session.note.decisions.index(finding)
     elif finding.place in (Place.COMMIT, Place.REPLY):  # It was said in passing, and nobody was asked.
         score *= 0.8
     elif finding.place is Place.PROMPT and not _CHOOSES.search(finding.text):  # It may be a pasted remark.
@@ -122,9 +147,29 @@ def _decayed(score: float, age: float) -> float:
 
 
 def _spread(items: Sequence[Item]) -> tuple[Item, ...]:
+    """Returns the items, the best first. Each counts less after a better one of its session."""
     taken: Counter[str] = Counter()
     spread = []
     for item in sorted(items, key=lambda item: -item.score):
         spread.append(replace(item, score=item.score * _NEXT_OF_A_SESSION ** taken[item.source]))
         taken[item.source] += 1
     return tuple(sorted(spread, key=lambda item: -item.score))
+
+
+def _latest_on_each_subject(items: Sequence[Item], started: Mapping[str, str]) -> list[Item]:
+    """Returns the items with new scores: of two good ones on one subject, that of the later session is preferred.
+
+    A session that was left open for days ends late, so `started` tells the order.
+    """
+    best = sorted(range(len(items)), key=lambda at: -items[at].score)[:_COMPARED]
+    scores = [item.score for item in items]
+    for earlier, later in combinations(sorted(best, key=lambda at: (started[items[at].source], -at)), 2):
+        if items[later].source != items[earlier].source and _are_alike(items[later].text, items[earlier].text):
+            scores[later] = max(scores[later], scores[earlier])
+            scores[earlier] = _SAID_AGAIN * items[earlier].score
+    return [replace(item, score=score) for item, score in zip(items, scores, strict=True)]
+
+
+def _are_alike(one: str, other: str) -> bool:
+    fewer, more = sorted((terms_of(one), terms_of(other)), key=len)
+    return len(fewer & more) >= max(_SHARED_TERMS, len(fewer) / 2)

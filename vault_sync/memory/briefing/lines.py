@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from vault_sync.memory.briefing.items import Item, PastSession, as_plain
-from vault_sync.memory.briefing.overview import Overview
+from vault_sync.memory.briefing.overview import UNCONFIRMED, Overview
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.format.parts import split_parts
 from vault_sync.memory.projects.page import HEADINGS, Edits, Section, persons_text
+from vault_sync.memory.sessions.findings import FINDING_BYTES
+from vault_sync.memory.sessions.prose import shortened
 from vault_sync.vault.derived import read_marked_line
 
-_LINE_BYTES, _LATEST_BYTES, _TITLE_BYTES, _HANDOFF_BYTES = 200, 340, 110, 640
+_LINE_BYTES, _LATEST_BYTES, _TITLE_BYTES, _HANDOFF_BYTES = FINDING_BYTES, 340, 110, 640
 _SUBJECT_BYTES, _MOST_LINES = 45, 30
 _BEST, _OF_A_BRANCH, _BRANCHES = 12, 3, 10  # how many items are offered to the hook
 _HANDOFF_SESSIONS = 3  # after which a hand-off is no longer told
@@ -63,6 +65,7 @@ class BriefingLine:
     session: str = ""  # that it comes from
     branch: str = ""  # on which it comes first
     score: float = 0.0
+    date: str = ""  # Lines that have one are told the latest first.
 
 
 def ranked(lines: Iterable[BriefingLine]) -> list[BriefingLine]:
@@ -126,7 +129,9 @@ def _offered(group: Group, heading: str, items: Sequence[Item], edits: Edits) ->
 
 def _line(group: Group, heading: str, item: Item, edits: Edits, size: int) -> BriefingLine:
     is_reworded = item.key in edits.reworded
-    text = one_line(as_plain(edits.reworded.get(item.key, item.text)), 2 * size if is_reworded else size)
+    whole = as_plain(edits.reworded.get(item.key, item.text))
+    ending = UNCONFIRMED if whole.endswith(UNCONFIRMED) else ""  # It must not be cut off.
+    text = shortened(whole.removesuffix(ending), 2 * size if is_reworded else size) + ending
     if item.subject and not is_reworded:
         text = f"({one_line(item.subject, _SUBJECT_BYTES)}) {text}"
     reason = "you reworded it on the project's page" if is_reworded else item.reason
@@ -144,12 +149,12 @@ def _recent(items: Sequence[Item], edits: Edits) -> list[BriefingLine]:
     for item in list(latest_of_each.values())[:1]:
         line = _line(Group.RECENT, "Recent work", item, edits, _LATEST_BYTES)
         dated = f"{item.date}, on {item.branch}" if item.branch else item.date
-        lines.append(replace(line, text=f"{dated}: {line.text}"))
+        lines.append(replace(line, text=f"{dated}: {line.text}", date=item.date))
     for item in sorted(list(latest_of_each.values())[1:], key=lambda item: -item.score)[:_BEST]:
         line = _line(
             Group.RECENT, "Recent work", replace(item, text=item.text.partition(" — ")[0]), edits, _TITLE_BYTES
         )
-        lines.append(replace(line, text=f"{item.date}: {line.text}"))
+        lines.append(replace(line, text=f"{item.date}: {line.text}", date=item.date))
     return ranked(lines)
 
 

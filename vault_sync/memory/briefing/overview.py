@@ -16,6 +16,7 @@ from vault_sync.memory.mistakes.offers import cures_to_offer
 from vault_sync.memory.projects.page import Edits, PageLine, Section
 from vault_sync.vault.records import MistakeStatus, short_id
 
+UNCONFIRMED = " (unconfirmed)"
 ON_THE_PAGE = {
     Section.PURPOSE: 1,
     Section.COMMANDS: 12,
@@ -26,6 +27,7 @@ ON_THE_PAGE = {
 }
 _SUMMARY_BYTES, _RECENT_HALF_LIFE = 260, 4
 _NEW_TERMS = 3  # "Wrote <title>" or "Opened the pull request <title>" says no more than the title does.
+_CHANGED_LINES = re.compile(r"(?<=`): (?:remove|add) `.*?(?=; then |$)")
 _REQUEST, _LABEL = re.compile(r"(?m)^(?:Asked|Why): .*"), re.compile(r"(?m)^(?:Outcome|Also): ")
 
 
@@ -65,14 +67,16 @@ def overview_of(sessions: Sequence[PastSession], pitfalls: Sequence[Item], edits
 def recent_item(session: PastSession, age: float) -> Item:
     """Returns the session's title, followed by as much of its outcome as fits and says more than the title.
 
-    Commits say best what a session came to. A title that has nothing in common with them is only how it began.
+    Unless a model summed it up, commits say best what a session came to. A title that has nothing in common
+    with them is only how it began.
     """
     note, told = session.note, ""
     title, subjects = note.title.rstrip(".") or "A session", [commit.subject.rstrip(".") for commit in note.commits]
     if subjects and terms_of(title).isdisjoint(terms_of(" . ".join(subjects))):
         title = subjects[0]
     outcome = _LABEL.sub("", _REQUEST.sub("", note.summary))
-    for sentence in [f"{each}." for each in dict.fromkeys(subjects)] if subjects[1:] else sentences_of(outcome):
+    is_told_by_commits = len(subjects) > 1 and not (note.is_by_model or note.is_summary_claudes)
+    for sentence in [f"{each}." for each in dict.fromkeys(subjects)] if is_told_by_commits else sentences_of(outcome):
         terms = terms_of(sentence)
         new_terms = len(terms - terms_of(title))
         is_mostly_new = len(terms) > 1 and 2 * new_terms >= len(terms) and not terms_of(title) <= terms
@@ -93,16 +97,18 @@ def pitfall_item(mistake: Mistake) -> Item | None:
     if mistake.is_machine_wide and not is_confirmed:  # such as an option that this machine's `cat` lacks
         return None
     count = len(mistake.occurrences)
-    text = shortened(mistake.rule or f"{shortened(mistake.title, 140).rstrip('.')} — {_unmarked(cures[0].text)}", 300)
+    # The lines of an edit are offered with the error. Here its file is enough.
+    cure, edits = _CHANGED_LINES.subn("", _unmarked(cures[0].text)) if cures else ("", 0)
+    text = shortened(mistake.rule or f"{shortened(mistake.title, 140).rstrip('.')} — {cure}", 300)
     reason = "you confirmed it" if is_confirmed else f"it happened {count} times" if count > 1 else "it happened once"
     return Item(
         Section.PITFALLS,
         key_of(Section.PITFALLS, mistake.id),
-        text if is_confirmed else f"{text} (unconfirmed)",
+        text if is_confirmed else f"{text}{UNCONFIRMED}",
         mistake.path,
         reason,
         max((each.time[:10] for each in mistake.occurrences), default=mistake.created),
-        score=count + (2 if is_confirmed else 0) + (0.5 if mistake.rule else 0),
+        score=count + (2 if is_confirmed else 0) + (0.5 if mistake.rule else 0) - (0.5 if edits else 0),
     )
 
 

@@ -7,7 +7,7 @@ from vault_sync.memory.briefing.items import Item, PastSession, item_from, key_o
 from vault_sync.memory.briefing.words import Terms, coverage, likeness, sentences_of, terms_of
 from vault_sync.memory.projects.page import Section
 from vault_sync.memory.sessions.findings import Finding, Place, Speaker
-from vault_sync.memory.sessions.threads import PLANNED, UNCOMMITTED
+from vault_sync.memory.sessions.threads import PLANNED, UNCOMMITTED, is_plan_file
 
 _OLDEST = 25  # sessions after which a thread leaves the page
 _OLDEST_CHORE, _HALF_LIFE = 5, 8
@@ -22,7 +22,10 @@ _UNCOMMITTED, _PLANNED = re.compile(UNCOMMITTED), re.compile(f"{PLANNED}(.*)")
 _OFFER = re.compile(
     r"(?i)^Offered: |\b(?:want me to|would you like|shall (?:I|we)|when(?:ever)? you are|you want to)\b"
 )
-_LEFT_TO_A_PLAN = re.compile(r"(?i)\b(?:to|in|during|for|write|create) (?:\w+ ){0,2}plan(?:ning)?\b")
+_LEFT_TO_A_PLAN = re.compile(
+    r"(?i)\b(?:to|in|during|for|write|create) (?:\w+ ){0,2}plan(?:ning)?\b"
+    r"|\bplan (?:\w+ ){1,7}(?:written|created|made)\b"
+)
 _NEXT_STEP = re.compile(r"(?i)^\W*next\b|\bnext steps?\b|\bready (?:for|to)\b")
 _LEFT_FOR_LATER = re.compile(r"(?i)\b(?:defer|later|future|follow-up|out of scope|known)")
 
@@ -81,7 +84,7 @@ def _finishes(later: PastSession, thread: Finding, origin: PastSession) -> bool:
     if planned := _PLANNED.fullmatch(thread.text):
         return _carries_out(later, planned[1])
     if note.branch == origin.note.branch:
-        has_planned = any(each.text.startswith(PLANNED) for each in note.threads)
+        has_planned = any(each.text.startswith(PLANNED) for each in note.threads) or any(map(is_plan_file, note.files))
         if _is_offer(thread) or (has_planned and _LEFT_TO_A_PLAN.search(thread.text)):
             return True
         if _ABOUT_A_PULL_REQUEST.search(thread.text) and any(commit.is_pull_request for commit in note.commits):

@@ -86,7 +86,7 @@ def in_commit(message: str) -> Iterator[Candidate]:
     subject = commit_subject(message)
     passages = passages_in(without_trailers(message).partition("\n")[2], is_wrapped=True)
     doubt = 1.0 if wording.ABOUT_TESTS.search(subject) else 0.0
-    if wording.SWITCHES.match(subject):
+    if wording.SWITCHES.match(subject) or wording.SETS_BEHAVIOUR.match(subject):
         reason = shortened(passages[0].text, FINDING_BYTES - len(subject.encode()) - 5) if passages else ""
         text = f"{subject} — {reason}" if reason and not reason.endswith("…") and len(subject) < 100 else subject
         yield Candidate(text, 3.5 - doubt + cue_score(text))
@@ -165,6 +165,7 @@ def cue_score(text: str) -> float:
         (wording.RULE, 1.0),
         (wording.DELIBERATE, 2.0),
         (wording.PROCEDURE, -2.0),
+        (wording.TELLS_OF_TESTS, -1.5),
     )
     score = sum(weight for cue, weight in weights if cue.search(prose))
     is_mostly_code = len(prose) < len(text) / 2

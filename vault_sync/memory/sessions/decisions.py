@@ -12,10 +12,12 @@ from vault_sync.memory.sessions.candidates import STATED, Candidate, aim_of, cue
 from vault_sync.memory.sessions.findings import FINDING_BYTES, Finding, Place, Speaker, source_of
 from vault_sync.memory.sessions.prose import overlap, passages_in, shortened, words_of
 from vault_sync.memory.sessions.steps import NARRATION, Step, StepKind
+from vault_sync.memory.sessions.titles import commit_subject, heading_of
 from vault_sync.memory.sessions.turns import Turn
 
 _ENOUGH = 3.0  # the least score of a decision
 _REPEATED = 0.5  # what is added for being said again in another kind of place, as in a plan and then in a commit
+_CENTRAL = 0.5  # what is added for being about the subject of a commit or a plan
 _MOST_STATED, _MOST_INFERRED, _MOST_COMPARED = 40, 8, 300
 _SAME = 0.55  # the overlap of words from which two candidates are one decision
 
@@ -26,17 +28,20 @@ def decisions_in(turns: Sequence[Turn], plans: Sequence[Step]) -> list[tuple[Fin
         (candidate, Finding("", source_of(step.id), speaker, place))
         for step, speaker, place, candidates in _sources(turns, {plan.id for plan in plans})
         for candidate in candidates
-        if candidate.score >= _ENOUGH - _REPEATED and candidate.text.strip()
+        if candidate.score >= _ENOUGH - _REPEATED - _CENTRAL and candidate.text.strip()
     ]
     best = sorted(range(len(found)), key=lambda at: (-found[at][0].score, -at))[:_MOST_COMPARED]
     words = {at: words_of(shortened(found[at][0].text, FINDING_BYTES)) for at in best}
     scores = {at: found[at][0].score for at in best}
+    subjects = _subjects(turns, plans)
     for at in best:
+        if any(len(words[at] & subject) >= max(2, len(subject) / 2) for subject in subjects):
+            scores[at] += _CENTRAL
         if any(
             found[other][1].place != found[at][1].place and overlap(words[at], words[other]) >= _SAME for other in best
         ):
             scores[at] += _REPEATED
-    most_inferred = min(3 + sum(bool(turn.edits) for turn in turns) // 2, _MOST_INFERRED)
+    most_inferred = min(4 + sum(bool(turn.edits) for turn in turns) // 2, _MOST_INFERRED)
     kept: list[int] = []
     for at in sorted(best, key=lambda at: -scores[at]):
         is_stated = scores[at] >= STATED
@@ -48,6 +53,13 @@ def decisions_in(turns: Sequence[Turn], plans: Sequence[Step]) -> list[tuple[Fin
         (replace(finding, text=shortened(candidate.lead + candidate.text, FINDING_BYTES)), candidate.heading)
         for candidate, finding in (found[at] for at in sorted(kept))
     ]
+
+
+def _subjects(turns: Sequence[Turn], plans: Sequence[Step]) -> list[frozenset[str]]:
+    """Return the words of each plan's heading, and of the latest commits' subjects."""
+    commits = [step for turn in turns for step in turn.of_kind(StepKind.COMMIT, StepKind.PULL_REQUEST)]
+    subjects = [*(heading_of(plan.text) for plan in plans), *(commit_subject(commit.text) for commit in commits)]
+    return [words_of(subject) for subject in subjects[-_MOST_COMPARED:]]
 
 
 def _is_repeat(words: frozenset[str], other: frozenset[str], is_stated: bool) -> bool:

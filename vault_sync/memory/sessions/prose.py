@@ -12,77 +12,18 @@ _ITEM = re.compile(r"(\s*)(?:[-*+•]|\d{1,3}[.)]) +(?:\[(.)\] +)?(.*)")
 _HEADING = re.compile(r"(#{1,6}) +(.*)|\*\*([^*]{1,100})\*\*:?")
 _WRAPPED = re.compile(r"(?<=[^\s:]) ?\n *(?![-*#|\s]|\d+[.)] )")
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
+_ITALIC = re.compile(r"(?<![\w*/.])\*(\w(?:[^*]{0,200}[\w.)?!\"])?)\*(?![\w*/])")
 _ABBREVIATION = re.compile(r"(?i)(?:\b(?:e\.g|i\.e|vs|etc|cf|incl|approx)|\.\.)\.$")
 _WORD = re.compile(r"[\u3040-\u9fff]|[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])|[^\W\x00-\x7f\u3040-\u9fff]{4,}|\d{2,}")
 _NUMBERING = re.compile(
     r"(?i)^\d+\. |^[^\w`\"'(/@.-]+| ?\((?:around |after |at )?(?:lines? |L)~?\d[^()]{0,30}\)|(?<=\w):\d+(?:-\d+)?(?=`)"
 )
-_COMMON = frozenset(
-    [
-        "the",
-        "and",
-        "for",
-        "with",
-        "that",
-        "this",
-        "from",
-        "are",
-        "was",
-        "were",
-        "not",
-        "but",
-        "its",
-        "into",
-        "have",
-        "has",
-        "had",
-        "will",
-        "would",
-        "should",
-        "can",
-        "could",
-        "now",
-        "all",
-        "also",
-        "then",
-        "than",
-        "when",
-        "which",
-        "they",
-        "them",
-        "there",
-        "you",
-        "your",
-        "our",
-        "let",
-        "use",
-        "using",
-        "used",
-        "add",
-        "added",
-        "adds",
-        "new",
-        "only",
-        "each",
-        "any",
-        "via",
-        "been",
-        "being",
-        "does",
-        "just",
-        "what",
-        "how",
-        "who",
-        "why",
-        "one",
-        "out",
-        "so",
-        "some",
-        "these",
-        "those",
-        "here",
-    ]
-)
+_COMMON_WORDS = """
+    the and for with that this from are was were not but its into have has had will would should can could now all also
+    then than when which they them there you your our let use using used add added adds new only each any via been
+    being does just what how who why one out so some these those here
+"""
+_COMMON = frozenset(_COMMON_WORDS.split())
 _LONGEST_LINE, _STEM, _BOLD_LEVEL = 2000, 5, 7
 
 
@@ -131,11 +72,12 @@ def passages_in(markdown: str, is_wrapped: bool = False) -> list[Passage]:
 
 
 def sentences_in(text: str) -> list[str]:
-    """Return the sentences of one passage. None ends inside brackets or inline code."""
+    """Return the sentences of one passage. None ends inside brackets, quotes or inline code."""
     sentences: list[str] = []
     for piece in filter(None, map(str.strip, SENTENCE_END.split(text))):
         last = sentences[-1] if sentences else ""
-        if last.count("`") % 2 or last.count("(") > last.count(")") or _ABBREVIATION.search(last[-10:]):
+        is_inside = last.count("`") % 2 or last.count('"') % 2 or last.count("(") > last.count(")")
+        if is_inside or _ABBREVIATION.search(last[-10:]):
             sentences[-1] += f" {piece}"
         else:
             sentences.append(piece)
@@ -207,4 +149,5 @@ def _plain(text: str) -> str:
     """Return a line without emphasis and link targets. What is inside inline code stays."""
     pieces = _LINK.sub(r"\1", text).split("`")
     pieces[::2] = [re.sub(r"\*\*|\\$|[✅❌⚠✓✔🎉🚀\ufe0f]", "", piece) for piece in pieces[::2]]
+    pieces[::2] = [_ITALIC.sub(r"\1", piece) for piece in pieces[::2]]
     return "`".join(pieces).strip()

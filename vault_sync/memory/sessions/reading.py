@@ -40,6 +40,7 @@ class SessionNote:
     commands: tuple[Command, ...]
     files: tuple[str, ...]  # that it changed
     passed_over: tuple[Finding, ...] = ()  # those of the decisions that extraction found and a chat model left out
+    is_by_model: bool = False  # A chat model wrote the summary, and the decisions with the most important first.
 
 
 def read_session_note(text: str) -> SessionNote:
@@ -65,6 +66,7 @@ def read_session_note(text: str) -> SessionNote:
         commands=tuple(filter(None, map(read_command, find_part(parts, note.COMMANDS).item_lines()))),
         files=tuple(item.strip("`") for item in find_part(parts, note.FILES).items()),
         passed_over=also if is_sifted else (),
+        is_by_model=find_part(parts, note.SUMMARY).writer == Writer.MODEL,
     )
 
 

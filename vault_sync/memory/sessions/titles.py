@@ -17,7 +17,16 @@ _COMMIT_TYPE = re.compile(
 )
 _PATH = re.compile(r"(?<!\S)@?(?!\w+://)[\w.~-]*(?:/[\w.-]+)*/([\w.-]+)/?(?!\S)")
 _CHORE = re.compile(r"(?i)\b(?:lint|fmt|formatting|typos?|bump|wip|review comments)\b")
+# A title of these words alone could be that of any session.
+_ANY_WORK = words_of(
+    "address after again analysis analyze answer branch build change check clean code comment commit conflict continue "
+    "current debug design diff error explore failing failure feedback finding finish fix focus github gitlab help "
+    "implement implementation improve investigate issue last latest lint linting look main master merge next onto open "
+    "plan please problem project pull push rebase refactor refactoring repo repository request resolve review run "
+    "session state status step task test ticket update verify work"
+)
 _ABOUT_THE_BRANCH = re.compile(r"(?i)^(?:\w+ ){1,3}(?:the|this|these|my) (?:current )?(?:changes|branch|diff|pr)\b")
+_REFERENCE = re.compile(r"#\d+|\b[A-Z]{2,}-\d+\b")  # of an issue, a pull request or a ticket
 _CLAUSE_END = re.compile(r"[,;] | [-—–&+(]| (?:and|but|so|because|where|which|when) ")
 _WISH = re.compile(
     r"(?i)^(?:i'd like your help with|i(?:'d| would) like|i want|i need|i think we should|we need|let'?s"
@@ -27,7 +36,9 @@ _WISH = re.compile(
 
 def title_of(steps: Sequence[Step], turns: Sequence[Turn]) -> str:
     """Return the session's title."""
-    title = next(filter(None, _titles(steps, turns)), "Session")
+    named = [] if has_private_text(steps) else [step for step in reversed(steps) if step.kind == StepKind.TITLE]
+    title = next((_as_words(step.text) for step in named if step.detail), "")  # The person's own stays as it is.
+    title = title or _with_subject(next(filter(None, _titles(steps, turns, named)), "Session"), steps, turns)
     return capitalized(_first_clause(" ".join(title.replace("`", "").split())).rstrip(" .,:;?!")) or "Session"
 
 
@@ -58,40 +69,50 @@ def _first_clause(text: str) -> str:
     )
 
 
-def _titles(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[str]:
-    """Yield possible titles, the best first."""
-    named = [] if has_private_text(steps) else [step for step in reversed(steps) if step.kind == StepKind.TITLE]
-    yield from (_as_words(step.text) for step in named if step.detail)
+def _with_subject(title: str, steps: Sequence[Step], turns: Sequence[Turn]) -> str:
+    """Return the title or, if it could be any session's, one that the branch or a commit makes particular."""
+    branches = Counter(step.branch for step in steps if step.branch)
+    branch = "".join(_as_words(name.rpartition("/")[2]) for name, _ in branches.most_common(1))
+    folder = re.split(r"[/\\]", next((step.cwd for step in steps if step.cwd), ""))[-1]
+    general = _ANY_WORK | (words_of(folder) - words_of(branch))  # A worktree may be named for its branch.
+
+    def names_a_subject(text: str) -> bool:
+        return any(not word.isdigit() for word in words_of(_first_clause(text)) - general)
+
+    if names_a_subject(title) and not _ABOUT_THE_BRANCH.search(title):
+        return title
+    if " " in branch and names_a_subject(branch):
+        return f"{clipped(title, _TITLE_BYTES // 2)}: {branch}"
+    requests = [step for turn in turns for step in turn.of_kind(StepKind.PULL_REQUEST)]
+    made = [commit_subject(step.text) for step in (*requests, *_real_commits(turns))]
+    subject = next(filter(names_a_subject, made), title)
+    reference = _REFERENCE.search(title)
+    return f"{subject} ({reference[0]})" if reference and reference[0] not in subject else subject
+
+
+def _titles(steps: Sequence[Step], turns: Sequence[Turn], named: Sequence[Step]) -> Iterator[str]:
+    """Yield possible titles, the best first. `named` are those that the client made up."""
     yield from (heading_of(plan.text) for plan in approved_plans(steps))
     yield from (_as_words(step.text) for step in named)
-    made = [
-        step
-        for turn in turns
-        for step in turn.of_kind(StepKind.PULL_REQUEST, StepKind.COMMIT, StepKind.DOCUMENT, StepKind.PLAN)
-    ]
+    made = [step for turn in turns for step in turn.of_kind(StepKind.PULL_REQUEST, StepKind.DOCUMENT, StepKind.PLAN)]
     yield from (commit_subject(step.text) for step in made if step.kind == StepKind.PULL_REQUEST)
     prompts = [step.text for turn in turns for step in turn.of_kind(StepKind.PROMPT)]
-    request = _request(prompts)
-    documents = [heading_of(step.text) for step in made if step.kind in (StepKind.DOCUMENT, StepKind.PLAN)]
-    commits = [
-        step for step in made if step.kind == StepKind.COMMIT and not _CHORE.search(step.text.partition("\n")[0])
-    ]
+    request, commits = _request(prompts), _real_commits(turns)
     if all(step.text.endswith(".md") for turn in turns for step in turn.edits):
-        yield from (heading for heading in documents if len(words_of(heading)) > 2)
+        yield from (heading for step in made if len(words_of(heading := heading_of(step.text))) > 2)
     yield _main_commit(commits, turns, prompts[0] if prompts else "")
-    if len(words_of(request)) < 3 or _ABOUT_THE_BRANCH.search(request):  # It does not say what the work is.
+    if len(words_of(request)) < 3:
         yield from (commit_subject(step.text) for step in commits)
-        branch = next((step.branch for step in steps if step.branch), "").rpartition("/")[2]
-        if request and "-" in branch:
-            yield f"{clipped(request, _TITLE_BYTES // 2)}: {_as_words(branch)}"
     yield request
     yield from (step.text for step in steps if step.kind == StepKind.COMMAND)
-    yield from (
-        sentence
-        for step in steps
-        if step.kind in (StepKind.PLAN, StepKind.REPLY)
-        for sentence in all_sentences(step.text)
-    )
+    said = (step.text for step in steps if step.kind in (StepKind.PLAN, StepKind.REPLY))
+    yield from (sentence for text in said for sentence in all_sentences(text))
+
+
+def _real_commits(turns: Sequence[Turn]) -> list[Step]:
+    """Return the commits that are more than a chore."""
+    commits = (step for turn in turns for step in turn.of_kind(StepKind.COMMIT))
+    return [commit for commit in commits if not _CHORE.search(commit.text.partition("\n")[0])]
 
 
 def _as_words(name: str) -> str:

@@ -13,7 +13,7 @@ def _any(*patterns: str) -> re.Pattern[str]:
 # Headings
 DECISIONS_HEADING = _any(
     r"^(?!.*\b(?:no|zero|without)\b).*\bdeviations?\b",
-    r"\bdecisions?\b(?! (?:criteria|logic|tree|needed|points?|for you|to make))|\bdecided\b",
+    r"\bdecisions?\b(?! (?:criteria|logic|tree|needed|points?|for you|to make|that))|\bdecided\b",
     r"\bdesign (?:choices|principles|notes)",
     r"\btrade-?offs? made|\b(?:intentionally|deliberately)\b|\bkey choices",
     r"решени[яй]|decisiones|decisões|décisions|entscheidungen|decisioni|决策|决定|決定",
@@ -60,6 +60,7 @@ DECIDED = _any(
 )
 WANTED = _any(
     r"\blet'?s (?:also |just )?(?:use|go with|keep|switch|stick|move|migrate|drop|call|rename|not)\b|\bgo with\b",
+    r"\blet'?s do (?!it\b|th[aeio]|a\b|an\b|both|all|some|one|\d)\w",
     r"\bstick (?:to|with)\b|\bfrom now on\b|\bgoing forward\b|\bwe use\b|\bi prefer\b",
     r"\bi'd (?:rather|prefer|like to keep)\b",
     r"\bremember that\b|^(?:please |ok,? |no,? |actually,? )*(?:use(?! the \S+ (?:skill|agent|tool))|always"
@@ -110,6 +111,12 @@ SWITCHES = _any(
     r"^(?:rename|switch|migrate|standardi[sz]e|pin|adopt|deprecate)\b|^(?:change|move|replace) .+ (?:to|with|into) ",
     r"^(?:drop|remove|disable) (?!.*\b(?:unused|dead|duplicate\w*|stale|redundant|extra|debug|leftover)\b)",
 )
+# A commit that opens so says how the program is to behave, where it could have behaved otherwise.
+SETS_BEHAVIOUR = _any(
+    r"^(?:[\w/-]+: )?(?:refuse|reject|stop|defer|delay|skip|treat|require|allow|forbid|limit|cap|restrict|default"
+    r"|fall back|prefer|keep|use|always|never|only|don't|do not|enforce|exclude|hide|scope|split)\b"
+)
+TELLS_OF_TESTS = _any(r"^(?:\S+ ){0,2}tests?\b|^`[^`]*test[^`]*`")
 ABOUT_TESTS = _any(r"\b(?:tests?|cover(?:age)?|lint\w*|typos?|comments?)\b")
 DELIBERATE = _any(
     r"\b(?:intentional|deliberate)(?:ly)?\b|^rationale\b|\bon purpose\b|\bby design\b",
@@ -120,8 +127,8 @@ DELIBERATE = _any(
 PROCEDURE = _any(
     r"\bcommit(?:s|ting)? (?:this|these|it|them|and|after|during|now|the change|first)",
     r"\b(?:to|I|this|the|a separate) commit\b",
-    r"\bpush (?:it|this|them|now)\b|\b(?:un)?staged?\b|\bstash|\brebase\b|\b(?:to|I) push\b|\bsub-?agents?\b",
-    r"\bcheck in with\b",
+    r"\bpush (?:it|this|them|now|the)\b|\b(?:un)?staged?\b|\bstash|\brebase\b|\b(?:to|I) push\b",
+    r"\bsub-?agents?\b|\bcheck in with\b|^(?:check|verify|look|run|apply (?:that|this|it))\b",
     r"\b(?:proceed|go ahead|keep going|phasing|phases? \d|(?:each|plan) phases?|next step|what's next|version bump)\b",
     r"\b(?:feedback|review) (?:on|complete|pass|findings|it|first|directly|the (?:plan|changes))",
     r"\b(?:to|another|for inline) (?:review|feedback)\b",
@@ -149,7 +156,10 @@ ACTION = _any(
     r"|treat|reject|rewrite|add|build)\b",
     r"\bnow\b|\b(?:fix|solution|approach)(?: is|:)|\bby \w+ing\b|\bshould (?:go|live|be)\b",
 )
-REFERS_BACK = _any(r"^(?:worth (?:a|doing)|this|that|it|they|these|those|which|both|so|instead|otherwise|but|same)\b")
+REFERS_BACK = _any(
+    r"^(?:worth (?:a|doing)|with (?:this|that)|this|that|it|they|these|those|which|both|so|instead|otherwise|but"
+    r"|same)\b"
+)
 LOOKS_ENGLISH = _any(r"\b(?:the|is|and|to|of)\b")
 FILLER = re.compile(
     r"(?i)(?:(?:ok(?:ay)?|good|great|perfect|nice|got it|done|yes|yeah|no|hm+|well|actually|right|understood|hey"
@@ -163,29 +173,38 @@ PUT_OFF = _any(
     r"\bdeferred(?: (?:to|until|for)\b|(?: \w+){1,3} until\b|\s*(?:[—:.,;(]|\)|$))|\bpostponed?\b",
     r"\b(?:a|as|is|for) follow[- ]?up\b|\bfollow[- ]?up (?:pr|issue|work)\b|\bfuture (?:work|pr)\b",
     r"\b(?:for|until) later\b|\b(?:separate|later|another) (?:pr|change|session)\b",
+    r"\b(?:a separate look|tracked separately|worth .{0,30}\bseparately|for this round|known limitation)\b",
+    r"\bremains(?: unexplained| unsolved| unresolved)?\.?$",
+    r"\b(?:a future|possible future) (?:improvement|enhancement|change|optimi[sz]ation)|\bstubbed\b|\bin later\b",
     r"\b(?:it|this|that|rest|continue|finish|resume) tomorrow\b|^tomorrow\b|\bnext session\b",
     r"завтра|на потом|mañana|amanhã|demain|plus tard|später|明天|以后再",
 )
+# It waits for something outside the session, so no amount of later work settles it.
+AWAITS = _any(
+    r"\b(?:once|until|when) (?:\S+ ){1,6}(?:lands|merges|ships|is (?:merged|released|published|public|cut|deployed))\b"
+)
 LEFT_OPEN = _any(
-    r"^(?:next|todo|remaining|still open)\b[^:]{0,12}:|\bnext steps? (?:is|are|would)\b",
+    r"^(?:next|todo|remaining|still open)\b[^:]{0,30}:|\bnext (?:steps? )?(?:is|are|would)\b",
     r"\bremains? (?:to|open|un(?!changed|affected|touched|staged)\w+)\b|\bnot yet\b",
     r"\bstill (?:needs?|to be|to do|fail\w*|open|missing|pending|broken|un(?!changed)\w+ed|has to|have to)\b",
     r"\bleft to do\b",
     r"\b(?:i|we) (?:did not|didn't|haven't|have not|couldn't|could not|wasn't able to) (?:\w+ )?(?:do|test|run"
-    r"|verif|check|fix|implement|add|updat|reproduc)",
+    r"|verif|check|fix|implement|updat|reproduc)",
     r"\b(?:not|never|n't) (?:been )?(?:tested|verified|implemented|addressed)\b|\buntested\b",
     r"\bremaining (?:gaps?|work|items?|issues?)\b",
     r"\b(?:not|n't) (?:been )?(?:pushed|committed|merged|wired)\b",
     r"\bnothing (?:is |was |has been )?(?:committed|pushed)",
     r"\bno (?:open )?(?:pr|pull request)\b|\bwhen you(?:'re| are) ready\b|\bnext logical step\b|\bthe remaining\b",
-    r"\bstill (?:points?|references?|uses?|says|mentions?)\b|\bworth (?:running|checking|a look)\b",
-    r"\b(?:pre-?existing|unrelated) (?:\w+ )?failures?\b|\bfailures? .{0,60}\b(?:pre-?existing|unrelated)\b",
+    r"\bstill (?:points?|references?|says|mentions?)\b|\bworth (?:running|checking|a look)\b",
+    r"\b(?:pre-?existing|unrelated) (?:\w+ ){0,2}failures?\b",
+    r"\bfail(?:ures?|ing) .{0,60}\b(?:pre-?existing|unrelated)\b",
     r"\byou(?:'ll| will) (?:need|want) to\b|\bbefore (?:merging|tagging|releasing|deploying)\b",
     r"\byou still need to\b|\bopen question\b|\bworth (?:a follow|fixing|adding|doing)",
     r"осталось|ещё не|queda|falta|reste à|noch (?:offen|nicht)|还需要|下一步|尚未",
 )
 SETTLED = _any(
-    r"\b(?:no|nothing|none|zero|without)\b(?: \w+){0,2} (?:remain|left|open|pending|outstanding|follow)",
+    r"\b(?:no|nothing|none|zero|without)\b(?: \w+){0,2} (?:remain|left|pending|outstanding|follow)",
+    r"\b(?:no|nothing|none)\b(?: \w+){0,2} open(?! pr| pull)|\bquestions? \S+ (?:resolved|answered)",
     r"^(?:none|nothing|n/a)\b",
     r"\b(?:all|now|are|were) (?:\w+ )?(?:resolved|fixed|addressed|done|complete)",
 )
@@ -193,6 +212,9 @@ OFFER = _any(
     r"^(?:(?:do you )?want (?:me )?to|would you like (?:me )?to|shall (?:i|we)|should (?:i|we)|happy to) ",
     r"^if you(?: want|'d like| like),? (?:next )?i can (?:also )?|^let me know if you(?: want|'d like) (?:me to )?",
 )
+# It means nothing without the list of options before it, or only tells what Claude is about to do.
+OF_THE_MOMENT = _any(r"\(\d\)|\b(?:do|for|option) #?\d\b|\blet me (?!know)|^my take\b")
+COURTESY = _any(r"\b(?:any|some)thing (?:else|you)|\bwhat (?:would|do) you (?:like|want)\b|\bhow can i help\b")
 FAULTS_HEADING = _any(
     r"\b(?:findings|bugs?|concerns|blockers?|blocking|critical|high|medium|must[- ]fix|should[- ]fix)\b",
     r"^(?:\w+ )?(?:issues|problems)(?: found)?\b",
