@@ -22,7 +22,9 @@ from vault_sync.cli.output import agrees, report, tell
 from vault_sync.errors import GitError, InputError, VaultSyncError
 from vault_sync.locations import VaultPaths
 from vault_sync.models.spec import parse_model
-from vault_sync.operations import Json, Outcome
+from vault_sync.operations import Outcome
+from vault_sync.operations.backup import Backup, finish_backup
+from vault_sync.operations.results import as_data
 from vault_sync.service import units
 from vault_sync.service.client import Client
 from vault_sync.settings import find_vault_paths, without_password
@@ -56,7 +58,9 @@ def backup(options: Namespace) -> None:
         give_consent(repository or create_repository(vault_paths))
         settings.save(vault_paths.vault, commits=True)
     with closing(Client(vault_paths)) as client:
-        report(options, backed_up(client, arguments_of(options)))
+        operation = Backup(**arguments_of(options))
+        status = finish_backup(client, operation)
+        report(options, Outcome(operation.in_words(status), as_data(status)))
     if options.remote is not None:
         _offer_service(vault_paths)
 
@@ -71,7 +75,7 @@ def restore(options: Namespace) -> None:
     tell(f"Restored {vault_paths.vault}. It goes on backing up to the same remote.")
     choice = settle_model(vault_paths, options.model)
     with closing(Client(vault_paths)) as client, suppress(VaultSyncError):  # The status then shows any fault.
-        backed_up(client, {})
+        finish_backup(client, Backup())
     report(options, make_ready(vault_paths, choice))
 
 
@@ -108,13 +112,6 @@ def _url_of(repository: Repository | None, name: str) -> str:
         else ""
     )
     return str(repository.top / url) if repository and url.startswith(".") else url
-
-
-def backed_up(client: Client, arguments: Json) -> Outcome:
-    outcome = client.call("backup", arguments)
-    while "ticket" in outcome.data:
-        outcome = client.call("backup", {"ticket": outcome.data["ticket"]})
-    return outcome
 
 
 def _offer_service(vault_paths: VaultPaths) -> None:

@@ -10,6 +10,7 @@ from vault_sync.operations import Json, Outcome
 from vault_sync.operations.projects import ProjectEntry
 from vault_sync.operations.results import as_data
 from vault_sync.operations.sessions import Imported, ImportResult
+from vault_sync.operations.wording import counted
 
 _MOST_NAMED = 10  # of each list; --json has them all
 _NO_CONVERSATION = "no_conversation"
@@ -78,7 +79,7 @@ class ImportReport:
         for reason, count in totals.most_common():
             files = [file for file, reasons in self._skipped.items() if reason in reasons]
             where = files[0] if len(files) == 1 else f"{len(files):,} files, such as {files[0]}"
-            lines.append(f"Skipped {count:,} {'line' if count == 1 else 'lines'} ({reason}) in {where}")
+            lines.append(f"Skipped {counted(count, 'line')} ({reason}) in {where}")
         return lines
 
 

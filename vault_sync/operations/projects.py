@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from vault_sync.operations.declaring import Command, Operation, argument
+from vault_sync.operations.wording import counted
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class ProjectEntry:
             "open thread": self.open_threads,
             "known pitfall": self.pitfalls,
         }
-        told = [f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s" for noun, count in counts.items() if count]
+        told = [counted(count, noun) for noun, count in counts.items() if count]
         last = f"; last worked on {self.last_session}" if self.last_session else ""
         return f"{self.name}: {', '.join(told) or 'no sessions yet'}{last}\n    {self.path}"
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from vault_sync.operations.declaring import Command, Operation, argument
+from vault_sync.operations.wording import counted
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class SourceEntry:
     problem: str
 
     def in_words(self) -> str:
-        facts = ["1 document" if self.documents == 1 else f"{self.documents:,} documents"]
+        facts = [counted(self.documents, "document")]
         if self.pending:
             facts.append(f"{self.pending:,} to go")
         if self.project:

@@ -1,12 +1,12 @@
 """Seeing what Claude is told and why, and pausing the memory."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import groupby
 from textwrap import indent
 
 from vault_hook.kinds import ToldKind
 from vault_sync.operations.declaring import Command, Operation, argument
+from vault_sync.operations.wording import counted, local_time
 
 TOLD_TITLES = {
     ToldKind.BRIEFING: "Briefing",
@@ -64,7 +64,7 @@ class Briefing(Operation[NextBriefing]):
         paused = "\nThe memory is paused, so a session gets none of this now." if result.is_paused else ""
         if not result.text:
             return f"A session {where} is told nothing yet. Work there, or run `vault-sync import`."
-        size = f"{_counted(len(result.lines), 'line')}, about {result.tokens:,} tokens"
+        size = f"{counted(len(result.lines), 'line')}, about {result.tokens:,} tokens"
         if not self.why:
             return f"{result.text}\n\nA session {where} gets this: {size}. --why adds each line's source.{paused}"
         blocks = [
@@ -100,10 +100,10 @@ class Why(Operation[SessionTold]):
         where = f" in {result.project}" if result.project else ""
         blocks = [f"Session {result.session[:8]}{where} was told about {result.tokens:,} tokens."]
         for (kind, time, heading), items in groupby(result.items, lambda item: (item.kind, item.time, item.heading)):
-            title = f"{_local(time)} {TOLD_TITLES[kind]}" + (f", {heading}" if heading else "")
+            title = f"{local_time(time)} {TOLD_TITLES[kind]}" + (f", {heading}" if heading else "")
             blocks.append("\n".join([f"{title}:", *(item.in_words() for item in items)]))
         if result.withheld:
-            blocks.append(f"Not shown: {_counted(result.withheld, 'item')} from notes that are now private or gone.")
+            blocks.append(f"Not shown: {counted(result.withheld, 'item')} from notes that are now private or gone.")
         if not result.is_complete:
             blocks.append("It was told more after this, which was not kept.")
         return "\n\n".join(blocks)
@@ -116,7 +116,7 @@ class PauseEntry:
     until: str  # "" for a pause that lasts until `resume`
 
     def in_words(self) -> str:
-        end = _local(self.until) if self.until else "`vault-sync resume`"
+        end = local_time(self.until) if self.until else "`vault-sync resume`"
         return f"{self.project or 'everything'}, until {end}"
 
 
@@ -152,11 +152,3 @@ class Resume(Operation[PauseList]):
             lines.append("A session that was used during the pause stays unstored, so start a new one.")
         lines += [f"Still paused: {pause.in_words()}." for pause in result.pauses]
         return "\n".join(lines) or "Nothing was paused."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def _local(time: str) -> str:
-    return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M")

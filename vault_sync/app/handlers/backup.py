@@ -1,5 +1,7 @@
 """Backup, a note's history, and undo."""
 
+from collections.abc import Callable
+
 from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
 from vault_sync.app.workers.indexing import INDEX_SECONDS
@@ -8,9 +10,10 @@ from vault_sync.backup.repositories import find_repository
 from vault_sync.backup.status import backup_status
 from vault_sync.backup.versions import NoteHistory, choose_version, content_of
 from vault_sync.errors import GitError, InputError
-from vault_sync.journal import EventKind
+from vault_sync.journal import EventKind, Journal
 from vault_sync.memory.sessions.callers import Caller
 from vault_sync.notes.undo import undo_last
+from vault_sync.notes.writer import NoteWriter
 from vault_sync.operations.backup import (
     Backup,
     BackupStatus,
@@ -68,9 +71,15 @@ def history(app: Application, request: History, caller: Caller) -> Versions | Ve
 
 @handles(Undo)
 def undo(app: Application, request: Undo, caller: Caller) -> Undone:
+    return carry_out_undo(app, undo_last)
+
+
+def carry_out_undo(app: Application, take_back: Callable[[NoteWriter, Journal], Undone]) -> Undone:
+    """Run an undo on a current index, as a commit of its own."""
     app.backups.commit_now()
     app.indexing.look_at([""])
     app.indexing.wait(INDEX_SECONDS)  # It is the indexer that notices a move.
-    undone = undo_last(app.writer, app.journal)
+    undone = take_back(app.writer, app.journal)
     app.backups.commit_now()
+    app.refresh_snapshot()
     return undone

@@ -1,0 +1,13 @@
+"""Small pieces of wording that the commands and the local page share."""
+
+from datetime import datetime
+
+
+def counted(count: int, noun: str) -> str:
+    """Return such as "1 line" or "1,200 lines"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def local_time(time: str) -> str:
+    """Return a time in ISO form as this machine's date, hour and minute."""
+    return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M")
