@@ -3,6 +3,8 @@
 from tests.machines import converge
 from tests.projects.test_keeping import PAGE, change, page_of, work
 from tests.talks import Talk
+from vault_sync.memory.briefing.overview import ON_THE_PAGE
+from vault_sync.memory.projects.page import Section
 from vault_sync.vault.properties import read_properties
 
 
@@ -52,3 +54,13 @@ def test_the_open_threads_property_follows_a_tick_and_its_undoing(start, api):
 
     change(memory, talk.path(), "- [ ] Rotate", "- [x] Rotate")
     assert open_threads(talk) == both[:1]
+
+
+def test_a_line_of_the_briefing_that_the_page_has_no_room_for_is_struck_too(start, api, monkeypatch):
+    monkeypatch.setitem(ON_THE_PAGE, Section.THREADS, 0)
+    memory = start()
+    work(api, memory)
+    assert "- [ ] Migrate" not in page_of(memory)
+    (line,) = (each for each in memory.call("briefing", project="api").data["lines"] if "Migrate" in each["text"])
+    memory.call("change_line", project="api", key=line["key"], action="strike")
+    assert "Migrate" not in Talk(api, memory).context()

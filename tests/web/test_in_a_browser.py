@@ -1,4 +1,4 @@
-"""Every screen and action, in Chromium, against `vault-sync ui` and a real service."""
+"""The screens and their main actions, in Chromium, against `vault-sync ui` and a real service."""
 
 import re
 
@@ -8,42 +8,9 @@ from playwright.sync_api import expect
 from tests.machines import git
 from tests.support import eventually, run, run_json, write
 from tests.talks import Talk
+from tests.web.browsing import HOSTILE, LESSON, click, go, item, press, worked
 
 pytestmark = pytest.mark.slow
-
-HOSTILE = "<img src=/beacon onerror=alert(1)> <script>alert(2)</script> [a](javascript:alert(3)) ![](/beacon) \"'>"
-LESSON = "---\nstatus: candidate\nfound: correction\nproject: api\n---\n## Rule\n{}\n\n## Problem\n" + HOSTILE + "\n"
-
-
-def worked(memory, folder, title, **findings):
-    talk = Talk(folder, memory)
-    talk.context()
-    talk.exchange(f"{title}, please. {HOSTILE}")
-    talk.bash("npm install left-pad")
-    talk.edit("src/cart.py")
-    talk.call("crystallize_session", title=title, summary=f"{title} is done. {HOSTILE}", **findings)
-    talk.end()
-    return talk
-
-
-def go(page, link):
-    with page.expect_navigation():
-        page.get_by_role("link", name=link, exact=isinstance(link, str)).first.click()
-    expect(page.locator("main :is(img, script, iframe, [onerror], [href^='javascript:'])")).to_have_count(0)
-
-
-def press(page, key):
-    with page.expect_navigation():
-        page.keyboard.press(key)
-
-
-def click(scope, button):
-    with getattr(scope, "page", scope).expect_navigation():
-        scope.get_by_role("button", name=button, exact=True).click()
-
-
-def item(page, text):
-    return page.locator("[data-item]", has_text=text)
 
 
 def test_a_projects_lines_are_ticked_struck_and_corrected_and_a_session_is_forgotten(start, serve, page, api, vault):
@@ -69,6 +36,10 @@ def test_a_projects_lines_are_ticked_struck_and_corrected_and_a_session_is_forgo
     go(page, "Next briefing")
     assert page.locator("#briefing").text_content() == run_json("briefing", "api")["text"]
     item(page, "Queue mail").focus()
+    page.keyboard.press("e")
+    page.locator(":focus").fill("Never mind.")
+    item(page, "Queue mail").get_by_role("button", name="Cancel").click()
+    expect(item(page, "Queue mail")).to_be_focused()
     press(page, "d")
     go(page, "Page")
     item(page, "in cents").focus()
@@ -160,6 +131,7 @@ def test_search_shows_claudes_reply_and_changes_are_undone(start, serve, page, a
     expect(item(page, "Heron")).to_contain_text("nests by the weir. <img src=/beacon")
     assert page.locator("#reply").text_content() == run("search", "heron").stdout.strip()
     assert "sandwich" not in page.content()
+    page.get_by_text("Filters").click()
     page.get_by_label("Kind").select_option("Sessions")
     click(page, "Search")
     expect(page.get_by_role("heading", name="No note answers this")).to_be_visible()

@@ -132,3 +132,13 @@ def test_the_inbox_compares_only_the_entries_that_have_changed(start, vault, mon
     assert after({"mistakes/D.md": entry.format("", fixes["A"])}) == ([["mistakes/A.md", "mistakes/D.md"]], 3)
     assert after({"wiki/Otter.md": "It sleeps."}) == ([["mistakes/A.md", "mistakes/D.md"]], 0)
     assert after({"mistakes/A.md": entry.format("", "Water the fern.")}) == ([], 3)
+
+
+def test_undoing_leaves_no_empty_pages_among_the_changes(start):
+    memory = start()
+    for number in range(11):
+        memory.call("write_note", path=f"wiki/{number}.md", content="Some words.")
+    for _ in range(10):
+        memory.call("undo")
+    shown = memory.call("show_changes").data
+    assert ([change["files"][0]["path"] for change in shown["changes"]], shown["pages"]) == (["wiki/0.md"], 1)

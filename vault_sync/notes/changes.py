@@ -22,6 +22,7 @@ MIGRATIONS = (
     CREATE INDEX files_by_change ON files (change)
     """,
 )
+UNDO_PREFIX = "Undo: "  # of the message of a change that takes another back
 KEPT = 200
 KEPT_BYTES = 100_000_000
 
@@ -82,9 +83,10 @@ class ChangeLog(database.Database):
         return self._where(f"id IN ({newest} ORDER BY id DESC LIMIT ?)", Author.CLAUDE, count)
 
     def undoable_ids(self) -> list[int]:
-        """The ids of Claude's and the person's changes that are not undone, the latest first."""
+        """The ids of Claude's and the person's changes that are neither undone nor an undo, the latest first."""
         sql = "SELECT id FROM changes WHERE author != ? AND NOT undone AND id IN (SELECT change FROM files)"
-        return [id_ for (id_,) in self.run(f"{sql} ORDER BY id DESC", Author.SERVICE)]
+        rows = self.run(f"{sql} AND instr(message, ?) != 1 ORDER BY id DESC", Author.SERVICE, UNDO_PREFIX)
+        return [id_ for (id_,) in rows]
 
     def find(self, id_: int) -> Change | None:
         return next(iter(self._where("id = ?", id_)), None)

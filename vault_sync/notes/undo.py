@@ -6,11 +6,9 @@ from dataclasses import replace
 from vault_sync.errors import InputError, naming_note
 from vault_sync.journal import EventKind, Journal
 from vault_sync.notes import swap
-from vault_sync.notes.changes import Author, Change, FileChange
+from vault_sync.notes.changes import UNDO_PREFIX, Author, Change, FileChange
 from vault_sync.notes.writer import NoteWriter, OpenChange
 from vault_sync.operations.backup import Undone
-
-UNDO_PREFIX = "Undo: "
 
 
 def undo_last(writer: NoteWriter, journal: Journal) -> Undone:

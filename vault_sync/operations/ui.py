@@ -80,8 +80,8 @@ class ChangeLine(Operation[Changed]):
 
     project: str = argument("")
     key: str = argument("")
-    seen: str = argument("", most=100_000)
     action: LineAction = argument("")
+    seen: str = argument("", "", most=100_000)  # "" for a line of the briefing that the page has no room for
     words: str = argument("", "")
 
 
@@ -114,11 +114,12 @@ class ShowTimeline(Operation[Timeline]):
 
 @dataclass(frozen=True)
 class InboxItem:
-    """An item of the review. `rule` and `triggers` are those of its first note, if that is a notebook entry."""
+    """An item of the review. `title`, `rule` and `triggers` are those of its note, if that is a notebook entry."""
 
     review: ReviewItem
     version: str  # changes whenever one of its notes does
     is_entry: bool  # whether it is about one notebook entry, which can be reworded or made a hard rule
+    title: str
     rule: str
     triggers: tuple[str, ...]
     project: str
@@ -136,7 +137,7 @@ class Inbox:
     items: tuple[InboxItem, ...]
     total: int
     pages: int
-    conflicts: tuple[Conflict, ...]
+    conflicts: tuple[Conflict, ...]  # on the first page
 
 
 @dataclass(frozen=True)

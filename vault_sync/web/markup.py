@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlencode
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
@@ -17,6 +18,7 @@ from vault_sync.vault.properties import read_properties
 
 _WEB = re.compile(r"https?://", re.IGNORECASE)
 _NOTE = re.compile(r"(?!//)([^:#?]+\.md)(?:#.*)?")
+_BOX = re.compile(r"\[([ xX])\] ")
 _HASH = re.compile(r" \([0-9a-f]{8}\)$")
 _BLOCK_ID = re.compile(r"(?m) \^[0-9a-f]{8}$")
 
@@ -56,6 +58,14 @@ def _read_wikilink(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _draw_boxes(state: StateCore) -> None:
+    """Turn the `[ ]` or `[x]` that starts a list item into a box."""
+    for opening, inline in zip(state.tokens, state.tokens[2:], strict=False):
+        if opening.type == "list_item_open" and (box := _BOX.match(inline.content)) and inline.type == "inline":
+            opening.attrSet("class", "task" if box[1] == " " else "task done")
+            inline.content = inline.content[box.end() :]
+
+
 def _open_link(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: OptionsDict, env: EnvType) -> str:
     """Any other destination loses its link, so that a note cannot name a script, a program or one of our addresses."""
     token = tokens[index]
@@ -76,6 +86,7 @@ def _open_cell(renderer: RendererHTML, tokens: Sequence[Token], index: int, opti
 
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("js-default").disable("image")  # This preset has tables, and no HTML.
+    parser.core.ruler.before("inline", "boxes", _draw_boxes)
     parser.inline.ruler.before("link", "wikilink", _read_wikilink)
     parser.add_render_rule("link_open", _open_link)
     parser.add_render_rule("th_open", _open_cell)

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Mapping
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
@@ -17,6 +16,7 @@ from starlette.staticfiles import StaticFiles
 
 from vault_sync.errors import InputError, NoteError, VaultSyncError
 from vault_sync.operations.declaring import Transport
+from vault_sync.operations.wording import counted, local_time
 from vault_sync.web import markup
 from vault_sync.web.screens import activity, health, inbox, projects, search
 from vault_sync.web.visit import Notice, Screen, Visit
@@ -70,8 +70,8 @@ class Site:
             "markdown": markup.as_html,
             "inline": markup.line_as_html,
             "note_name": markup.note_name,
-            "counted": _counted,
-            "local_time": _local_time,
+            "counted": counted,
+            "local_time": local_time,
             "in_obsidian": lambda path: f"obsidian://open?path={quote(str(vault / path), safe='')}",
         }
         self._templates.globals |= {"address": address, "vault_name": vault.name}
@@ -126,11 +126,3 @@ def _way_back(back: str, notice: str) -> str:
         back = "/"
     parts = urlsplit(back)
     return address(parts.path, **dict(parse_qsl(parts.query), notice=notice))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def _local_time(time: str) -> str:
-    return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M")

@@ -1,12 +1,14 @@
 """What the local page shows and does. Each list comes in pages, so that its cost does not grow with the history."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import TypeVar, assert_never
 
 from vault_sync.app.application import Application
 from vault_sync.app.dispatch import handles
-from vault_sync.app.workers.indexing import INDEX_SECONDS
+from vault_sync.app.handlers.backup import carry_out_undo
 from vault_sync.backup.status import backup_status
 from vault_sync.errors import InputError
 from vault_sync.journal import EventKind
@@ -21,7 +23,7 @@ from vault_sync.memory.sessions.callers import Caller
 from vault_sync.memory.sessions.note import SUMMARY
 from vault_sync.notes.changes import Author
 from vault_sync.notes.diffs import diff_of, shown_change
-from vault_sync.notes.undo import UNDO_PREFIX, undo_change
+from vault_sync.notes.undo import undo_change
 from vault_sync.operations import ui
 from vault_sync.operations.backup import Undone
 from vault_sync.operations.mistakes import ReviewItem
@@ -66,7 +68,8 @@ def change_line(app: Application, request: ui.ChangeLine, caller: Caller) -> ui.
     def changed(text: str) -> str:
         lines = (line for section in sections_of(text) for line in section.lines if line.key == request.key)
         line = next(lines, None)
-        if not line or line.text != request.seen or (line.is_ticked and request.action is ui.LineAction.TICK):
+        is_as_seen = line.text == request.seen if line else not request.seen
+        if not is_as_seen or (line and line.is_ticked and request.action is ui.LineAction.TICK):
             raise InputError("That line has changed meanwhile, so nothing was done.")
         match request.action:
             case ui.LineAction.TICK:
@@ -103,7 +106,7 @@ def show_timeline(app: Application, request: ui.ShowTimeline, caller: Caller) ->
         if (found := sessions.outline(path)) and (note := app.catalog.note(path)):
             # The title says what was asked, so the outcome is the news.
             asked, _, outcome = find_part(found.parts, SUMMARY).shown.partition("\nOutcome: ")
-            summary = one_line(outcome.replace("\nAlso: ", " ") or asked, _SUMMARY_BYTES)
+            summary = re.sub(r"[.…]+…$", "…", one_line(outcome.replace("\nAlso: ", " ") or asked, _SUMMARY_BYTES))
             entries.append(
                 ui.TimelineEntry(found.session, path, found.title, found.date, found.project, summary, note.stamp)
             )
@@ -113,7 +116,8 @@ def show_timeline(app: Application, request: ui.ShowTimeline, caller: Caller) ->
 @handles(ui.ShowInbox)
 def show_inbox(app: Application, request: ui.ShowInbox, caller: Caller) -> ui.Inbox:
     app.indexing.require_current()
-    conflicts = tuple(_conflict(app, copy) for copy in backup_status(app.backups).conflicts[:_ITEMS])
+    copies = backup_status(app.backups).conflicts[:_ITEMS] if request.page == 1 and not request.item else ()
+    conflicts = tuple(_conflict(app, copy) for copy in copies)
     items = [item for item in app.memory.inbox.items() if request.item in ("", item.id)]
     chosen, pages = _page_of(items, request.page, _ITEMS)
     may_show = app.finder.privacy_filter()
@@ -139,19 +143,13 @@ def reword_entry(app: Application, request: ui.RewordEntry, caller: Caller) -> u
 def show_changes(app: Application, request: ui.ShowChanges, caller: Caller) -> ui.Changes:
     log, may_show = app.writer.log, app.finder.privacy_filter()
     ids, pages = _page_of(log.undoable_ids(), request.page, _CHANGES)
-    changes = (change for change in map(log.find, ids) if change and not change.message.startswith(UNDO_PREFIX))
+    changes = filter(None, map(log.find, ids))
     return ui.Changes(tuple(filter(None, (shown_change(change, may_show) for change in changes))), pages)
 
 
 @handles(ui.UndoChange)
 def undo_one(app: Application, request: ui.UndoChange, caller: Caller) -> Undone:
-    app.backups.commit_now()
-    app.indexing.look_at([""])
-    app.indexing.wait(INDEX_SECONDS)  # It is the indexer that notices a move.
-    undone = undo_change(app.writer, app.journal, request.change)
-    app.backups.commit_now()
-    app.refresh_snapshot()
-    return undone
+    return carry_out_undo(app, partial(undo_change, id_=request.change))
 
 
 @handles(ui.ShowWeeks)
@@ -189,8 +187,8 @@ def _inbox_item(app: Application, item: ReviewItem) -> ui.InboxItem:
     version = digest("".join(app.memory.notes.read_all(item.paths, _digest)).encode())
     entry = app.memory.notes.read(item.paths[0], notebook.mistake_from) if len(item.paths) == 1 else None
     if not entry:
-        return ui.InboxItem(item, version, is_entry=False, rule="", triggers=(), project="")
-    return ui.InboxItem(item, version, True, " ".join(entry.rule.split()), entry.triggers, entry.project)
+        return ui.InboxItem(item, version, is_entry=False, title="", rule="", triggers=(), project="")
+    return ui.InboxItem(item, version, True, entry.title, " ".join(entry.rule.split()), entry.triggers, entry.project)
 
 
 def _digest(note: Note, text: str) -> str:

@@ -20,11 +20,14 @@ _HELD_SHOWN = 10
 
 
 def show(visit: Visit) -> Screen:
-    held = _held_files(visit.ask(IndexStatus()))
+    status, inbox = visit.ask(IndexStatus()), visit.ask(ShowInbox(page=visit.page))
+    if visit.page > inbox.pages:  # The last item of its page was settled.
+        inbox = visit.ask(ShowInbox(page=inbox.pages))
+    held, is_first_page = _held_files(status), 1 in (visit.page, inbox.pages)
     values = {
-        "inbox": visit.ask(ShowInbox(page=visit.page)),
-        "held": dict(list(held.items())[:_HELD_SHOWN]),
-        "held_count": len(held),
+        "inbox": inbox,
+        "held": dict(list(held.items())[:_HELD_SHOWN]) if is_first_page else {},
+        "total": inbox.total + len(held) + len(status.backup.conflicts),
         "labels": {action: label for action, (label, _) in _ANSWERS.items()},
     }
     return Screen("inbox.html", values)
@@ -75,7 +78,7 @@ def _held_files(status: Status) -> dict[str, list[str]]:
     """Return the reasons for which each file is held out of the backup."""
     held: dict[str, list[str]] = {}
     for each in status.backup.held:
-        held.setdefault(each.path, []).append(f"Line {each.line}: {each.reason}" if each.line else each.reason)
+        held.setdefault(each.path, []).append(f"Line {each.line} {each.reason}" if each.line else each.reason)
     return held
 
 

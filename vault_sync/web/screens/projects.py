@@ -43,7 +43,7 @@ def change_line(visit: Visit) -> Notice:
         raise InputError("A line can be ticked, struck or reworded.")
     action = LineAction(visit["action"])
     return visit.change(
-        ChangeLine(visit["project"], visit["key"], visit["seen"], action, visit["words"]), _DONE[action]
+        ChangeLine(visit["project"], visit["key"], action, visit["seen"], visit["words"]), _DONE[action]
     )
 
 

@@ -24,10 +24,7 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("click", ({ target }) => {
   if (target.dataset.opens) {
-    const editor = document.getElementById(target.dataset.opens);
-    editor.hidden = !editor.hidden;
-    target.setAttribute("aria-expanded", !editor.hidden);
-    editor.querySelector("input:not([type=hidden])")?.focus();
+    toggle(document.getElementById(target.dataset.opens));
   } else if ("closesNotice" in target.dataset) {
     target.parentElement.remove();
   }
@@ -42,8 +39,12 @@ document.addEventListener("input", ({ target }) => {
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (target.matches("input, select")) {
+  if (target.matches("input, select, textarea")) {
     if (key === "Escape") leaveField(target);
+    if (key === "Enter" && target.matches("textarea") && !event.isComposing) {
+      event.preventDefault(); // The text is one line, however it wraps.
+      target.form.requestSubmit();
+    }
     return;
   }
   if (key === "j" || key === "k") {
@@ -67,9 +68,20 @@ function controlFor(key, target) {
   return document.querySelector(`.top ${selector}, .notice ${selector}`) ?? currentItem()?.querySelector(selector);
 }
 
+function toggle(editor) {
+  editor.hidden = !editor.hidden;
+  document.querySelector(`[data-opens="${editor.id}"]`).setAttribute("aria-expanded", !editor.hidden);
+  const field = editor.querySelector("textarea");
+  if (editor.hidden) {
+    editor.reset();
+    editor.closest("[data-item]").focus();
+  } else if (field) {
+    field.focus();
+    field.selectionStart = field.value.length;
+  }
+}
+
 function leaveField(field) {
-  const item = currentItem();
-  if (field.form?.id) document.querySelector(`[data-opens="${field.form.id}"]`).click();
-  if (item) item.focus();
+  if (field.form?.id) toggle(field.form);
   else field.blur();
 }
