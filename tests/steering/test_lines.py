@@ -5,6 +5,7 @@ from tests.projects.test_keeping import PAGE, change, page_of, work
 from tests.talks import Talk
 from vault_sync.memory.briefing.overview import ON_THE_PAGE
 from vault_sync.memory.projects.page import Section
+from vault_sync.operations import CWD
 from vault_sync.vault.properties import read_properties
 
 
@@ -64,3 +65,10 @@ def test_a_line_of_the_briefing_that_the_page_has_no_room_for_is_struck_too(star
     (line,) = (each for each in memory.call("briefing", project="api").data["lines"] if "Migrate" in each["text"])
     memory.call("change_line", project="api", key=line["key"], action="strike")
     assert "Migrate" not in Talk(api, memory).context()
+
+
+def test_the_briefing_of_a_folder_without_history_points_to_the_projects(start, api, web):
+    memory = start()
+    work(api, memory)
+    assert "`vault-sync projects`" in memory.call("briefing", **{CWD: str(web)}).text
+    assert "`vault-sync projects`" not in memory.call("briefing", **{CWD: str(api)}).text

@@ -36,8 +36,17 @@ def config(options: Namespace) -> None:
         if options.unset or options.value is not None:
             settings.save(vault, **{key: None if options.unset else value})
     shown = {name: _masked(name, value) for name, value in asdict(settings.load(vault)).items() if key in (None, name)}
-    lines = [f"{name} = {', '.join(value) if isinstance(value, tuple) else value}" for name, value in shown.items()]
+    lines = [f"{name} = {_as_typed(value)}" for name, value in shown.items()]
     report(options, Outcome("\n".join(lines if key else [f"# {settings_file()}", *lines]), shown))
+
+
+def _as_typed(value: object) -> str:
+    """Return a value as one would give it to this command."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return ", ".join(value) if isinstance(value, tuple) else str(value)
 
 
 def _masked(name: str, value: object) -> object:

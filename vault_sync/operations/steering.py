@@ -62,16 +62,18 @@ class Briefing(Operation[NextBriefing]):
     def in_words(self, result: NextBriefing) -> str:
         where = f"in {result.project}" if result.project else "here"
         paused = "\nThe memory is paused, so a session gets none of this now." if result.is_paused else ""
+        is_lost = not (self.project or any(line.key for line in result.lines))
+        hint = "\nFor another project, give its name; `vault-sync projects` lists them." if is_lost else ""
         if not result.text:
-            return f"A session {where} is told nothing yet. Work there, or run `vault-sync import`."
+            return f"A session {where} is told nothing yet. Work there, or run `vault-sync import`.{hint}"
         size = f"{counted(len(result.lines), 'line')}, about {result.tokens:,} tokens"
         if not self.why:
-            return f"{result.text}\n\nA session {where} gets this: {size}. --why adds each line's source.{paused}"
+            return f"{result.text}\n\nA session {where} gets this: {size}. --why adds each line's source.{paused}{hint}"
         blocks = [
             "\n".join([f"{heading}:", *(line.in_words() for line in lines)])
             for heading, lines in groupby(result.lines, lambda line: line.heading)
         ]
-        return "\n\n".join([*blocks, f"A session {where} gets {size}.{paused}"])
+        return "\n\n".join([*blocks, f"A session {where} gets {size}.{paused}{hint}"])
 
 
 @dataclass(frozen=True)

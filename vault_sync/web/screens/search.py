@@ -20,8 +20,13 @@ _KINDS = {
 
 
 def show(visit: Visit) -> Screen:
-    values = {"projects": visit.ask(ShowProjectNames()).names, "kinds": _KINDS, "reply": None, "problem": ""}
-    values["is_filtered"] = any(value for name, value in visit.fields.items() if name != "q")
+    values = {
+        "projects": visit.ask(ShowProjectNames()).names,
+        "kinds": _KINDS,
+        "is_filtered": any(value for name, value in visit.fields.items() if name != "q"),
+        "reply": None,
+        "problem": "",
+    }
     if not visit["q"].strip():
         return Screen("search.html", values)
     search = Retrieve(
