@@ -367,6 +367,8 @@ def test_a_title_that_could_be_any_sessions_gives_way_to_a_commit(scene):
         ("- Exports skip archived carts. That is worth fixing separately.", "Exports skip archived carts. That is w"),
         ("Alles erledigt. Soll der Export auch archivierte Warenkörbe enthalten?", "Not answered: Soll der Export"),
         ("The tax table is in. Is there anything else that I should look into today?", ""),
+        ("It is in `tax.py`. The euro rates are not yet in the table.", "The euro rates"),
+        ("Tokens now survive a follow-up request to the tax service.", ""),
         ("Land (1) now, and leave (2) for later.", ""),
     ],
 )
@@ -400,3 +402,11 @@ def test_a_commit_that_sets_behaviour_is_a_decision_and_a_changed_test_is_not(sc
         "Integration test flipped: it now expects an error rather than a stored file."
     )
     assert scene.decided() == ["Refuse uploads over plain HTTP — The token would be readable."]
+
+
+def test_a_reply_before_a_question_is_read_like_a_wrap_up(scene):
+    scene.user("Review the refund plan.")
+    scene.edit("plans/2026-05-17-card-refunds.md")
+    scene.claude("The plan is ready for implementation.\n\n## Still open\n- Partial refunds have no limit")
+    scene.ask("Which branch?", {"main": "", "new": ""}, "main")
+    assert scene.left_open() == ["Planned, not implemented yet: card refunds", "Partial refunds have no limit"]

@@ -7,7 +7,7 @@ from itertools import product
 
 from vault_hook.shell import simple_commands, unwrapped
 from vault_hook.triggers import SHELL_TOOLS
-from vault_sync.memory.mistakes.lasting import Reach, is_for_the_moment, reach_of, sentences_of
+from vault_sync.memory.mistakes.lasting import Reach, goes_on_with_the_rule, is_for_the_moment, reach_of, sentences_of
 from vault_sync.memory.sessions.extract import dialogue
 from vault_sync.memory.sessions.steps import Step, StepKind, is_scripted
 
@@ -80,6 +80,8 @@ def rule_in(message: Correction) -> str:
         chosen = [0]
     if not chosen:
         return _other_program(message)
+    if len(chosen) == 1 and any(map(goes_on_with_the_rule, sentences[chosen[0] + 1 : chosen[0] + 2])):
+        chosen.append(chosen[0] + 1)
     rule = " ".join(sentences[at] for at in chosen)
     if _NEEDS_CONTEXT.search(sentences[chosen[0]]) or len(rule.encode()) < _SHORTEST_CLEAR_RULE:
         rule = _with_context(rule, sentences, chosen, message.before)

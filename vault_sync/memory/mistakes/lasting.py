@@ -20,6 +20,7 @@ class Reach(IntEnum):
     FUTURE = 3  # "from now on"
 
 
+_MOST_WORDS_THAT_GO_ON = 8
 _CLAUSE = r"(?:^|[,:;—–-] ?|\b(?:and|but|so|please|pls|just|also|y|e|et|und|и|а) )"
 _HERE = (
     r"(?:around here|(?:in|on|for|across) (?:this|our|my|the whole|any|all) (?:\w+ )?"
@@ -126,6 +127,7 @@ _CHORE = r"(?:changelog|release notes|lock ?file|linter|formatter)"
 _OMITTED = _any(rf"\bforgot\b.*\b{_CHORE}|^(?:also )?(?:update|run) (?:the )?{_CHORE}\S* (?:too|as well)\W*$")
 _FOR_THE_MOMENT = _any(
     r"\b(?:for now|right now|this time|this once|today|tonight|yet|for the moment|at the moment|temporarily|for a sec"
+    r"|(?:till|until) (?:my|the|this|it|i)"
     r"|(?:for|in|on) this (?:one|pr|task|commit|change|case|run|branch|fix|session|ticket|test|function|file"
     r"|script))\b",
     r"por ahora|esta vez|todavía|por enquanto|desta vez|ainda|pour l'instant|cette fois|pas encore|erstmal|vorerst"
@@ -204,6 +206,13 @@ def reach_of(sentence: str) -> Reach:
 def _is_a_norm_of_the_project(sentence: str) -> bool:
     names_the_project = re.search(r"(?i)\b(?:repo|project|code ?base|everywhere|across the board)\b", sentence)
     return bool(names_the_project and _NORM.search(sentence))
+
+
+def goes_on_with_the_rule(sentence: str) -> bool:
+    """Whether the sentence after a rule belongs to it, as its reason or as what to do instead."""
+    is_next_step = _SETS_A_TASK.search(sentence) or re.match(r"(?i)(?:then|now|next|can|go|redo|revert)\b", sentence)
+    is_passing = is_for_the_moment(sentence) or _POINTS_AT_SOMETHING.search(sentence) or sentence.endswith("?")
+    return len(sentence.split()) <= _MOST_WORDS_THAT_GO_ON and not (is_next_step or is_passing)
 
 
 def is_for_the_moment(text: str) -> bool:

@@ -38,7 +38,8 @@ def answered(answer: Step, question: Step | None) -> str:
     labels = ", ".join(_RECOMMENDED.sub("", label) for label, _ in chosen)
     sentences = sentences_in(" ".join(answer.detail.split()))
     asked = [each for each in sentences if each.endswith(("?", "？"))] or sentences or [topic]
-    is_asking_back = not chosen and typed.endswith(("?", "？")) and len(typed) < TERSE_CHARACTERS
+    is_question = typed.endswith(("?", "？")) and len(typed) < TERSE_CHARACTERS
+    is_asking_back = not chosen and (is_question or wording.COMPLAINT.search(typed))
     if is_asking_back or _ROUTINE_TOPIC.fullmatch(topic) or wording.PROCEDURE.search(" ".join([*asked, labels])):
         return ""
     lead = max(asked, key=lambda each: (not each.startswith("Or "), len(each) <= _QUESTION_BYTES, len(each)))

@@ -13,6 +13,7 @@ _HEADING = re.compile(r"(#{1,6}) +(.*)|\*\*([^*]{1,100})\*\*:?")
 _WRAPPED = re.compile(r"(?<=[^\s:]) ?\n *(?![-*#|\s]|\d+[.)] )")
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
 _ITALIC = re.compile(r"(?<![\w*/.])\*(\w(?:[^*]{0,200}[\w.)?!\"])?)\*(?![\w*/])")
+_SENTENCE_END = re.compile(SENTENCE_END.pattern + r'|(?<=[`)\]"][.!?])\s+|(?<=\w\d[.!?])\s+')  # after code too
 _ABBREVIATION = re.compile(r"(?i)(?:\b(?:e\.g|i\.e|vs|etc|cf|incl|approx)|\.\.)\.$")
 _WORD = re.compile(r"[\u3040-\u9fff]|[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])|[^\W\x00-\x7f\u3040-\u9fff]{4,}|\d{2,}")
 _NUMBERING = re.compile(
@@ -74,7 +75,7 @@ def passages_in(markdown: str, is_wrapped: bool = False) -> list[Passage]:
 def sentences_in(text: str) -> list[str]:
     """Return the sentences of one passage. None ends inside brackets, quotes or inline code."""
     sentences: list[str] = []
-    for piece in filter(None, map(str.strip, SENTENCE_END.split(text))):
+    for piece in filter(None, map(str.strip, _SENTENCE_END.split(text))):
         last = sentences[-1] if sentences else ""
         is_inside = last.count("`") % 2 or last.count('"') % 2 or last.count("(") > last.count(")")
         if is_inside or _ABBREVIATION.search(last[-10:]):

@@ -26,6 +26,7 @@ _ANY_WORK = words_of(
     "session state status step task test ticket update verify work"
 )
 _ABOUT_THE_BRANCH = re.compile(r"(?i)^(?:\w+ ){1,3}(?:the|this|these|my) (?:current )?(?:changes|branch|diff|pr)\b")
+_TICKET = re.compile(r"(?i)^(?:issue-)?\d+-")  # before the words of a branch's name
 _REFERENCE = re.compile(r"#\d+|\b[A-Z]{2,}-\d+\b")  # of an issue, a pull request or a ticket
 _CLAUSE_END = re.compile(r"[,;] | [-—–&+(]| (?:and|but|so|because|where|which|when) ")
 _WISH = re.compile(
@@ -54,6 +55,11 @@ def commit_subject(message: str) -> str:
     return capitalized(_COMMIT_TYPE.sub("", message.partition("\n")[0]))
 
 
+def path_as_words(path: str) -> str:
+    """Return "card refunds" for `plans/2026-05-17-card-refunds.md`."""
+    return re.sub(r"^.*[/\\]|\d{4}-\d\d-\d\d-|\.md$", "", path).replace("-", " ")
+
+
 def _first_clause(text: str) -> str:
     """Return the text or, if it is too long for a title, as many of its clauses as fit."""
     start = clipped(text, _TITLE_BYTES)
@@ -72,7 +78,7 @@ def _first_clause(text: str) -> str:
 def _with_subject(title: str, steps: Sequence[Step], turns: Sequence[Turn]) -> str:
     """Return the title or, if it could be any session's, one that the branch or a commit makes particular."""
     branches = Counter(step.branch for step in steps if step.branch)
-    branch = "".join(_as_words(name.rpartition("/")[2]) for name, _ in branches.most_common(1))
+    branch = "".join(_as_words(_TICKET.sub("", name.rpartition("/")[2])) for name, _ in branches.most_common(1))
     folder = re.split(r"[/\\]", next((step.cwd for step in steps if step.cwd), ""))[-1]
     general = _ANY_WORK | (words_of(folder) - words_of(branch))  # A worktree may be named for its branch.
 
@@ -156,11 +162,11 @@ def _bare(sentence: str) -> str:
     sentence = re.sub(
         r"(?i)^use the (?:[\w-]+:)?([\w-]+) skill (?:for|on|to)", lambda name: name[1].replace("-", " ") + ":", sentence
     )
-    return _PATH.sub(_path_as_words, sentence)
+    return _PATH.sub(_path_in_short, sentence)
 
 
-def _path_as_words(path: re.Match[str]) -> str:
-    name = re.sub(r"^\d{4}-\d\d-\d\d-|\.md$", "", path[1])
-    if "." not in name and "-" in name and not re.match(r"\w+\.\w+/", path[0]):
-        return name.replace("-", " ")
+def _path_in_short(path: re.Match[str]) -> str:
+    name = path_as_words(path[1])
+    if "." not in name and " " in name and not re.match(r"\w+\.\w+/", path[0]):
+        return name
     return path[1] if "." in path[1] else path[0]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from vault_hook.triggers import EDIT_TOOLS
 from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
@@ -26,6 +26,13 @@ class Turn:
         return (
             last if last and last.kind == StepKind.REPLY and self.is_finished and not last.text.endswith(":") else None
         )
+
+    @cached_property
+    def reports(self) -> list[Step]:
+        """What Claude told the person: its wrap-up, and each reply after which it waited for an answer."""
+        said = self.of_kind(StepKind.REPLY, StepKind.QUESTION)
+        asking = [one for one, other in pairwise(said) if (one.kind, other.kind) == (StepKind.REPLY, StepKind.QUESTION)]
+        return [*asking, *([self.wrap_up] if self.wrap_up else [])]
 
     @cached_property
     def edits(self) -> list[Step]:

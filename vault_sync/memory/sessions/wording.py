@@ -42,7 +42,7 @@ OPEN_HEADING = _any(
     r"\bnext steps?\b|^next$|\bwhat's (?:next|left|missing)|\bopen (?:questions?|items?|issues?|threads?|points?)",
     r"\bremaining\b|\bfollow[- ]?ups?\b|\bto-?dos?$|\bnot (?:yet|done|tested|covered|addressed|implemented|fixed)",
     r"\bstill (?:open|needs?|needed|to|missing|pending|fail)|\bknown (?:issues|limitations|gaps)|\bdeferred\b",
-    r"\bpending\b",
+    r"\bpending\b|\blimitations$",
     r"\bfuture work|\bleft (?:to do|for|open|out)|\boutstanding\b|\bunresolved\b",
     r"следующие шаги|осталось|открытые вопросы|próximos pas+os|pendientes?|pendências|prochaines étapes|reste à",
     r"nächste schritte|offene (?:fragen|punkte)|下一步|待办|后续|次のステップ|残タスク",
@@ -128,7 +128,8 @@ PROCEDURE = _any(
     r"\bcommit(?:s|ting)? (?:this|these|it|them|and|after|during|now|the change|first)",
     r"\b(?:to|I|this|the|a separate) commit\b",
     r"\bpush (?:it|this|them|now|the)\b|\b(?:un)?staged?\b|\bstash|\brebase\b|\b(?:to|I) push\b",
-    r"\bsub-?agents?\b|\bcheck in with\b|^(?:check|verify|look|run|apply (?:that|this|it))\b",
+    r"\bsub-?agents?\b|\bcheck in with\b|\bconflict (?:regions?|markers?)\b",
+    r"^(?:check|verify|look|run|apply (?:that|this|it))\b",
     r"\b(?:proceed|go ahead|keep going|phasing|phases? \d|(?:each|plan) phases?|next step|what's next|version bump)\b",
     r"\b(?:feedback|review) (?:on|complete|pass|findings|it|first|directly|the (?:plan|changes))",
     r"\b(?:to|another|for inline) (?:review|feedback)\b",
@@ -157,8 +158,8 @@ ACTION = _any(
     r"\bnow\b|\b(?:fix|solution|approach)(?: is|:)|\bby \w+ing\b|\bshould (?:go|live|be)\b",
 )
 REFERS_BACK = _any(
-    r"^(?:worth (?:a|doing)|with (?:this|that)|this|that|it|they|these|those|which|both|so|instead|otherwise|but"
-    r"|same)\b"
+    r"^(?:worth (?:a|doing)|with (?:this|that)|if (?:so|not)|this|that|it|they|these|those|which|both|so"
+    r"|instead|otherwise|but|same)\b"
 )
 LOOKS_ENGLISH = _any(r"\b(?:the|is|and|to|of)\b")
 FILLER = re.compile(
@@ -171,7 +172,8 @@ FILLER = re.compile(
 # Open threads
 PUT_OFF = _any(
     r"\bdeferred(?: (?:to|until|for)\b|(?: \w+){1,3} until\b|\s*(?:[—:.,;(]|\)|$))|\bpostponed?\b",
-    r"\b(?:a|as|is|for) follow[- ]?up\b|\bfollow[- ]?up (?:pr|issue|work)\b|\bfuture (?:work|pr)\b",
+    r"\b(?:a|as|is|for) follow[- ]?up\b(?! (?:request|question|call|message|prompt|quer|redirect|event|email))",
+    r"\bfollow[- ]?up (?:pr|issue|work)\b|\bfuture (?:work|pr)\b",
     r"\b(?:for|until) later\b|\b(?:separate|later|another) (?:pr|change|session)\b",
     r"\b(?:a separate look|tracked separately|worth .{0,30}\bseparately|for this round|known limitation)\b",
     r"\bremains(?: unexplained| unsolved| unresolved)?\.?$",
