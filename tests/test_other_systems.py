@@ -12,13 +12,14 @@ from tests.machines import git
 from tests.support import eventually, write
 from vault_hook import link
 from vault_sync.backup.repositories import create_repository
-from vault_sync.errors import ModelError
+from vault_sync.errors import ModelError, NoteError
 from vault_sync.index.watcher import Watcher
 from vault_sync.models import llama_server
 from vault_sync.models.loading import load_model
 from vault_sync.models.spec import parse_model
 from vault_sync.service import control
 from vault_sync.settings import Settings
+from vault_sync.vault import paths
 
 
 def test_a_new_repository_ignores_the_users_global_excludes_without_naming_a_device(vault, vault_paths, home):
@@ -59,6 +60,12 @@ def test_llama_server_is_not_given_its_key_by_a_path_that_windows_would_misread(
     server = llama_server.LlamaServer("llama-server", Path("m.gguf"), [], tmp_path / "Zoë")
     ((command, env),) = started
     assert env["LLAMA_API_KEY"] == server.key and not any("Zoë" in word or server.key in word for word in command)
+
+
+def test_a_device_name_is_refused_before_its_path_is_looked_at(vault, monkeypatch):
+    monkeypatch.setattr(paths, "IS_WINDOWS", True)
+    with pytest.raises(NoteError, match="names a device"):
+        paths.inside(vault, "wiki/CON.md")
 
 
 def test_doctor_tries_the_watcher_where_the_folder_itself_brings_no_event(start, vault, monkeypatch):

@@ -59,14 +59,17 @@ def test_the_notes_own_links_its_time_and_its_mode_go_with_it(vault):
     mode = (vault / "x/A.md").stat().st_mode
     move(vault, "x/A.md", "y/z/C.md")
     moved = vault / "y/z/C.md"
-    assert moved.read_text() == "![](../../x/img/a.png) [b](../../x/B.md) [[../../Top]] [[x/B]] [[C#Self]] [[Nowhere]]"
+    assert (
+        moved.read_text("utf-8")
+        == "![](../../x/img/a.png) [b](../../x/B.md) [[../../Top]] [[x/B]] [[C#Self]] [[Nowhere]]"
+    )
     assert (moved.stat().st_mtime, moved.stat().st_mode) == (1e9, mode)
 
 
 def test_a_new_name_does_not_capture_the_links_of_its_namesake(vault):
     write(vault, {"a/Plan.md": "", "b/Draft.md": "", "b/Log.md": "[[Plan]] [[Draft]]"})
     move(vault, "b/Draft.md", "b/Plan.md")
-    assert (vault / "b/Log.md").read_text() == "[[a/Plan]] [[b/Plan]]"
+    assert (vault / "b/Log.md").read_text("utf-8") == "[[a/Plan]] [[b/Plan]]"
 
 
 def test_a_canvas_keeps_its_layout(vault):
@@ -77,8 +80,8 @@ def test_a_canvas_keeps_its_layout(vault):
     write(vault, {"A.md": "![[Map.canvas]]", "Map.canvas": canvas("A.md", "A")})
     move(vault, "A.md", "b/Ü.md")
     move(vault, "Map.canvas", "Chart.canvas")
-    assert (vault / "Chart.canvas").read_text() == canvas("b/Ü.md", "Ü")
-    assert (vault / "b/Ü.md").read_text() == "![[Chart.canvas]]"
+    assert (vault / "Chart.canvas").read_text("utf-8") == canvas("b/Ü.md", "Ü")
+    assert (vault / "b/Ü.md").read_text("utf-8") == "![[Chart.canvas]]"
 
 
 def test_hidden_notes_are_mended_but_never_named(vault):
@@ -88,9 +91,9 @@ def test_hidden_notes_are_mended_but_never_named(vault):
     write(vault, {".vault-sync-ignore": "Diary"})
     mending = move(vault, "A.md", "Therapy.md")
     assert (mending.mended, mending.failed) == ([], {})
-    assert (vault / "health/Therapy.md").read_text() == private + "[[/Therapy]]"
-    assert (vault / "Diary/1.md").read_text() == "[[Therapy]]"
-    assert {path: (vault / path).read_text() for path in untouched} == untouched
+    assert (vault / "health/Therapy.md").read_text("utf-8") == private + "[[/Therapy]]"
+    assert (vault / "Diary/1.md").read_text("utf-8") == "[[Therapy]]"
+    assert {path: (vault / path).read_text("utf-8") for path in untouched} == untouched
     with pytest.raises(NoteError, match="private"):
         move(vault, "health/Therapy.md", "Open.md")
 
@@ -102,7 +105,7 @@ def test_a_taken_path_is_refused_and_a_change_of_case_is_not(vault):
         move(vault, "a.md", "b.md")
     assert snapshot(vault) == before
     move(vault, "a.md", "A.md")
-    assert (sorted(os.listdir(vault)), (vault / "c.md").read_text()) == (["A.md", "b.md", "c.md"], "[[A]]")
+    assert (sorted(os.listdir(vault)), (vault / "c.md").read_text("utf-8")) == (["A.md", "b.md", "c.md"], "[[A]]")
 
 
 def test_a_save_during_the_move_arrives_in_the_new_file(vault):
@@ -114,7 +117,7 @@ def test_a_save_during_the_move_arrives_in_the_new_file(vault):
         return swap.rewrite(file, transform)
 
     move(vault, "a.md", "b.md", save_meanwhile)
-    assert (sorted(os.listdir(vault)), (vault / "b.md").read_text()) == (["b.md", "c.md"], "One\nTwo [[b]]\n")
+    assert (sorted(os.listdir(vault)), (vault / "b.md").read_text("utf-8")) == (["b.md", "c.md"], "One\nTwo [[b]]\n")
 
 
 def destinations(vault):

@@ -45,11 +45,11 @@ _NO_HOOKS = ["-c", "core.hooksPath=/dev/null"]  # Git for Windows knows this nam
 # Started from a git hook or alias, we would inherit another repository's.
 for _name in ("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "NAMESPACE", "PREFIX"):
     os.environ.pop(f"GIT_{_name}", None)
-os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
 
 
 def run_git(folder: Path, *words: str, stdin: bytes = b"", env: Environment = None, may_fail: bool = False) -> bytes:
     """Runs a local command and returns its output. With `may_fail`, a failure returns no output and raises nothing."""
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # Else the import fails where git is not installed.
     import git
 
     try:

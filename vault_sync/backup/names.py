@@ -15,8 +15,8 @@ from itertools import chain
 from vault_sync.backup import trees
 from vault_sync.backup.git import Repository
 from vault_sync.vault.conflicts import is_conflict_copy
+from vault_sync.vault.paths import IS_WINDOWS
 
-IS_WINDOWS = os.name == "nt"
 _REFUSED_BY_WINDOWS = re.compile(
     r'[<>:"|?*\\\x00-\x1f]|[. ](?:/|$)|(?:^|/)(?:CON|PRN|AUX|NUL|COM[1-9]|LPT\d|CONIN\$|CONOUT\$) *(?:[./]|$)',
     re.IGNORECASE,

@@ -8,6 +8,7 @@ from vault_sync.errors import NoteError
 from vault_sync.vault.filetypes import is_document
 from vault_sync.vault.visibility import Visibility, fold_name, is_note_name
 
+IS_WINDOWS = os.name == "nt"
 RESERVED = re.compile(r"(con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(\.|$)", re.IGNORECASE)
 LINK_SYNTAX = re.compile(r"[#^\[\]|]|%%")
 _UNPORTABLE = re.compile(r'[<>:"|?*]|[ .]$|^ ')
@@ -30,6 +31,8 @@ def inside(vault: Path, given: str, extension: str = ".md") -> str:
     """Return what `resolve` does, for any file, hidden or not. `extension` is added to a name that lacks `.md`."""
     full = vault
     for part in _parts(vault, given, extension):
+        if IS_WINDOWS and RESERVED.match(part):  # Even a look at such a path would open the device.
+            raise NoteError(f"{part!r} names a device on Windows, so no note can be called that. Choose another name.")
         full /= _spelling_on_disk(full, part)
     real = Path(os.path.realpath(full))
     if not real.is_relative_to(vault):
