@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from fastmcp import FastMCP
@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 from mcp_server.link import ServiceLink
 from vault_hook.where import locate
 from vault_sync import __version__
-from vault_sync.errors import VaultSyncError, describe
+from vault_sync.errors import describe
 from vault_sync.operations import CWD, Operation, all_operations
 
 INSTRUCTIONS = (
@@ -39,6 +39,19 @@ def client_folder() -> str:
 _FOLDER = client_folder()
 
 
+class _Server(FastMCP):
+    """Runs a tool at once. FastMCP's own way through middleware, providers and tracing is a third of a call's time."""
+
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        super().__init__("vault", instructions=INSTRUCTIONS, version=__version__, tools=tools)
+        self._tools_by_name = {tool.name: tool for tool in tools}
+
+    async def call_tool(self, name: str, arguments: dict[str, Any] | None = None, **options: Any) -> ToolResult:
+        if tool := self._tools_by_name.get(name):
+            return await tool.run(arguments or {})
+        return await super().call_tool(name, arguments, **options)
+
+
 class _OperationTool(Tool):
     call: Callable[[str, dict[str, Any]], str]
 
@@ -46,15 +59,12 @@ class _OperationTool(Tool):
         # Text alone: given structured content as well, Claude Code shows the model that in its place.
         try:
             return ToolResult(await asyncio.to_thread(self.call, self.name, arguments | {CWD: _FOLDER}))
-        except (VaultSyncError, OSError) as error:
+        except Exception as error:
             return ToolResult(describe(error), is_error=True)
 
 
 def run(link: ServiceLink) -> None:
-    server = FastMCP("vault", instructions=INSTRUCTIONS, version=__version__)
-    for operation in all_operations():
-        if operation.description:
-            server.add_tool(_tool(operation, link))
+    server = _Server([_tool(operation, link) for operation in all_operations() if operation.description])
     gc.freeze()  # A collection that walked FastMCP's modules would stall a call.
     server.run("stdio", show_banner=False, log_level="WARNING")
 

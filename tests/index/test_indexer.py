@@ -243,3 +243,11 @@ def test_obsidians_templates_can_be_read_but_do_not_answer_a_search(start, vault
     memory.settle()
     assert memory.paths("meeting decisions", limit=5) == ["Kickoff.md"]
     assert "## Decisions" in memory.call("read_note", path=template).text
+
+
+def test_remembered_answers_end_with_a_change_that_adds_no_chunk(start, vault):
+    catalog = start({"Old.md": "The zebra crossed."}).app.catalog
+    assert catalog.notes() == ("Old.md",)
+    with catalog.lock:  # The indexer must not move it back meanwhile.
+        catalog.move([("Old.md", "New.md")])
+        assert (catalog.notes(), catalog.note("Old.md")) == (("New.md",), None)

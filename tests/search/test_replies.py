@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from vault_sync.index.cues import asks_about_self
+from vault_sync.index.cues import asks_about_self, asks_for_several
 from vault_sync.tokens import reply_tokens
 
 MODELS = pytest.mark.parametrize("model", ["none", "built-in"])
@@ -149,3 +149,44 @@ def test_a_question_about_oneself_gets_each_of_ones_own_accounts(start):
 )
 def test_a_question_about_oneself_is_told_from_one_for_advice(query, expected):
     assert asks_about_self(query) is expected
+
+
+@MODELS
+def test_a_match_that_only_repeats_the_query_brings_the_text_after_it(start, model):
+    effect = "Empties the cache and fetches every page again."
+    note = f"## Example\n\n`tool --purge-all`\n\n## Effect\n\n{effect}\n\n"
+    note += "## Limit\n\n`tool --depth` is 3.\n\n## Last\n\nEnd."
+    memory = start({"Tool.md": note, "Other.md": FILLER}, model=model)
+    assert texts(memory, "tool --purge-all")[:2] == ["`tool --purge-all`", effect]
+    assert "End." not in texts(memory, "tool --depth")
+
+
+def test_a_plain_form_finds_an_irregular_one(start):
+    notes = {"Monday.md": "We bought the printer at the market.", "Friday.md": "The printer jams."}
+    assert start(notes).paths("where did we buy the printer?")[0] == "Monday.md"
+    assert start(notes).paths("buy") == ["Monday.md"]
+
+
+@pytest.mark.parametrize(
+    ("query", "is_several"),
+    [
+        ("Which services use Redis?", True),
+        ("What kind of open issues are left?", True),
+        ("how many workers do we run", True),
+        ("What has Ana reviewed?", True),
+        ("Which service uses the queue?", False),
+        ("What causes the crash?", False),
+        ("What does Redis use?", False),
+        ("What is the status?", False),
+        ("Which address is it?", False),
+        ("When do the workers start?", False),
+    ],
+)
+def test_a_question_for_a_list_is_told_from_others(query, is_several):
+    assert asks_for_several(query) == is_several
+
+
+@pytest.mark.parametrize(("value", "is_marked"), [("False", False), ("false", False), ("2026-01-05", True)])
+def test_only_an_outdated_note_is_called_so(start, value, is_marked):
+    memory = start({"Redis.md": f"---\noutdated: '{value}'\n---\nRedis runs on port 6380."})
+    assert ("Marked as outdated" in memory.search("redis port")) == is_marked

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable
 from functools import partial
 
+from vault_sync.app.after_reply import AfterReply
 from vault_sync.app.live_settings import LiveSettings
 from vault_sync.app.memory import Memory
 from vault_sync.app.sources import LiveSources
@@ -39,6 +40,7 @@ class Application:
         self.settings = LiveSettings(vault)
         self.faults = Faults()
         self.journal = Journal(vault_paths.events)
+        self.after_reply = AfterReply()
         self._configuring = threading.Lock()
 
         self.catalog = Catalog(vault_paths.index)

@@ -42,6 +42,13 @@ class InProcess:
             importlib.import_module(f"vault_sync.app.handlers.{subject}")
 
     def call(self, name: str, arguments: Json | None = None) -> Outcome:
+        try:
+            return self.answer(name, arguments)
+        finally:
+            self.app.after_reply.run()
+
+    def answer(self, name: str, arguments: Json | None) -> Outcome:
+        """Carry out a call, except for what its handler left in `app.after_reply`."""
         operation, given = find_operation(name), dict(arguments or {})
         cwd = str(given.pop(CWD, ""))
         request = operation(**check_arguments(operation, given))

@@ -26,7 +26,7 @@ _LOCATING_ARGUMENTS = ("old", "section", "version", "mode")
 # A session note is named by its date, its title and a hash.
 _SESSION_NOTE = r"(?:[^\[\]|\n]{0,300}/)?\d{4}-\d\d-\d\d [^\[\]|/\n]{1,100} \([0-9a-f]{8}\)"
 _LINK = re.compile(rf"\[\[({_SESSION_NOTE})(?:[#|][^\[\]\n]{{0,500}})?\]\]")
-_HASH_IN_A_NAME = re.compile(r" \([0-9a-f]{8}\)")
+_HASH_IN_A_NAME = re.compile(r" \([0-9a-f]{8}\)(?!\.md$)")  # but not in a note's own path
 
 
 def without_private_values(arguments: Json, transcript: str) -> Json:
@@ -41,6 +41,8 @@ def without_private_values(arguments: Json, transcript: str) -> Json:
 
 def without_closed_titles(result: Result, finder: NoteFinder) -> Result:
     """Return a result without links to session notes that are private, hidden or gone. Such a link has the title."""
+    if not _may_have_link(result):
+        return result
     may_show = cache(lambda target: _may_show(finder, target))
 
     def cleaned(text: str) -> str:
@@ -52,6 +54,23 @@ def without_closed_titles(result: Result, finder: NoteFinder) -> Result:
 
     shown: Result = _with_texts(result, cleaned)
     return shown
+
+
+def _may_have_link(result: object) -> bool:
+    """Whether any of a result's strings may name a session note. Few do, and looking is quicker than copying."""
+    waiting = [result]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            if _HASH_IN_A_NAME.search(value):
+                return True
+        elif isinstance(value, (list, tuple)):
+            waiting += value
+        elif isinstance(value, dict):
+            waiting += value.values()
+        elif is_dataclass(value):
+            waiting += vars(value).values()
+    return False
 
 
 def _may_show(finder: NoteFinder, target: str) -> bool:

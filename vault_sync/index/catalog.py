@@ -68,6 +68,7 @@ class Catalog(NoteQueries):
         self.lock = threading.RLock()
         self._file, self._postings_file = file, file.with_name("postings.npz")
         self._masks: dict[str, Mask] = {}
+        self._answers = {}
         self._followers: list[ChangedPaths] = []
         self._db = database.connect_disposable(file, MIGRATIONS)
         try:
@@ -110,7 +111,7 @@ class Catalog(NoteQueries):
             database.delete(self._file)
             self._db = database.connect(self._file, MIGRATIONS)
             self.postings, self._is_saved = Postings(), False
-            self._masks.clear()
+            self._forget_answers()
 
     def expire_unless_made_with(self, settings: str) -> None:
         recipe = f"{RECIPE}:{settings}"
@@ -118,6 +119,7 @@ class Catalog(NoteQueries):
             if self.rows("SELECT value FROM meta WHERE key = 'recipe'") != [(recipe,)]:
                 self._db.execute("UPDATE notes SET stamp = ''")
                 self._db.execute("REPLACE INTO meta VALUES ('recipe', ?)", (recipe,))
+                self._forget_answers()
 
     def move(self, moves: Sequence[tuple[str, str]]) -> None:
         """Each note's stamp is cleared, since its title, layer and project may follow from its path."""
@@ -125,7 +127,7 @@ class Catalog(NoteQueries):
             self._announce([path for move in moves for path in move])
             rows = [(new, link_name(new), old) for old, new in moves]
             self._db.executemany("UPDATE notes SET path = ?, name = ?, stamp = '' WHERE path = ?", rows)
-            self._masks.clear()
+            self._forget_answers()
 
     def remove(self, paths: list[str]) -> None:
         with self.lock:
@@ -167,7 +169,11 @@ class Catalog(NoteQueries):
     def _publish(self, removed_notes: list[int], added: list[Row]) -> None:
         postings = self.postings.without_notes(removed_notes).with_chunks(added)
         self.postings = self._load_postings() if postings.is_wasteful else postings
+        self._forget_answers()
+
+    def _forget_answers(self) -> None:
         self._masks.clear()
+        self._answers = {}
 
     def _load_postings(self) -> Postings:
         cursor = self._db.execute("SELECT id, note, length, vector, terms FROM chunks ORDER BY id")

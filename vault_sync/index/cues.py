@@ -43,6 +43,14 @@ _ADVICE = re.compile(
     r"^(?:if|when i|how to)\b|\b(?:how do i|(?:can|could|should|may) (?:i|my)|why|happens|do i need|allowed)\b"
 )
 _COMPARISON = re.compile(r"\b(?:first|earlier|later|more|most|less)\b.{0,200}, .{1,200} or |\bcompared? (?:to|with)\b")
+_AUXILIARY = r"(?:is|are|was|were|do|does|did|has|have|had)\b"
+_PLURAL = rf"(?!{_AUXILIARY}|happens)(?:\w+[^\Wsiu]s|people|children)\b"
+# A verb ends as a plural does. What follows tells them apart: "what causes the crash?", "which job uses Redis?"
+_SEVERAL = re.compile(
+    r"how many\b|what are\b|(?:what|where) ha(?:s|ve)\b"
+    r"|(?:in )?(?:what|which) (?:(?:kind|type|sort)s? of )?"
+    rf"(?:{_PLURAL}(?! (?:the|an?|this|that|it|my|our)\b)|(?:(?!{_AUXILIARY})\w+ ){{1,2}}{_PLURAL} {_AUXILIARY})"
+)
 _EARLIER_REPLY = re.compile(r"\byou (?:\w+ed|said|told|gave|wrote|made)\b|\bdid you\b|\bremind me\b")
 _ADDRESS = re.compile(r"\b(?:links?|urls?|address(?:es)?|websites?|https?)\b")
 
@@ -71,6 +79,11 @@ def asks_amount(query: str) -> bool:
 
 def asks_to_compare(query: str) -> bool:
     return bool(_COMPARISON.search(query.lower()))
+
+
+def asks_for_several(query: str) -> bool:
+    """Whether the answer is a list or a count, as for "which services use Redis?"."""
+    return bool(_SEVERAL.match(query.lower()))
 
 
 def asks_for_address(query: str) -> bool:

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
+from typing import NamedTuple
 
 # Keys are the names of Snowball stemmers. A change here needs a new `catalog.RECIPE`.
 _LATIN = {
@@ -68,10 +69,15 @@ def is_all_in(language: str, words: Iterable[str]) -> bool:
     return max(Counter(chain.from_iterable(foreign)).values(), default=0) < 3
 
 
-def stop_words_of(words: list[str]) -> set[str]:
+class Grammar(NamedTuple):
+    words: set[str]
+    language: str | None  # if it is one in Latin script
+
+
+def grammar_of(words: list[str]) -> Grammar:
     """The words that are mere grammar in this text's own language: German "die" is an English verb."""
-    language = detect(words, at_least=1)
-    return {word for word in STOP_WORDS.intersection(words) if language in _SPOKEN_IN[word] or not _SPOKEN_IN[word]}
+    language, common = detect(words, at_least=1), STOP_WORDS.intersection(words)
+    return Grammar({word for word in common if language in _SPOKEN_IN[word] or not _SPOKEN_IN[word]}, language)
 
 
 def script_of(word: str) -> str:

@@ -42,13 +42,7 @@ class NoteFinder:
         """
         if not self.vault.is_dir():
             return lambda path: True  # Its disk is away, so the index is the latest that is known.
-        visibility, is_open_in_source = load_visibility(self.vault), source_screen(self.sources)
-
-        def may_show(path: str) -> bool:
-            is_allowed = is_open_in_source(path) if is_in_source(path) else not visibility.hides(path)
-            return is_allowed and self._is_still_open(path)
-
-        return may_show
+        return self._filter_by(load_visibility(self.vault))
 
     def exact_path(self, given: str, *, any_type: bool = False) -> str:
         """The path as it is spelt on disk. The note need not exist."""
@@ -74,12 +68,21 @@ class NoteFinder:
             raise InputError(f"Give {path} as path and the heading as section; or end a new note's path with .md.")
         return path
 
+    def _filter_by(self, visibility: Visibility) -> PrivacyFilter:
+        is_open_in_source = source_screen(self.sources)
+
+        def may_show(path: str) -> bool:
+            is_allowed = is_open_in_source(path) if is_in_source(path) else not visibility.hides(path)
+            return is_allowed and self._is_still_open(path)
+
+        return may_show
+
     def _called(self, name: str, any_type: bool) -> str | None:
         if any_type and (path := self._in_source(name)):
             return path
         visibility = self.visibility()
         named = [path for path in graph.notes_called(self.catalog, name) if any_type or is_note_name(path)]
-        called = list(filter(self.privacy_filter(), named))
+        called = list(filter(self._filter_by(visibility), named))
         try:
             for path in dict.fromkeys(
                 paths.resolve(self.vault, visibility, name, any_type=a) for a in (any_type, False)
@@ -107,7 +110,7 @@ class NoteFinder:
         if not (indexed := self.catalog.note(path)):
             return False
         try:
-            if stamp((self.vault / path).lstat()) == indexed.stamp:
+            if stamp(os.lstat(os.path.join(self.vault, path))) == indexed.stamp:
                 return True
             is_open = not is_private(self.vault / path)
         except FileNotFoundError:

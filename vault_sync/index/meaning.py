@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from vault_sync.index.languages import is_other_than_english, latin_share
 from vault_sync.index.store import VectorStore
-from vault_sync.index.vector_cache import VectorCache
 from vault_sync.models.backend import Vectors
 from vault_sync.models.calibration import Scale
 
@@ -21,18 +20,15 @@ class Meaning:
     scale: Scale
     trust: float
     store: VectorStore
-    cache: VectorCache
 
     def nearest(self, limit: int, among: Sequence[int] | None) -> dict[int, float]:
         cosines = self.store.nearest(self.vector, limit, among)
-        return self._scaled(list(cosines), list(cosines.values()))
+        values = self.scale.closeness(list(cosines.values()))
+        return {key: self.trust * value for key, value in zip(cosines, values, strict=True)}
 
     def scores(self, keys: Sequence[int]) -> dict[int, float]:
-        found, vectors = self.cache.matrix(keys)
-        return self._scaled(found, vectors @ self.vector) if found else {}
-
-    def _scaled(self, keys: list[int], cosines: Vectors | list[float]) -> dict[int, float]:
-        return {key: self.trust * value for key, value in zip(keys, self.scale.closeness(cosines), strict=True)}
+        """Returns the closeness of those of the chunks that are embedded."""
+        return self.nearest(len(keys), keys) if keys else {}
 
 
 def trust_of_english_model(query: str) -> float:

@@ -102,9 +102,16 @@ class Postings:
         return np.asarray(packed[self.alive.take((packed.view(np.int64) & _LOW_BITS) >> _COUNT_BITS)])
 
     def slots_of(self, note_ids: Sequence[int]) -> Mask:
-        is_named = np.zeros(max(self.note_ids.max(initial=0), max(note_ids, default=0)) + 1, np.bool_)
+        of_stretches, lengths = self._stretches
+        is_named = np.zeros(max(of_stretches.max(initial=0), max(note_ids, default=0)) + 1, np.bool_)
         is_named[list(note_ids)] = True
-        return is_named.take(self.note_ids)
+        return is_named.take(of_stretches).repeat(lengths)
+
+    @cached_property
+    def _stretches(self) -> tuple[Ints, Ints]:
+        """A note's chunks lie side by side. These are the note id and the length of each such stretch of slots."""
+        firsts = _differs(self.note_ids).nonzero()[0]
+        return self.note_ids.take(firsts), np.diff(firsts, append=len(self.note_ids))
 
     def keys_changed_since(self, earlier: "Postings") -> tuple[set[int], set[int]] | None:
         """The vector keys of the chunks added, and those that no chunk has any more. None if the slots have moved."""
@@ -117,12 +124,14 @@ class Postings:
         kept = self.vector_keys[slots[self.alive[slots]]].tolist()
         return set(self.vector_keys[count:][self.alive[count:]].tolist()), set(dropped).difference(kept)
 
-    def slots_with(self, vector_keys: Sequence[int]) -> Ints:
+    def slots_with(self, vector_keys: Sequence[int], among: Ints | None = None) -> Ints:
         """Returns the slots that have these keys. Keys are hashes, so their last bits rule out most slots quickly."""
-        keys = np.array(vector_keys, np.int64)
         is_wanted = np.zeros(1 << 16, np.bool_)
-        is_wanted[keys.astype(np.uint16)] = True
-        slots = is_wanted.take(self._key_endings).nonzero()[0]
+        is_wanted[np.array(vector_keys, np.int64).astype(np.uint16)] = True
+        if among is None:
+            slots = is_wanted.take(self._key_endings).nonzero()[0]
+        else:
+            slots = among[is_wanted.take(self._key_endings.take(among))]
         return slots[np.array(list(map(set(vector_keys).__contains__, self.vector_keys[slots].tolist())), np.bool_)]
 
     @cached_property
@@ -204,10 +213,12 @@ class Postings:
         parts = [run for of_term in runs.values() for run in of_term]
         found = np.concatenate([self.settled[:0], *parts]).view(np.int64)
         found &= _LOW_BITS
-        sizes = [sum(map(len, of_term)) for of_term in runs.values()]
-        found |= (np.array(list(runs), np.int64) << TERM_SHIFT).repeat(sizes)
+        numbers = np.array(list(runs), np.int64) << TERM_SHIFT
+        sizes = np.array([sum(map(len, of_term)) for of_term in runs.values()], np.int64)
         if only is not None or self.chunk_count < len(self.alive):
-            found = found[(self.alive if only is None else only).take((found & _LOW_BITS) >> _COUNT_BITS)]
+            kept = (self.alive if only is None else only).take(found >> _COUNT_BITS).nonzero()[0]
+            found, sizes = found.take(kept), np.diff(kept.searchsorted(sizes.cumsum()), prepend=0)
+        found |= numbers.repeat(sizes)
         if any(len(of_term) > 1 for of_term in runs.values()):
             found.sort(kind="stable")
             found = found[_differs(found[::-1] >> _COUNT_BITS)[::-1]]  # Of several forms, a chunk's commonest counts.

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, TypeVar
 
-from vault_sync.index.postings import Postings
 from vault_sync.vault.conflicts import is_conflict_copy
 from vault_sync.vault.layers import Layer
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 IN_SOURCE = "(path GLOB '/*' OR path GLOB '?:/*')"  # A source's document has an absolute path.
+# A tag also stands for the tags nested under it.
+HAS_TAG = "id IN (SELECT note FROM labels WHERE kind = 'tag' AND instr(value || '/', ? || '/') = 1)"
 VAULT_NOTE = f"visible AND path LIKE '%.md' AND NOT {IN_SOURCE}"  # so no PDF or canvas either
 
 Answer = TypeVar("Answer")
@@ -42,28 +43,27 @@ class IndexedNote:
 class NoteQueries(ABC):
     """The reading half of `Catalog`. Private notes are in no answer, unless a method says so."""
 
-    postings: Postings
-    _answers: tuple[Postings | None, dict[Hashable, Any]] = None, {}
+    _answers: dict[Hashable, Any]  # replaced by an empty one at the end of each change
 
     @abstractmethod
     def rows(self, sql: str, *parameters: object) -> list[Any]: ...
 
     def cached(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
         """Return what `compute` gave for this key, unless a note has changed since."""
-        postings, (made_from, answers) = self.postings, self._answers
-        if made_from is not postings:  # Every change to a note makes new postings.
-            answers = {}
-            self._answers = postings, answers
+        answers = self._answers  # An answer that a change overtakes goes into the dictionary that it discards.
         if key not in answers:
             answers[key] = compute()
         answer: Answer = answers[key]
         return answer
 
     def note(self, path: str) -> IndexedNote | None:
-        sql = "SELECT stamp, layer, project, archived, date FROM notes WHERE path = ? AND visible"
-        for stamp, layer, project, archived, date in self.rows(sql, path):
-            return IndexedNote(path, stamp, Layer(layer), project, bool(archived), date)
-        return None
+        def compute() -> IndexedNote | None:
+            sql = "SELECT stamp, layer, project, archived, date FROM notes WHERE path = ? AND visible"
+            for stamp, layer, project, archived, date in self.rows(sql, path):
+                return IndexedNote(path, stamp, Layer(layer), project, bool(archived), date)
+            return None
+
+        return self.cached(("note", path), compute)
 
     def notes(
         self,
@@ -95,7 +95,11 @@ class NoteQueries(ABC):
 
     def labels_of(self, path: str, label: Label) -> list[str]:
         sql = "SELECT value FROM notes JOIN labels ON note = id WHERE path = ? AND +kind = ?"
-        return [value for (value,) in self.rows(sql, path, label)]
+        return [value for (value,) in self.rows(sql, path, label)] if self._is_used(label) else []
+
+    def is_outdated(self, path: str) -> bool:
+        """Whether the note's properties mark it so."""
+        return any(value.lower() != "false" for value in self.labels_of(path, Label.OUTDATED))
 
     def labelled(self, label: Label, starting: str = "") -> list[tuple[str, str]]:
         """Each value of a label that starts so, with its note's path. Archived notes and longer paths come later."""
@@ -123,8 +127,7 @@ class NoteQueries(ABC):
         return int(self.rows("SELECT count(*) FROM notes WHERE visible")[0][0])
 
     def total_bytes(self, paths: Sequence[str]) -> int:
-        stamps = self.rows(f"SELECT stamp FROM notes WHERE path {IN_LIST}", list(paths))
-        return sum(int(stamp.rpartition(":")[2] or 0) for (stamp,) in stamps)
+        return sum(int(note.stamp.rpartition(":")[2] or 0) for note in filter(None, map(self.note, paths)))
 
     def warnings(self) -> dict[str, str]:
         """What is wrong with each file that has a problem."""
@@ -149,6 +152,12 @@ class NoteQueries(ABC):
             return self.rows("PRAGMA quick_check") == [("ok",)]
         except sqlite3.DatabaseError:
             return False
+
+    def _is_used(self, label: Label) -> bool:
+        """Whether any note has the label. Each reply asks about some that most vaults never use."""
+        return self.cached(
+            ("used", label), lambda: bool(self.rows("SELECT 1 FROM labels WHERE kind = ? LIMIT 1", label))
+        )
 
     def _paths(self, clauses: str, *parameters: object) -> tuple[str, ...]:
         def compute() -> tuple[str, ...]:

@@ -25,6 +25,7 @@ class EdgeStore:
         self._folder = folder
         self._lock = threading.Lock()
         self._graph_failed = False
+        self._remedy = f"Check that {folder.parent} is writable and has room."
         with self._using():
             for other in make_private_folder(folder.parent).iterdir():
                 if other != folder:
@@ -97,10 +98,7 @@ class EdgeStore:
 
     @contextmanager
     def _using(self) -> Iterator[None]:
-        with (
-            self._lock,
-            translated("The embedded Qdrant", f"Check that {self._folder.parent} is writable and has room."),
-        ):
+        with self._lock, translated("The embedded Qdrant", self._remedy):
             yield
 
 

@@ -41,13 +41,13 @@ class MemoryStore:
 
     def nearest(self, query: Vectors, limit: int, among: Sequence[int] | None = None) -> dict[int, float]:
         with self._lock:
-            cosines = self._matrix[: len(self._keys)] @ _unit(query)
             if among is None:
-                rows = np.arange(len(self._keys))
+                keys, vectors = self._keys, self._matrix[: len(self._keys)]
             else:
-                rows = np.array([self._rows[key] for key in among if key in self._rows], np.intp)
-            best = rows[np.argsort(-cosines[rows])[:limit]]
-            return {self._keys[row]: float(cosines[row]) for row in best}
+                keys = list(self._rows.keys() & among)
+                vectors = self._matrix[[self._rows[key] for key in keys]]
+            cosines = vectors @ _unit(query)
+            return {keys[row]: float(cosines[row]) for row in np.argsort(-cosines)[:limit]}
 
     def tidy(self, is_wanted: Callable[[], bool]) -> None:
         """There is no index to build."""

@@ -16,6 +16,7 @@ from itertools import pairwise
 import snowballstemmer
 
 from vault_sync.index import languages
+from vault_sync.index.irregular import irregular_forms
 
 TERM_BITS = 36
 _START = 6  # letters of a word that also stand for it, where stemmers miss forms or there is none
@@ -106,18 +107,23 @@ def length_of(token: str) -> int:
 
 
 def query_terms(query: str) -> list[QueryTerm]:
-    """Returns the query's terms. It is too short to tell its language by, so each word is stemmed in all of them."""
+    """Returns the query's terms.
+
+    Each word is stemmed in all languages, since a name or a term may stand in a note of any. Words of grammar have
+    the language that they point to.
+    """
     tokens = tokenize(query)
-    stop_words = languages.stop_words_of([token.lower() for token in tokens])
+    words = [token.lower() for token in tokens]
+    stop_words, language = languages.grammar_of(words)
     terms: dict[tuple[int, ...], QueryTerm] = {}
-    for token in tokens:
-        lower = token.lower()
-        for forms, weight in token_units(token, languages.LATIN_LANGUAGES):
+    for token, lower in zip(tokens, words, strict=True):
+        is_grammar = lower in stop_words
+        irregular = [form for word in irregular_forms(lower) for form in _stems(word, ("english",))]
+        for forms, weight in token_units(token, (language,) if is_grammar and language else languages.LATIN_LANGUAGES):
             loose = _start_of(token.casefold()) if weight == 1 and not _IS_UNSPACED.match(token) else ()
             exact = forms[:-1] if forms[-1:] == loose else forms
-            terms.setdefault(
-                forms, QueryTerm(exact, _STOP_WORD_WEIGHT if lower in stop_words else weight, lower, loose)
-            )
+            term = QueryTerm((*exact, *irregular), _STOP_WORD_WEIGHT if is_grammar else weight, lower, loose)
+            terms.setdefault(forms, term)
     return list(terms.values())
 
 

@@ -119,7 +119,7 @@ class VectorIndex:
             if store is None or (store is self._distrusted and self.fault):
                 raise StoreError(self.fault or "The vectors are not ready yet.")
             trust = 1.0 if embedder.is_multilingual else trust_of_english_model(query)
-            yield Meaning(vector, embedder.calibration.of_queries, trust, store, self._cache)
+            yield Meaning(vector, embedder.calibration.of_queries, trust, store)
         except StoreError as error:
             if store and store is not self._distrusted:
                 self._distrusted, self.fault = store, str(error)

@@ -5,6 +5,7 @@ The modules here are imported by every command, so they use nothing that is slow
 
 import importlib
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from vault_sync.errors import InputError
@@ -43,6 +44,7 @@ def all_operations() -> Iterator[type[Operation[Any]]]:
                 yield value
 
 
+@cache
 def find_operation(name: str) -> type[Operation[Any]]:
     for operation in all_operations():
         if operation.name == name:

@@ -2,6 +2,7 @@
 
 from dataclasses import MISSING, Field, dataclass, field, fields
 from enum import Enum, StrEnum
+from functools import cache
 from types import UnionType
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar, assert_never, get_args, get_origin
 
@@ -79,8 +80,9 @@ class Operation(Generic[Result]):
         return ""
 
     @classmethod
-    def arguments(cls) -> list[Argument]:
-        return [_described(each) for each in fields(cls)]
+    @cache
+    def arguments(cls) -> tuple[Argument, ...]:
+        return tuple(map(_described, fields(cls)))
 
     @classmethod
     def schema(cls) -> Json:

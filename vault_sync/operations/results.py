@@ -2,6 +2,7 @@
 
 from dataclasses import field, fields, is_dataclass
 from enum import Enum
+from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -17,13 +18,13 @@ def text_only() -> Any:
 
 def as_data(value: Any) -> Any:
     """Return the value with dicts in place of dataclasses, and lists in place of tuples."""
-    if isinstance(value, str | int | float | None):
+    if value is None or isinstance(value, (str, int, float)):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [as_data(item) for item in value]
     if isinstance(value, dict):
         return {key: as_data(item) for key, item in value.items()}
-    return {each.name: as_data(getattr(value, each.name)) for each in fields(value) if not each.metadata}
+    return {name: as_data(getattr(value, name)) for name in _keys_of(value.__class__)}
 
 
 def from_data(annotation: Any, data: Any) -> Any:
@@ -50,6 +51,11 @@ def request(transport: Transport, operation: Operation[Result], more: Json | Non
     (result_type,) = get_args(vars(type(operation))["__orig_bases__"][0])
     result: Result = from_data(result_type, data)
     return result
+
+
+@cache
+def _keys_of(result_type: Any) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(result_type) if not each.metadata)
 
 
 def _fits(annotation: Any, data: Any) -> bool:

@@ -11,14 +11,13 @@ import numpy as np
 
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.meaning import Meaning
-from vault_sync.index.postings import Floats, Ints, KeywordScores, Mask, Postings
+from vault_sync.index.postings import Floats, Ints, KeywordScores, Postings
 from vault_sync.search.filters import Scope
 from vault_sync.search.weights import WEIGHTS, Signals, weighed
 
 _BY_KEYWORDS = 20
 _BY_MEANING = 12
 _SPARE_NOTES = 3
-_LIST_KEYS_UP_TO = 4000
 _WORDS_OF_PIECES = 5.0  # Until its pieces are read, a chunk's own words stand in for theirs.
 _MEANING_IN_MATCH = 1.6
 _WITH_CHUNK_BEFORE = 4
@@ -46,19 +45,24 @@ def find_candidates(
     if meaning:
         for depth in (1, 8, 64):  # Deeper only if a few long notes hold all the closest chunks.
             wanted = depth * (_BY_MEANING + 2 * notes)
-            known = _nearest(meaning, postings, scope.allowed, wanted)
-            slots = _united(slots, _slots_of(postings, scope.allowed, list(known)))
+            known = _nearest(meaning, scope, wanted)
+            closest = postings.slots_with(list(known), scope.few)
+            slots = _united(slots, closest[scope.allowed[closest]])
             if len(known) < wanted or len(set(postings.note_ids[slots].tolist())) >= notes:
                 break
-    signals = _signals(scope, keywords, slots, _closeness(meaning, known, postings, keywords, slots))
-    estimate = weighed(signals) + _WORDS_OF_PIECES * signals["chunk_words"]
-    order = np.argsort(-estimate, kind="stable")
-    kept = slots[_leading(order, postings.note_ids[slots], notes, chunks)]
     # What a chunk's first piece answers stands at the end of the chunk before it.
-    kept = _united(kept, _neighbours(postings, slots[order[:_WITH_CHUNK_BEFORE]], -1), crowded_out)
-    signals = _signals(scope, keywords, kept, _closeness(meaning, known, postings, keywords, kept))
-    match = (signals["chunk_words"] + signals["note_words"]) / 2 + _MEANING_IN_MATCH * signals["chunk_meaning"]
-    return Candidates(kept, weighed(signals), signals["note_meaning"], match)
+    before = _neighbours(postings, slots, -1)
+    pool = _united(slots, before, crowded_out)
+    keys = postings.vector_keys[pool].tolist()
+    if meaning:
+        known |= meaning.scores(list(set(keys).difference(known)))
+    signals = _signals(scope, keywords, pool, _closeness(known, keys, keywords.by_slot[pool]))
+    score, words = weighed(signals), signals["chunk_words"]
+    order = np.argsort(-(score + _WORDS_OF_PIECES * words)[pool.searchsorted(slots)], kind="stable")
+    best = slots[_leading(order, postings.note_ids[slots], notes, chunks)]
+    kept = pool.searchsorted(_united(best, before[order[:_WITH_CHUNK_BEFORE]], crowded_out))
+    match = (words + signals["note_words"]) / 2 + _MEANING_IN_MATCH * signals["chunk_meaning"]
+    return Candidates(pool[kept], score[kept], signals["note_meaning"][kept], match[kept])
 
 
 def literal_scores(catalog: Catalog, postings: Postings, query: str) -> KeywordScores:
@@ -101,7 +105,10 @@ def _neighbours(postings: Postings, slots: Ints, step: int) -> Ints:
 
 def _keyword_matches(scope: Scope, keywords: KeywordScores) -> tuple[Ints, Floats]:
     """Returns the allowed slots that have a word of the query, and a score for each."""
-    slots = ((keywords.by_slot > 0) & scope.allowed).nonzero()[0]
+    if scope.few is None:
+        slots = ((keywords.by_slot > 0) & scope.allowed).nonzero()[0]
+    else:
+        slots = scope.few[keywords.by_slot.take(scope.few) > 0]
     scores = (WEIGHTS["chunk_words"] + _WORDS_OF_PIECES) * keywords.by_slot.take(slots)
     scores += (2 * WEIGHTS["note_words"] * keywords.by_note).take(scope.postings.note_ids.take(slots))
     for name, mask in scope.boosted.items():
@@ -142,30 +149,21 @@ def _leading(order: Ints, note_ids: Ints, notes: int, chunks: int) -> list[int]:
     return list({*order[:chunks].tolist(), *leaders.values()})
 
 
-def _nearest(meaning: Meaning, postings: Postings, allowed: Mask, limit: int) -> dict[int, float]:
+def _nearest(meaning: Meaning, scope: Scope, limit: int) -> dict[int, float]:
     """Returns the closest vectors. A narrow filter goes to Qdrant as a list; for a wide one, more are asked for."""
-    kept, total = int(np.count_nonzero(allowed)), postings.chunk_count
-    if kept < total / 2 and kept <= _LIST_KEYS_UP_TO:
-        return meaning.nearest(limit, postings.vector_keys[allowed].tolist()) if kept else {}
-    return meaning.nearest(limit * total // max(kept, 1), None)
+    if not scope.count:
+        return {}
+    if scope.few is not None:
+        return meaning.nearest(limit, scope.postings.vector_keys.take(scope.few).tolist())
+    return meaning.nearest(limit * scope.postings.chunk_count // scope.count, None)
 
 
-def _slots_of(postings: Postings, allowed: Mask, keys: list[int]) -> Ints:
-    slots = postings.slots_with(keys)
-    return slots[allowed[slots]]
-
-
-def _closeness(
-    meaning: Meaning | None, known: dict[int, float], postings: Postings, keywords: KeywordScores, slots: Ints
-) -> Floats:
-    """Returns each chunk's closeness to the query.
+def _closeness(known: dict[int, float], keys: list[int], words: Floats) -> Floats:
+    """Returns each chunk's closeness to the query, which is `known` by vector key.
 
     One that is not embedded yet is taken to be as close in meaning as it is in words, so that a new save can win.
-    `known` gains the scores that had to be looked up.
     """
-    if meaning is None:
-        return np.zeros(len(slots))
-    keys, words = postings.vector_keys[slots].tolist(), keywords.by_slot[slots]
-    known |= meaning.scores([key for key in keys if key not in known])
-    guesses = words / max(words.max(initial=0), 1e-9) * max((known.get(key, 0) for key in keys), default=0)
-    return np.maximum([known.get(key, guess) for key, guess in zip(keys, guesses.tolist(), strict=True)], 0.0)
+    closeness = np.maximum([known.get(key, 0.0) for key in keys], 0.0)
+    if known and (missing := [number for number, key in enumerate(keys) if key not in known]):
+        closeness[missing] = words[missing] / max(words.max(), 1e-9) * closeness.max()
+    return closeness

@@ -5,13 +5,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
 
 from vault_sync.errors import InputError
 from vault_sync.index.catalog import IN_LIST, Catalog
-from vault_sync.index.postings import Mask, Postings
+from vault_sync.index.postings import Ints, Mask, Postings
+from vault_sync.index.queries import HAS_TAG
 from vault_sync.search.dates import period_in
 from vault_sync.vault.note import fold_tag
 from vault_sync.vault.visibility import fold_name
+
+_FEW_SLOTS = 4000
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,15 @@ class Scope:
     boosted: dict[str, Mask]  # by the name of the weight that they get
     only: Mask | None = None  # `allowed` again, if the caller has narrowed the search
 
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.allowed))
+
+    @cached_property
+    def few(self) -> Ints | None:
+        """The allowed slots, if they are so few that to go through them is quicker than to go through all."""
+        return self.allowed.nonzero()[0] if self.count < min(self.postings.chunk_count / 2, _FEW_SLOTS) else None
+
 
 def scope_of(catalog: Catalog, filters: Filters, query: str) -> Scope:
     period = period_in(query, date.today())
@@ -70,9 +85,7 @@ def _allowed_slots(catalog: Catalog, filters: Filters) -> Mask:
     postings = catalog.postings
     conditions = [("project = ?", filters.project), ("layer = ?", filters.layer)]
     conditions += [("date >= ?", filters.since), ("date <= ?", filters.until)]
-    # A tag also stands for the tags nested under it.
-    has_tag = "id IN (SELECT note FROM labels WHERE kind = 'tag' AND instr(value || '/', ? || '/') = 1)"
-    conditions += [(has_tag, tag) for tag in filters.tags]
+    conditions += [(HAS_TAG, tag) for tag in filters.tags]
     allowed = postings.alive
     if used := [(sql, value) for sql, value in conditions if value]:
         where = " AND ".join(sql for sql, _ in used)

@@ -9,6 +9,7 @@ from vault_sync.errors import InputError
 from vault_sync.index.catalog import Catalog
 from vault_sync.index.lookup import PrivacyFilter
 from vault_sync.index.property_labels import label_kind, label_value
+from vault_sync.index.queries import HAS_TAG
 from vault_sync.operations.editing import ListedNote, Listing, ListNotes, Order
 from vault_sync.search.filters import parse_filters
 from vault_sync.vault.sources import is_in_source
@@ -54,10 +55,7 @@ def _prefix(vault: Path, folder: str) -> str:
 
 def _conditions(request: ListNotes) -> list[Condition]:
     filters = parse_filters(tags=request.tags, since=request.since, until=request.until)
-    # A tag also stands for the tags nested under it.
-    conditions: list[Condition] = [
-        (f"{_HAS_LABEL} AND instr(value || '/', ? || '/') = 1)", ("tag", tag)) for tag in filters.tags
-    ]
+    conditions: list[Condition] = [(HAS_TAG, (tag,)) for tag in filters.tags]
     conditions += [(sql, (day,)) for sql, day in (("date >= ?", filters.since), ("date <= ?", filters.until)) if day]
     for key, wanted in (request.properties or {}).items():
         conditions += [_has_value(key, value) for value in (wanted if isinstance(wanted, list) else [wanted])]

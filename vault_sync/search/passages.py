@@ -4,18 +4,18 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 from vault_sync.index.postings import KeywordScores
-from vault_sync.search.breadth import NARROW
-from vault_sync.search.excerpts import Shorten, best_stretch, result_of, wanted_links
+from vault_sync.search.breadth import NARROW, Breadth
+from vault_sync.search.excerpts import Quoter, best_stretch
 from vault_sync.search.ranking import NoteHit, Piece
 from vault_sync.search.reply import Result, render_result
 from vault_sync.tokens import abridged, reply_tokens
-from vault_sync.vault.addresses import shorten_addresses
 
 _LABEL_TOKENS = 10
 _SMALLEST_PIECE = 8
+_CLOSE_TO_BEST = 1.0  # of a note's score
 _LEAST_ROOM = 50  # tokens that the likely notes keep, however many others are to be named
 _REMARK_BYTES = 300
 _LEAST_REPEAT = 20  # characters
@@ -30,11 +30,17 @@ _LABEL = re.compile(r"^(?:- |\**\w{1,10}:\** )")
 class Budget:
     tokens: int
     extra: int = 0  # more tokens, which only the notes that a limit adds may use
-    least_chance: float = NARROW.least_chance
+    breadth: Breadth = NARROW
 
 
-@dataclass(frozen=True)
-class _Shown:
+class _Offer(NamedTuple):
+    hit: NoteHit
+    piece: Piece
+    size: int  # in tokens
+    deserved: int  # the most tokens that it may add to the reply, labels included
+
+
+class _Shown(NamedTuple):
     pieces: tuple[Piece, ...]
     result: Result
     tokens: int
@@ -59,8 +65,8 @@ def choose_passages(
     room = budget.tokens - min(max(to_name - budget.extra, 0), max(budget.tokens - _LEAST_ROOM, 0) // 2)
     if likely:
         reply.start_note(likely[0], room, room)
-    for hit, piece, deserved in _worth_showing(likely, budget, reply.shorten):
-        reply.add_if_it_fits(hit, piece, deserved, room)
+    for offer in _worth_showing(likely, budget, reply.quoter.shorten):
+        reply.add_if_it_fits(offer, room)
     total = budget.tokens + budget.extra
     missing = [hit for hit in listed if hit.path not in reply.shown]
     for number, hit in enumerate(missing):
@@ -75,7 +81,7 @@ class _Draft:
     def __init__(self, query: str, keywords: KeywordScores, remark_on: Callable[[str], str]) -> None:
         self.shown: dict[str, _Shown] = {}
         self.tokens = 0
-        self.shorten = partial(shorten_addresses, is_wanted=wanted_links(query, keywords))
+        self.quoter = Quoter(query, keywords)
         self._keywords, self._remark_on = keywords, remark_on
 
     def start_note(self, hit: NoteHit, share: int, room: int) -> None:
@@ -96,10 +102,12 @@ class _Draft:
             shown = self._show(hit, (best_stretch(piece, size, self._keywords),), remark)
         self._keep(shown)
 
-    def add_if_it_fits(self, hit: NoteHit, piece: Piece, most: int, room: int) -> None:
-        """Adds the piece whole, unless it repeats something or would add more than `most` tokens."""
-        left, before = min(room - self.tokens, most), self.shown.get(hit.path)
-        if left < _SMALLEST_PIECE or reply_tokens(self.shorten(piece.text)) > left or self._has(piece):
+    def add_if_it_fits(self, offer: _Offer, room: int) -> None:
+        """Adds the piece whole, unless it repeats something or would add more tokens than it deserves."""
+        hit, piece, size, deserved = offer
+        left, before = min(room - self.tokens, deserved), self.shown.get(hit.path)
+        least = size if before else size + reply_tokens(hit.path)
+        if left < max(least, _SMALLEST_PIECE) or self._has(piece):
             return
         if before is None:
             if (whole := self._show(hit, (piece,), "")).tokens <= left:
@@ -120,12 +128,13 @@ class _Draft:
         )
 
     def _show(self, hit: NoteHit, pieces: tuple[Piece, ...], remark: str) -> _Shown:
-        result = result_of(hit, pieces, remark, self.shorten)
+        result = self.quoter.result_of(hit, pieces, remark)
         return _Shown(pieces, result, reply_tokens(render_result(result) + "\n\n"))
 
     def _keep(self, shown: _Shown) -> None:
+        before = self.shown.get(shown.result.path)
+        self.tokens += shown.tokens - (before.tokens if before else 0)
         self.shown[shown.result.path] = shown
-        self.tokens = sum(each.tokens for each in self.shown.values())
 
 
 def _least_tokens(hit: NoteHit) -> int:
@@ -134,24 +143,23 @@ def _least_tokens(hit: NoteHit) -> int:
     return reply_tokens(label) + _LABEL_TOKENS + _SMALLEST_PIECE
 
 
-def _worth_showing(hits: Sequence[NoteHit], budget: Budget, shorten: Shorten) -> list[tuple[NoteHit, Piece, int]]:
-    """Returns the pieces that are likely enough for their size, the best value first.
-
-    With each comes the most that it may add to the reply, labels included, in tokens.
-    """
-    best = max((hit.score for hit in hits), default=0.0)
+def _worth_showing(hits: Sequence[NoteHit], budget: Budget, shorten: Callable[[str], str]) -> list[_Offer]:
+    """Returns the pieces that are likely enough for their size, the best value first."""
+    breadth, best = budget.breadth, max((hit.score for hit in hits), default=0.0)
     total = sum(math.exp(hit.score - best) for hit in hits)
     valued = []
     for hit in hits:
-        for piece in hit.pieces:
-            deserved = int(math.exp(piece.score - best) / total * budget.tokens / budget.least_chance)
+        further = breadth.side_piece if hit.score < best - _CLOSE_TO_BEST else 1.0
+        for number, piece in enumerate(hit.pieces):
+            chance = math.exp(piece.score - best) / total * (further if number else breadth.best_piece)
+            deserved = int(chance * budget.tokens / breadth.least_chance)
             if deserved < _LABEL_TOKENS:
                 break
-            size = reply_tokens(shorten(piece.text))
-            if size <= deserved and not _PICTURE.fullmatch(piece.text):
-                valued.append((deserved / (size + _LABEL_TOKENS), hit, piece, deserved))
-    valued.sort(key=lambda entry: -entry[0])
-    return [entry[1:] for entry in valued]
+            text = piece.text
+            size = reply_tokens(shorten(text))
+            if size <= deserved and not _PICTURE.fullmatch(text):
+                valued.append(_Offer(hit, piece, size, deserved))
+    return sorted(valued, key=lambda offer: -offer.deserved / (offer.size + _LABEL_TOKENS))
 
 
 def _remark(text: str, tokens: int) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ _CHUNKS_WITHOUT_MEANING = 18  # Words alone choose candidates less well, and the
 _HOPELESS = 7.0  # So far below its note's score, a piece is not shown within any budget.
 _EMPTY_BEHIND = 4.0
 
+_Scored = tuple[int, int, int, float]  # a piece: the number of its chunk, its start, its end and its score
+
 
 class Piece(NamedTuple):
     chunk: Chunk
@@ -44,11 +47,17 @@ class NoteHit:
     path: str
     date: str
     score: float  # of all its pieces together
-    pieces: tuple[Piece, ...]  # best first
+    scored: Sequence[_Scored]  # its likely pieces, best first
+    stored: Sequence[StoredChunk]  # all the candidates
     match: float  # of its best chunk: see `Candidates.match`
     closeness: float  # of its closest chunk, by meaning alone
     has: Mask  # which terms of the query stand in the chunk of its best piece, or above it
     chunks: int  # how many the whole note has
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        """Best first. They are cut out only for a note that may be shown."""
+        return tuple([_trimmed(self.stored[number], start, end, score) for number, start, end, score in self.scored])
 
 
 def rank(
@@ -88,16 +97,10 @@ def rank(
             scored = [piece for piece in scored if covered[piece[0]].any()] or scored
         best = scored[0][0]
         likely = [piece for piece in scored if piece[3] >= total - _HOPELESS] or scored[:1]
-        pieces = tuple(_trimmed(stored[number], start, end, value) for number, start, end, value in likely)
-        best_match = max(match[piece[0]] for piece in scored)
-        note = stored[best]
-        hits.append(
-            NoteHit(note.path, note.date, total, pieces, best_match, closeness[best], covered[best], sizes[best])
-        )
+        best_match = max([match[piece[0]] for piece in scored])
+        path, day = stored[best].path, stored[best].date
+        hits.append(NoteHit(path, day, total, likely, stored, best_match, closeness[best], covered[best], sizes[best]))
     return hits
-
-
-_Scored = tuple[int, int, int, float]  # a piece: the number of its chunk, its start, its end and its score
 
 
 def _best_notes(score: Floats, layout: Layout, stored: Sequence[StoredChunk]) -> list[tuple[float, list[_Scored]]]:
@@ -113,7 +116,7 @@ def _best_notes(score: Floats, layout: Layout, stored: Sequence[StoredChunk]) ->
 
 def _added_odds(scores: list[float]) -> float:
     """Returns the score of one of several pieces being the answer. The highest score must come first."""
-    return scores[0] + math.log(sum(math.exp(score - scores[0]) for score in scores))
+    return scores[0] + math.log(sum([math.exp(score - scores[0]) for score in scores]))
 
 
 def _demote_empty_notes(score: Floats, layout: Layout, has_word: Mask) -> None:

@@ -1,6 +1,7 @@
 """What a search returns, and its form as plain text."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 HOW_TO_READ_ON = "Excerpts: read on with read_note."
 
@@ -30,11 +31,15 @@ class Reply:
     used_vectors: bool
     read_on: str = ""  # how to get the rest, if a note is cut short
 
+    @cached_property
+    def _text(self) -> str:
+        blocks = [render_result(result) for result in self.results] or ["No note answers this."]
+        return "\n\n".join([*blocks, *map(render_notice, filter(None, (self.read_on, *self.notices)))])
+
 
 def render(reply: Reply) -> str:
-    blocks = [render_result(result) for result in reply.results] or ["No note answers this."]
-    notices = filter(None, (reply.read_on, *reply.notices))
-    return "\n\n".join([*blocks, *map(render_notice, notices)])
+    """Returns the reply's text. It is made once, though both the journal and the caller need it."""
+    return reply._text
 
 
 def render_notice(notice: str) -> str:

@@ -11,12 +11,13 @@ from vault_sync.index.meaning import Meaning
 from vault_sync.index.postings import KeywordScores
 from vault_sync.index.terms import query_terms
 from vault_sync.index.vectors import VectorIndex
-from vault_sync.search.breadth import Breadth, breadth_of
+from vault_sync.search.breadth import breadth_of
 from vault_sync.search.candidates import literal_scores
 from vault_sync.search.filters import Filters, Scope, known_projects, scope_of
 from vault_sync.search.passages import Budget, choose_passages
 from vault_sync.search.ranking import NoteHit, rank
 from vault_sync.search.reply import HOW_TO_READ_ON, Reply, render_notice
+from vault_sync.search.sequel import with_sequel
 from vault_sync.tokens import abridged, reply_tokens
 
 _TOKENS_PER_CHUNK = 50  # A large budget can show more chunks than are usually read.
@@ -57,15 +58,13 @@ def retrieve(
     breadth = breadth_of(query)
     breadth = replace(breadth, chunks=max(breadth.chunks, 2 * (limit or 0), max_tokens // _TOKENS_PER_CHUNK))
 
-    def ranked(meaning: Meaning | None) -> tuple[list[NoteHit], KeywordScores]:
+    def ranked(meaning: Meaning | None) -> tuple[list[NoteHit], KeywordScores, Scope]:
         scope = scope_of(catalog, filters, query)
         postings = scope.postings
-        if filters.narrows and not scope.allowed.any():
-            notices.append(_nothing_passes(catalog, filters))
         keywords = postings.score(terms, scope.only) if terms else literal_scores(catalog, postings, query)
         if vectors and not vectors.is_current:
             vectors.queue.prefer(_in_use(scope, keywords))
-        return rank(catalog, scope, query, keywords, meaning, max(limit or 0, _RANKED_NOTES), breadth), keywords
+        return rank(catalog, scope, query, keywords, meaning, max(limit or 0, _RANKED_NOTES), breadth), keywords, scope
 
     found, enough = None, ENOUGH_BY_KEYWORDS
     if vectors is None:
@@ -80,14 +79,18 @@ def retrieve(
                 notices.append(f"Still embedding, {embedded:.0%} done: the rest is found by keywords only.")
         except (ModelError, StoreError) as error:
             notices.append(f"Keywords only: {error}")
-    hits, keywords = found or ranked(None)
-    likely = _likely(hits, breadth, may_show)
+    hits, keywords, scope = found or ranked(None)
+    if filters.narrows and not scope.count:
+        notices.append(_nothing_passes(catalog, filters))
+    likely = _likely(hits, breadth.margins, may_show)
     likely = likely[:limit] if any(_answers(hit, keywords, enough) for hit in likely) else []
-    listed = [hit for hit in hits[:limit] if may_show(hit.path)] if limit else []
+    likely[:1] = [with_sequel(catalog, best, query) for best in likely[:1]]
+    checked = {hit.path for hit in likely}
+    listed = [hit for hit in hits[:limit] if hit.path in checked or may_show(hit.path)] if limit else []
     notices = _within(notices, max_tokens // 3)
     hint = HOW_TO_READ_ON if max_tokens >= _LEAST_FOR_HINT else ""
     tokens = max_tokens - sum(reply_tokens(render_notice(notice)) + 1 for notice in (*notices, hint) if notice)
-    budget = Budget(tokens, extra_tokens, breadth.least_chance)
+    budget = Budget(tokens, extra_tokens, breadth)
     results = choose_passages(likely or listed[:1], listed, query, keywords, budget, remark_on)
     is_cut_short = any(result.is_excerpt for result in results)
     return Reply(tuple(results), tuple(notices), found is not None, hint if is_cut_short else "")
@@ -105,11 +108,11 @@ def _in_use(scope: Scope, keywords: KeywordScores) -> list[int]:
     return keys
 
 
-def _likely(hits: Sequence[NoteHit], breadth: Breadth, may_show: Callable[[str], bool]) -> list[NoteHit]:
+def _likely(hits: Sequence[NoteHit], margins: Sequence[float], may_show: Callable[[str], bool]) -> list[NoteHit]:
     """Returns the best note and those close to it."""
     likely: list[NoteHit] = []
     for hit in hits:
-        if len(likely) == breadth.notes or (likely and hit.score < likely[0].score - breadth.margin):
+        if likely and (len(likely) > len(margins) or hit.score < likely[0].score - margins[len(likely) - 1]):
             break
         if may_show(hit.path):
             likely.append(hit)

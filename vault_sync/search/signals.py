@@ -67,4 +67,5 @@ def _answer_signals(rows: Rows, layout: Layout, query: str, keywords: KeywordSco
         signals["own_account"] = np.sqrt(account)
         signals["own_account_with_time"] = np.sign(account) * rows.tells_time[layout.row]
         signals["own_account_early"] = np.sign(account) * (layout.chunk_line <= _EARLY_LINES)
+        signals["to_the_reader"] = (rows.first_person[layout.row] < 0).astype(float)
     return signals

@@ -39,7 +39,7 @@ def serve(vault_paths: VaultPaths, *, stays: bool, on_ready: Callable[[], None] 
         app = Application(vault_paths)
         cleanup.callback(app.close)
         app.start_recording()
-        server = Server(InProcess(app))
+        server = Server(InProcess(app).answer, app.after_reply.run)
         gc.freeze()  # Modules stay, so no collection need walk them again.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: threading.Thread(target=server.stop_requested.set).start())

@@ -8,11 +8,11 @@ import socket
 import socketserver
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from vault_sync.errors import VaultSyncError, describe, error_name
-from vault_sync.operations import Json
-from vault_sync.operations.declaring import Transport
+from vault_sync.operations import Json, Outcome
 from vault_sync.service.protocol import MAX_REQUEST_BYTES, encode
 
 _log = logging.getLogger(__name__)
@@ -23,10 +23,10 @@ class Server(socketserver.ThreadingTCPServer):
     block_on_close = False
     request_queue_size = 64
 
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, answer: Callable[[str, Json], Outcome], after_reply: Callable[[], None]) -> None:
         super().__init__(("127.0.0.1", 0), _Session)
         self.token, self.greeting = secrets.token_hex(24), secrets.token_hex(16)
-        self.transport = transport
+        self.answer, self.after_reply = answer, after_reply
         self.stop_requested = threading.Event()
         self.sessions: set[_Session] = set()
         self.calls: set[_Session] = set()
@@ -71,6 +71,7 @@ class _Session(socketserver.StreamRequestHandler):
                 if server.stop_requested.is_set():
                     return
                 self.wfile.write(encode(self._answer(request)))
+                server.after_reply()
                 server.calls.discard(self)
         finally:
             server.last_seen = time.monotonic()
@@ -88,7 +89,7 @@ class _Session(socketserver.StreamRequestHandler):
 
     def _answer(self, request: Json) -> Json:
         try:
-            outcome = self.server.transport.call(request["name"], request["arguments"])
+            outcome = self.server.answer(request["name"], request["arguments"])
         except VaultSyncError as error:
             return {"error": str(error), "kind": error_name(error)}
         except Exception as error:

@@ -130,14 +130,16 @@ def _patterns_in(folder: str) -> tuple[Pattern, ...]:
 
 def source_screen(sources: Callable[[], Iterable[Source]]) -> Callable[[str], bool]:
     """Return the check, for one reply, of whether an absolute path lies in a source and is not hidden there."""
-    rules_of, listed = cache(SourceRules), cache(lambda: tuple(sources()))
+    rules: dict[Source, SourceRules] = {}
 
     def is_open(path: str) -> bool:
-        source = source_of(path, listed())
+        if not rules:  # Most replies name no source's document, and so never get here.
+            rules.update({source: SourceRules(source) for source in sources()})
+        source = source_of(path, rules)
         try:
             if source is None or not source.folder.is_dir() or Path(os.path.realpath(path)) != Path(path):
                 return False
-            return not rules_of(source).hides(path.removeprefix(source.prefix))
+            return not rules[source].hides(path.removeprefix(source.prefix))
         except (NoteError, OSError, ValueError):
             return False  # The indexer reports a rule that cannot be read.
 

@@ -29,7 +29,7 @@ _CLUTTER = Pattern(
     ignores=True,
     folders_only=True,
 )
-_last_settings: dict[Path, str] = {}
+_last_settings: dict[str, str] = {}
 
 
 def fold_name(name: str) -> str:
@@ -76,7 +76,7 @@ class Visibility:
     def _is_private(self, path: str) -> bool:
         """Whether the note that a conflict copy was made of is private. The copy may be older than that wish."""
         try:
-            return is_note_name(path) and read_properties(_read(self.vault / path) or "").private
+            return is_note_name(path) and read_properties(_read(os.path.join(self.vault, path)) or "").private
         except (OSError, ValueError, NoteError):
             return True
 
@@ -84,11 +84,11 @@ class Visibility:
 def load_visibility(vault: Path) -> Visibility:
     """Read the vault's rules. Raises if they cannot be read: to guess would show what the user meant to hide."""
     with _blaming(IGNORE_FILE):
-        patterns = parse_patterns(fold_name(_read(vault / IGNORE_FILE) or ""))
+        patterns = parse_patterns(fold_name(_read(os.path.join(vault, IGNORE_FILE)) or ""))
     excluded: list[regex.Pattern[str]] = []
     for folder in obsidian.config_folders(vault):
         with _blaming(f"{folder}/{obsidian.APP_SETTINGS}"):
-            excluded += obsidian.exclusions(_read_settings(vault / folder / obsidian.APP_SETTINGS))
+            excluded += obsidian.exclusions(_read_settings(os.path.join(vault, folder, obsidian.APP_SETTINGS)))
     return Visibility((_CLUTTER, *patterns), tuple(excluded), vault)
 
 
@@ -102,15 +102,18 @@ def _blaming(name: str) -> Iterator[None]:
         ) from None
 
 
-def _read(file: Path) -> str | None:
-    if file.is_file():
-        return decode(file.read_bytes()).text
-    if os.path.lexists(file):
+def _read(file: str) -> str | None:
+    try:
+        os.lstat(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if not os.path.isfile(file):
         raise ValueError("it is a broken link, or not a file")
-    return None
+    with open(file, "rb") as stream:
+        return decode(stream.read()).text
 
 
-def _read_settings(file: Path) -> str:
+def _read_settings(file: str) -> str:
     """Return the file's text, or its last text while it is empty, as it is for a moment during each save."""
     text = _read(file)
     if text:

@@ -49,10 +49,14 @@ def retrieve(app: Application, request: Retrieve, caller: Caller) -> Reply:
 
 def record_recall(app: Application, by: str, paths: Sequence[str], text: str) -> None:
     """Note in the journal, for `stats`, that passages of these notes were returned."""
+
+    def record() -> None:
+        with suppress(sqlite3.Error):  # The statistics can do without it, as on a full disk.
+            sizes = {"tokens": reply_tokens(text), "note_tokens": app.catalog.total_bytes(paths) // 4}
+            app.journal.record(EventKind.RECALL, paths[0], by=by, notes=len(paths), **sizes)
+
     if paths:
-        sizes = {"notes": len(paths), "tokens": reply_tokens(text), "note_tokens": app.catalog.total_bytes(paths) // 4}
-        with suppress(sqlite3.Error):  # A full disk is no reason to withhold an answer.
-            app.journal.record(EventKind.RECALL, paths[0], by=by, **sizes)
+        app.after_reply.add(record)
 
 
 def _for_caller(app: Application, filters: Filters, caller: Caller) -> Filters:

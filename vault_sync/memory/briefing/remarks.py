@@ -27,10 +27,9 @@ class Remarks:
         if not (note := catalog.note(path)):
             return ""
         newer, cited = superseded(catalog).get(path), catalog.labels_of(path, Label.SOURCES)
-        is_outdated = any(value != "false" for value in catalog.labels_of(path, Label.OUTDATED))
         said = [
             f"Superseded by {newer}." if newer else "",
-            "Marked as outdated." if is_outdated else "",
+            "Marked as outdated." if catalog.is_outdated(path) else "",
             catalog.cached(("later change", path), lambda: self._later_change(note)),
             changes_since(self._checkout(note.project, cwd), cited) if cited else "",
         ]

@@ -92,8 +92,7 @@ class HistoryTracker:
 
     def _with_content(self, kept: KeptNote, note: IndexedNote) -> KeptNote:
         path = note.path
-        is_outdated = any(value.lower() != "false" for value in self._catalog.labels_of(path, Label.OUTDATED))
-        if is_outdated or path in self._superseded or not kept.project:
+        if self._catalog.is_outdated(path) or path in self._superseded or not kept.project:
             return kept
         sources = self._catalog.labels_of(path, Label.SOURCES)
         if note.layer is Layer.MISTAKES:

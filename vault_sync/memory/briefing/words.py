@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from vault_sync.index.languages import stop_words_of
+from vault_sync.index.languages import grammar_of
 from vault_sync.index.terms import token_units, tokenize
 
 Terms = frozenset[int]
@@ -57,7 +57,7 @@ _GENERAL = frozenset(
 def terms_of(text: str) -> Terms:
     """Returns a hash for the stem of each word that carries meaning."""
     tokens = tokenize(text.replace("\\", ""))
-    general = _GENERAL | stop_words_of([token.lower() for token in tokens])
+    general = _GENERAL | grammar_of([token.lower() for token in tokens]).words
     return frozenset(
         forms[0]
         for token in tokens

@@ -23,11 +23,14 @@ class Caller:
 
 def claim_caller(hook_state: State, tool: str, arguments: Mapping[str, object], cwd: str) -> Caller:
     """Return the caller that a hook noted for this very call, and delete the hook's file."""
-    key, folder = name_for(tool, arguments), Path(hook_state.folder, CALLS)
-    for claim in sorted(os.listdir(folder) if folder.is_dir() else (), reverse=True):
+    folder = os.path.join(hook_state.folder, CALLS)
+    if not (claims := os.listdir(folder) if os.path.isdir(folder) else []):
+        return Caller(cwd)
+    key = name_for(tool, arguments)
+    for claim in sorted(claims, reverse=True):
         stored = hook_state.read(CALLS, claim) if claim.startswith(key) else {}
         with suppress(OSError, LookupError):
-            if stored and time.time() - (folder / claim).stat().st_mtime < _CLAIM_SECONDS:
-                (folder / claim).unlink()
+            if stored and time.time() - Path(folder, claim).stat().st_mtime < _CLAIM_SECONDS:
+                Path(folder, claim).unlink()
                 return Caller(stored["cwd"], stored["session"], stored["transcript"])
     return Caller(cwd)
