@@ -6,7 +6,6 @@ Prints markdown tables. Nothing is written but scratch indexes, and the chart if
 import argparse
 import os
 import tempfile
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -19,7 +18,7 @@ from benchmark_charts import draw_evidence
 
 from vault_sync.evaluation.baseline import grep_and_read
 from vault_sync.evaluation.questions import FILE_NAME, Question, read_questions
-from vault_sync.evaluation.scores import Scores, p95, score
+from vault_sync.evaluation.scores import Ask, Scores, score
 from vault_sync.evaluation.trial import Trial, open_trial
 from vault_sync.index import terms
 from vault_sync.search.filters import Filters
@@ -71,9 +70,13 @@ def ablations() -> dict[str, AbstractContextManager[object]]:
         "a time, for “when?”": without("tells_when"),
         "a number, for “how many?”": without("tells_amount"),
         "lists, lead-ins and questions": without("is_list", "leads_in", "asks"),
-        "the asker's own account": without("own_account", "own_account_with_time", "own_account_early"),
+        "the asker's own account": without(
+            "own_account", "own_account_with_time", "own_account_early", "to_the_reader"
+        ),
         "dates in the question": without("in_period"),
         "sizes, and properties": without("share_of_chunk", "chunk_size", "note_size", "is_properties"),
+        "irregular forms": patch.object(terms, "irregular_forms", lambda word: ()),
+        "wider replies for lists": patch("vault_sync.search.breadth.asks_for_several", lambda query: False),
         "the starts of words": without_word_starts(),
     }
 
@@ -93,11 +96,10 @@ def show_scores(subjects: Mapping[str, Subject]) -> None:
     rows = []
     for name, subject in subjects.items():
         trial, questions = subject.trial, subject.questions
-        rows.append([name, "vault-sync", *cells(score(trial.ask, questions))])
-        rows += [["", f"half {half + 1}", *cells(score(trial.ask, questions[half::2]))] for half in (0, 1)]
+        rows.append([name, "`built-in`", *cells(score(trial.ask, questions))])
         rows.append(["", "no model", *cells(score(replace(trial, vectors=None).ask, questions))])
         rows.append(["", "grep and read", *cells(score(grep_and_read(subject.vault, trial.paths), questions))])
-    print_table(["set", "system", "any5", "recall@5", "MRR", "F1", "evidence", "with limit 5", "tokens"], rows)
+    print_table(["set", "system", "any5", "recall@5", "MRR", "F1", "evidence", "with `limit=5`", "tokens"], rows)
 
 
 def show_ablations(subjects: Mapping[str, Subject]) -> None:
@@ -115,27 +117,18 @@ def show_ablations(subjects: Mapping[str, Subject]) -> None:
     print_table(["left out", *subjects, "names"], rows)
 
 
-def recalled(trial: Trial, prompts: Iterable[str]) -> tuple[list[str], list[float]]:
-    """The path for each prompt, or "", and the milliseconds that each took."""
-    paths, times = [], []
-    for prompt in prompts:
-        start = time.perf_counter()
-        result = recall(trial.catalog, trial.vectors, prompt, Filters(), _RECALL_TOKENS, lambda path: True)
-        times.append(1000 * (time.perf_counter() - start))
-        paths.append(result.path if result else "")
-    return paths, times
+def recalled(trial: Trial, prompt: str) -> str:
+    """The path of the note that is recalled for the prompt, or ""."""
+    result = recall(trial.catalog, trial.vectors, prompt, Filters(), _RECALL_TOKENS, lambda path: True)
+    return result.path if result else ""
 
 
 def recall_row(parts: Sequence[tuple[Trial, Sequence[Question]]], offtopic: Sequence[str]) -> list[str]:
-    noise: list[bool] = []
-    right, wrong, times = [], [], []
-    for trial, questions in parts:
-        paths, took = recalled(trial, [*(question.query for question in questions), *offtopic])
-        times += took
-        noise += map(bool, paths[len(questions) :])
-        right += [path in question.notes for question, path in zip(questions, paths, strict=False)]
-        wrong += [path not in ("", *question.notes) for question, path in zip(questions, paths, strict=False)]
-    return [*(f"{fmean(outcomes):.0%}" for outcomes in (noise, right, wrong)), f"{p95(times):.0f} ms"]
+    noise = [bool(recalled(trial, prompt)) for trial, _ in parts for prompt in offtopic]
+    found = [(recalled(trial, each.query), each.notes) for trial, questions in parts for each in questions]
+    right = [path in notes for path, notes in found]
+    wrong = [path not in ("", *notes) for path, notes in found]
+    return [f"{fmean(outcomes):.0%}" for outcomes in (noise, right, wrong)]
 
 
 def small_vaults(subject: Subject, size: int, scratch: Path, cleanup: ExitStack) -> list[tuple[Trial, list[Question]]]:
@@ -161,18 +154,20 @@ def show_recall(subjects: Mapping[str, Subject], offtopic: Sequence[str], scratc
         for name, parts in vaults.items():
             rows.append([name, "loaded", *recall_row(parts, offtopic)])
             rows.append(["", "none", *recall_row([(replace(t, vectors=None), asked) for t, asked in parts], offtopic)])
-    print_table(["vault", "model", "off-topic prompts answered", "right note", "wrong note", "p95"], rows)
+    print_table(["vault", "model", "off-topic prompts answered", "right note", "wrong note"], rows)
 
 
 def draw_chart(subjects: Mapping[str, Subject], file: Path) -> None:
-    def point(scores: Scores) -> tuple[float, float]:
+    def point(ask: Ask, questions: Sequence[Question]) -> tuple[float, float]:
+        once = cache(ask)  # The chart has no use for the replies with a limit.
+        scores = score(lambda query, limit, project: once(query, None, project), questions)
         return scores.tokens, scores.evidence or 0
 
     ours = {
-        name: [point(score(replace(s.trial, reply_tokens=budget).ask, s.questions)) for budget in BUDGETS]
+        name: [point(replace(s.trial, reply_tokens=budget).ask, s.questions) for budget in BUDGETS]
         for name, s in subjects.items()
     }
-    baseline = {name: point(score(grep_and_read(s.vault, s.trial.paths), s.questions)) for name, s in subjects.items()}
+    baseline = {name: point(grep_and_read(s.vault, s.trial.paths), s.questions) for name, s in subjects.items()}
     draw_evidence(file, ours, baseline)
 
 
@@ -192,12 +187,12 @@ def main() -> None:
             folder = options.data.resolve() / "sets" / name
             trial = cleanup.enter_context(open_trial(folder / "vault", scratch / name, Settings()))
             subjects[name] = Subject(folder / "vault", trial, read_questions(folder / FILE_NAME))
-        show_recall(subjects, (options.data / "offtopic.txt").read_text("utf-8").splitlines(), scratch)
-        for subject in subjects.values():  # Nothing is timed from here on, so each query is embedded once.
+        for subject in subjects.values():  # Nothing is timed here, so each query is embedded once.
             assert subject.trial.vectors
             embedder = subject.trial.vectors.model.get(None)
             cleanup.enter_context(patch.object(embedder, "embed_query", cache(embedder.embed_query)))
         show_scores(subjects)
+        show_recall(subjects, (options.data / "offtopic.txt").read_text("utf-8").splitlines(), scratch)
         if options.chart:
             draw_chart({name: subjects[name] for name in SETS}, options.chart)
         if options.ablate:
