@@ -410,3 +410,16 @@ def test_a_reply_before_a_question_is_read_like_a_wrap_up(scene):
     scene.claude("The plan is ready for implementation.\n\n## Still open\n- Partial refunds have no limit")
     scene.ask("Which branch?", {"main": "", "new": ""}, "main")
     assert scene.left_open() == ["Planned, not implemented yet: card refunds", "Partial refunds have no limit"]
+
+
+def test_the_summary_leads_with_the_work_and_not_with_its_tidying_up(scene):
+    scene.user("Let people pay by voucher.")
+    scene.edit("voucher.py")
+    scene.commit("Accept vouchers at checkout\n\nA voucher is spent before the card is charged.")
+    for number in range(9):
+        scene.edit(f"helper{number}.py")
+    scene.commit("Simplify helpers after review\n\nThree copies of the rounding helper became one.")
+    assert scene.gist().summary.split("\n\n")[1:] == [
+        "Outcome: Accept vouchers at checkout. A voucher is spent before the card is charged.",
+        "Also: Simplify helpers after review. Three copies of the rounding helper became one.",
+    ]

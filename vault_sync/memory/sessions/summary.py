@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from vault_sync.memory.format.literal import one_line
 from vault_sync.memory.sessions import wording
@@ -21,9 +22,16 @@ from vault_sync.memory.sessions.turns import Turn
 
 SUMMARY_BYTES = 780  # 200 tokens, with room for the backslashes that keep it plain text
 _REQUEST_BYTES, _SENTENCE_BYTES, _OTHER_BYTES, _MOST_OTHERS = 150, 220, 150, 8
+_FEW_OTHERS, _MOST_DETAILS = 3, 10
+# A commit that opens so follows the real work, however many files it touches.
+_TIDIES_UP = re.compile(
+    r"(?i)(?:[\w/-]+: )?(?:simplify|clean ?up|tidy|dedup|polish|address|tests?\b|cover|document|re?format|bump version)"
+    r"|.*\b(?:review|lint\w*|typos?|cleanup|\w*fmt)\b"
+)
+_DANGLING = re.compile(r" (?:with|for|of|to|by|including|are|is)$")  # from a line that led into a list
 _ROUTINE = re.compile(
     r"(?i)\b(?:here(?:'s| is| are)|summary of|let me|i'll|working tree|(?:pr|pull request) (?:created|is up)"
-    r"|ready (?:to|for))\b"
+    r"|ready (?:to|for)|(?:is|are) open\b|awaiting your|i need to)\b"
     r"|^(?:committed|pushed|document|status)\b|\b(?:committed|pushed) (?:as|to|and|`)|\?$"
     r"|\b(?:still running|waiting (?:for|on))\b"
     r"|\b(?:background|sub-?)[\w ]{0,12}agents?\b|^(?:lint|tests?|typecheck)\w*:"
@@ -50,16 +58,23 @@ def summary_of(steps: Sequence[Step], turns: Sequence[Turn]) -> str:
         last_words = shortened(" ".join(all_sentences(replies[-1])), room) if replies else ""
         return f"{opening}\n\nOutcome: {last_words}".strip() if last_words else opening
     main, *others = sorted(results, key=lambda result: -result.weight)
-    said = _fitted([shortened(each, _SENTENCE_BYTES) for each in main.sentences], room * 3 // 5, [])
     notable = [each for each in others[:_MOST_OTHERS] if each.weight >= main.weight / 4]
-    leads = {shortened(each.sentences[0], _OTHER_BYTES): results.index(each) for each in notable if not each.is_retold}
-    also = sorted(_fitted(leads, room - _size(said), said), key=leads.__getitem__)
-    rest = [
-        shortened(sentence, _SENTENCE_BYTES) for result in (main, *notable[:2]) for sentence in result.sentences[:8]
-    ]
-    said += _fitted(rest, room - _size([*said, *also]), [*said, *also])
-    paragraphs = [opening, f"Outcome: {_joined(said)}", f"Also: {_joined(also)}" if also else ""]
+    leads = {shortened(each.sentences[0], _OTHER_BYTES): each for each in notable if not each.is_retold}
+    # The more other results there are, the fewer details of the main one are told.
+    said = _fitted(_details(main), room * (2 if len(leads) > _FEW_OTHERS else 3) // 5, [])
+    also = {lead: [lead] for lead in _fitted(leads, room - _size(said), said)}
+    retold = [each for each in notable if each.is_retold][:1]
+    more = [(said, each) for each in (main, *retold)] + [(also[lead], leads[lead]) for lead in also]
+    for paragraph, result in more:  # What room is left goes to details, each beside the result that it belongs to.
+        told = [*said, *chain.from_iterable(also.values())]
+        paragraph += _fitted(_details(result)[0 if paragraph is said else 1 :], room - _size(told), told)
+    in_order = chain.from_iterable(also[lead] for lead in sorted(also, key=lambda lead: results.index(leads[lead])))
+    paragraphs = [opening, f"Outcome: {_joined(said)}", f"Also: {_joined(list(in_order))}" if also else ""]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _details(result: _Result) -> list[str]:
+    return [shortened(each, _SENTENCE_BYTES) for each in result.sentences[:_MOST_DETAILS]]
 
 
 def _opening(turns: Sequence[Turn]) -> str:
@@ -88,7 +103,8 @@ def _results(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[_Result]:
             if step.kind == StepKind.PULL_REQUEST:
                 yield _Result(8.0, (f"Opened the pull request “{subject}”", *body))
             else:
-                yield _Result(2 + uncommitted**0.5 + min(len(body), 3) / 3, (subject, *body))
+                weight = 2 + uncommitted**0.5 + min(len(body), 3) / 3
+                yield _Result(weight / 2 if _TIDIES_UP.match(subject) else weight, (subject, *body))
                 uncommitted = 0
         for step in turn.of_kind(StepKind.DOCUMENT, StepKind.PLAN):
             if step.tool and not has_code and (heading := heading_of(step.text)) and heading not in written:
@@ -97,10 +113,12 @@ def _results(steps: Sequence[Step], turns: Sequence[Turn]) -> Iterator[_Result]:
         if turn.wrap_up:
             calls, length = len(turn.of_kind(StepKind.CALL)), min(len(turn.wrap_up.text), 1500)
             weight = len(turn.edits) ** 0.5 + calls**0.5 / 4 + length / 1500
+            if has_code and not turn.edits:  # An answer along the way is not what such a session came to.
+                weight /= 2
             is_retold = bool(turn.edits) and at <= last_commit
             yield _Result(weight * 0.6 if is_retold else weight, _telling(turn.wrap_up.text), is_retold)
     if not has_private_text(steps):
-        yield from (_Result(7.0, _telling(step.text)) for step in steps[-3:] if step.kind == StepKind.RECAP)
+        yield from (_Result(5.0, _telling(step.text)) for step in steps[-3:] if step.kind == StepKind.RECAP)
 
 
 def _abstract(document: str) -> list[str]:
@@ -116,7 +134,7 @@ def _telling(text: str, is_wrapped: bool = False) -> tuple[str, ...]:
         if wording.CHECKS_HEADING.match(passage.heading) or wording.OPEN_HEADING.search(passage.heading):
             continue
         for at, sentence in enumerate(sentences_in(re.sub(r"^\d+\. ", "", passage.text))[:3]):
-            bare = re.sub(r"`[\w./@-]+/([\w.-]+\.\w+)`", r"`\1`", tidied(sentence))
+            bare = re.sub(r"`[\w./@-]+/([\w.-]+\.\w+)`", r"`\1`", _DANGLING.sub("", tidied(sentence)))
             least = 6 if sentence.endswith(":") else 4
             if len(words_of(re.sub(r"`[^`]*`|\S*/\S*", "", bare))) >= least and not _ROUTINE.search(sentence):
                 ranked.append((passage.is_nested or (passage.is_item and at > 0), bare))
