@@ -84,15 +84,6 @@ class NoteQueries(ABC):
         given = {sql: value for sql, value in conditions.items() if value is not None}
         return self._paths(f"WHERE {' AND '.join([VAULT_NOTE, *given])} ORDER BY path", *given.values())
 
-    def session_notes(self, project: str | None = None) -> tuple[str, ...]:
-        """The paths of the session notes outside the archive, the latest first."""
-        # The plus signs keep SQLite on the index by note. With the one by kind, it reads all sessions for each.
-        updated = "(SELECT max(value) FROM labels WHERE note = notes.id AND +kind = 'updated')"
-        is_ours = "EXISTS (SELECT 1 FROM labels WHERE note = notes.id AND +kind = 'session')"
-        where = f"layer = 'L4' AND NOT archived AND {is_ours}" + ("" if project is None else " AND project = ?")
-        order = f"coalesce({updated}, date) DESC, modified DESC"
-        return self._paths(f"WHERE {where} ORDER BY {order}", *([] if project is None else [project]))
-
     def labels_of(self, path: str, label: Label) -> list[str]:
         sql = "SELECT value FROM notes JOIN labels ON note = id WHERE path = ? AND +kind = ?"
         return [value for (value,) in self.rows(sql, path, label)] if self._is_used(label) else []
