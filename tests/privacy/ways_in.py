@@ -47,6 +47,7 @@ def plant_notes(laptop, desk):
             "wiki/Health.md": "The heron is well.\n",
             "wiki/Closed.canvas": canvas({"text": PRIVATE}, {"text": "The heron zqcanvas [[Heron]]"}),
             "wiki/zqprivatename.canvas": canvas({"text": PRIVATE}, {"file": "wiki/Heron.md"}),
+            "wiki/Closed (conflict 0a1b2c).canvas": canvas({"text": "The heron zqcanvas"}),
             "wiki/Open.canvas": canvas({"text": "A heron's board"}, {"file": "wiki/Salary.md"}),
         }
     )

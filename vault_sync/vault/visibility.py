@@ -15,7 +15,6 @@ from vault_sync.errors import NoteError, describe
 from vault_sync.vault import obsidian
 from vault_sync.vault.conflicts import copied_from
 from vault_sync.vault.gitignore import Pattern, entries_along, parse_patterns, verdict
-from vault_sync.vault.properties import read_properties
 
 IGNORE_FILE = ".vault-sync-ignore"
 VAULT_SETTINGS = ".vault-sync.toml"
@@ -74,10 +73,15 @@ class Visibility:
         return any(rule.search(form) for rule in self.excluded for form in (folded, unicodedata.normalize("NFC", path)))
 
     def _is_private(self, path: str) -> bool:
-        """Whether the note that a conflict copy was made of is private. The copy may be older than that wish."""
+        """Whether the file that a conflict copy was made of is private. The copy may be older than that wish."""
+        # Not at the top, since the readers of files import this module.
+        from vault_sync.vault.filetypes import is_document
+        from vault_sync.vault.privacy import is_private
+
+        file = self.vault / path
         try:
-            return is_note_name(path) and read_properties(_read(os.path.join(self.vault, path)) or "").private
-        except (OSError, ValueError, NoteError):
+            return is_document(path, in_vault=False) and os.path.lexists(file) and is_private(file)
+        except (OSError, NoteError):
             return True
 
 
