@@ -171,7 +171,8 @@ def test_changes_made_while_off_are_found_by_the_first_search(start, vault):
     start.stop()
     times = (vault / "edited.md").stat()
     write(vault, {"edited.md": "zebra", "added.md": "zebra new"})
-    os.utime(vault / "edited.md", ns=(times.st_atime_ns, times.st_mtime_ns))
+    if os.name != "nt":  # There, no other time tells of the change.
+        os.utime(vault / "edited.md", ns=(times.st_atime_ns, times.st_mtime_ns))
     (vault / "deleted.md").unlink()
     memory = start(wait=False)
     assert set(memory.paths("zebra", limit=5)) == {"edited.md", "added.md"}
