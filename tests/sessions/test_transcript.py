@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from tests.talks import REJECTED, Talk
 from vault_sync.memory.format.literal import as_line, as_text, file_name
@@ -163,3 +164,10 @@ def test_any_title_makes_a_portable_name(title, tmp_path):
     name = file_name(title)
     check_portable(tmp_path, f"{name}.md")
     assert Path(name).name == name and not name.startswith(".") and not set(name) & set("[]|#^")
+
+
+@pytest.mark.parametrize("backslashes", range(4))
+def test_html_stays_text_after_any_backslashes_and_when_it_is_written_again(backslashes):
+    line = as_line("See " + "\\" * backslashes + "<img src=x> and #73")
+    assert "<img" not in MarkdownIt().renderInline(line)
+    assert as_line(line) == line

@@ -80,6 +80,9 @@ def link(path: str, label: str = "") -> str:
 
 def _inert(line: str) -> str:
     def escaped(match: re.Match[str]) -> str:
+        before = line[: match.start()] if match[2] == "<" and line.endswith("\\", 0, match.start()) else ""
+        if (len(before) - len(before.rstrip("\\"))) % 2:
+            return match[0]  # It is escaped already, and another backslash would undo that.
         if match[2]:
             return match[2] + "\\" if match[2] in "%[$" and line.startswith(match[2], match.end()) else "\\" + match[2]
         return re.sub(r"^(`+)\s*(?=\$?=)", "\\1\u200b", match[0].replace("%%", "%\u200b%\u200b"))
