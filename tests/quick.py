@@ -1,4 +1,4 @@
-"""`pytest --quick` leaves out the tests that need a model, a service or another process of ours."""
+"""`pytest --quick` leaves out the tests that need a model, a running application or another process of ours."""
 
 import subprocess
 import sys
@@ -8,7 +8,7 @@ import pytest
 
 from vault_sync import settings
 
-SLOW_FIXTURES = {"machine", "remote", "llama_server", "fake_llama"}
+SLOW_FIXTURES = {"start", "machine", "remote", "llama_server", "fake_llama"}
 # Every test in these starts a server, some from an event loop, which a skip would leave waiting.
 SLOW_FOLDERS = {"mcp_server", "web"}
 

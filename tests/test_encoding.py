@@ -107,6 +107,7 @@ def test_whatever_decodes_encodes_back(data):
     assert decoded.text.encode().decode() == decoded.text
 
 
+@pytest.mark.slow
 @settings(deadline=None)
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"), max_size=40))
 @example("é")

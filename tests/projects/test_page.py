@@ -113,6 +113,7 @@ def test_a_page_of_a_newer_release_is_left_alone():
     assert with_lines(page, []) == page
 
 
+@pytest.mark.slow
 def test_two_machines_pages_merge_with_no_conflict_and_lose_only_what_a_person_deleted():
     for seed in range(150):
         check_a_merge(seed)

@@ -25,6 +25,7 @@ from vault_sync.service.connection import Connection
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals or modes")
 
 
+@pytest.mark.slow
 def test_racing_clients_share_one_service(vault, vault_paths):
     with ThreadPoolExecutor(6) as pool:
         pids = set(pool.map(lambda _: run_json("status")["pid"], range(6)))

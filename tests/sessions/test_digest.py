@@ -15,6 +15,7 @@ from vault_sync.memory.sessions.writers.digest import DIGEST_TOKENS, digest_of, 
 from vault_sync.memory.sessions.writers.evidence import is_borne_out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("letters", ["abcdefghijklmnop", "абвгдежзиклмнопр", "数据库迁移缓存队列", "abcdefgh/_{}=1"])
 def test_a_long_session_fits_the_budget_and_keeps_what_matters(tmp_path, letters):
     rng, talk = random.Random(1), Talk(tmp_path / "api")

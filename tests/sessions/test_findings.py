@@ -307,6 +307,7 @@ PIECES += ["We decided on ", "instead of ", "deferred. ", "2", "yes", "я" * 150
 TEXT = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.sampled_from(StepKind), TEXT, TEXT, st.sampled_from(["", "Edit", "Bash"])), max_size=8))
 @settings(max_examples=300, deadline=None, derandomize=True)
 def test_any_steps_give_findings_within_their_limits(rows):
