@@ -56,7 +56,7 @@ def cures(talk):
             "Run `mise run fmt`",
             False,
         ),
-        ("ls -d x* | wc", "zsh: no matches found: x*", ["ls -d 'x*' | wc"], "Run `ls -d 'x*' | wc` instead", True),
+        ("ls -d x* | wc", "zsh: no matches found: x*", ["ls -d 'x*' | wc"], "Put `x*` in quotes", True),
         (
             "pytest",
             'E   psycopg.errors.UndefinedTable: relation "carts" does not exist',
@@ -141,6 +141,16 @@ def test_an_error_that_other_commands_met_too_is_a_lesson_with_each_file_that_wa
     assert cures(talk) == [
         "Change `store.go`: remove `Map: true`, add `Map: false`; "
         "then change `open.go`: remove `mapped()`, add `plain()`"
+    ]
+
+
+def test_a_linters_error_is_named_for_the_linter_and_not_cured_in_another_file(talk):
+    for edited in ("b.go", "a.go"):
+        talk.bash("go test ./... && golangci-lint run", "a.go:3:1: error return is not checked (errcheck)")
+        talk.edit(edited)
+        talk.bash("go test ./... && golangci-lint run")
+    assert [(each.entry.title.partition(" fails")[0], each.files) for each in found(talk)] == [
+        ("golangci-lint run", (str(talk.cwd / "a.go"),))
     ]
 
 

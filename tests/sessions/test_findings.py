@@ -150,7 +150,7 @@ def test_a_commit_message_is_read_however_it_is_given(command, message):
 def test_only_commands_that_worked_on_the_project_are_listed(scene):
     for _ in range(2):
         scene.bash(f"cd {scene.cwd}/web && pnpm run test:unit 2>&1 | tail -5")
-    scene.bash("uv run ruff check . && make && ./scripts/seed.sh; ls; git status; npm install left-pad")
+    scene.bash("uv run ruff check . && make && ./scripts/seed.sh; ls; git status; npm i left-pad; ruff version")
     scene.bash("cargo test", "error: no manifest")
     scene.bash("pytest | tail", output="3 failed")
     scene.bash("cd /elsewhere && go test ./...")

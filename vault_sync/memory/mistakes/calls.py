@@ -116,6 +116,11 @@ class Call:
         """Whether the shell or the program refused the command as it was written."""
         return is_misuse(self.outcome.detail)
 
+    @property
+    def unquoted_pattern(self) -> str:
+        """The word that zsh took for a pattern of file names and refused, or ""."""
+        return self.outcome.detail.partition("no matches found: ")[2]
+
     @cached_property
     def signature(self) -> str:
         return signature(self.outcome.detail) if self.failed else ""

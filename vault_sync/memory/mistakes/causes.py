@@ -42,8 +42,12 @@ class Cause(Enum):
 def cause_of(call: Call) -> Cause:
     if call.was_misused:
         return Cause.MISUSE
-    is_linter = any(_LINTER.search(" ".join(words[:3])) for words in call.commands)
-    return cause_in(call.outcome.detail, is_linter or bool(_LINT_RULE.search(call.outcome.text)))
+    is_from_linter = any(map(is_linter, call.commands)) or bool(_LINT_RULE.search(call.outcome.text))
+    return cause_in(call.outcome.detail, is_from_linter)
+
+
+def is_linter(command: list[str]) -> bool:
+    return bool(_LINTER.search(" ".join(command[:3])))
 
 
 def cause_in(line: str, is_from_linter: bool) -> Cause:

@@ -8,7 +8,7 @@ from vault_hook.shell import unwrapped
 from vault_sync.memory.format.citations import relative
 from vault_sync.memory.format.literal import as_code, as_line, as_span, one_line
 from vault_sync.memory.mistakes.calls import Call, task_of
-from vault_sync.memory.mistakes.causes import Cause, cause_of
+from vault_sync.memory.mistakes.causes import Cause, cause_of, is_linter
 from vault_sync.memory.mistakes.corrections import Correction, find_corrections
 from vault_sync.memory.mistakes.fixes import STRUGGLE_FROM, Episode, find_episodes
 from vault_sync.memory.mistakes.notebook import Detector, Mistake
@@ -90,6 +90,8 @@ def pitfall_of_correction(correction: Correction, root: str, project_id: str) ->
 
 def _culprit(failed: Call) -> list[str]:
     """Of the commands of a line, the one that the error is about."""
+    if cause_of(failed) == Cause.LINT:
+        return next(filter(is_linter, failed.commands), failed.commands[0])
     named = set(failed.signature.split()) if failed.was_misused else set()
     commands = [words for words in map(unwrapped, failed.all_commands) if words]
     return next((words for words in commands if named & {word.lower() for word in words}), failed.commands[0])
@@ -111,7 +113,7 @@ def _is_machine_wide(episode: Episode, culprit: list[str]) -> bool:
     failed = episode.telling
     if not episode.cure or any(call.is_edit or ".venv" in call.step.text for call in episode.cure):
         return False
-    if cause_of(failed) == Cause.MACHINE or "no matches found" in failed.signature:
+    if cause_of(failed) == Cause.MACHINE or failed.unquoted_pattern:
         return True
     is_own = any(_RUNS_PROJECT_CODE.search(" ".join(words)) for words in failed.all_commands)
     return failed.was_misused and not is_own and bool(set(failed.signature.split()) & set(map(str.lower, culprit)))
@@ -120,6 +122,8 @@ def _is_machine_wide(episode: Episode, culprit: list[str]) -> bool:
 def _cure(episode: Episode, root: str) -> str:
     failed, retry = episode.telling, episode.retry
     if episode.cure == (retry,) and retry and not retry.formats:
+        if failed.unquoted_pattern:
+            return f"Put {as_span(failed.unquoted_pattern, 120)} in quotes"
         before, after = ([word for words in call.working_words for word in words] for call in (failed, retry))
         left_out = [word for word in before if word not in after]
         if after and set(after) < set(before) and len(left_out) <= 2:

@@ -36,6 +36,7 @@ _SAVES_WORK = {("git", "add"), ("git", "commit"), ("git", "push"), ("git", "stas
 _SELECTING = re.compile(
     r"-(?:[vqxskmt]+|run|count|-verbose|-quiet|-tb|-reporter|-no-color|-filter|-grep|-json)(?:=.*)?"
 )
+_STARTS_WITH_A_FILE = re.compile(r"\S+\.\w+[:(]\d")
 _NO_SUCH_PATH = re.compile(r"(?i)no such file|did not match|not found|(?:not|n't) (?:find|open|exist)")
 
 
@@ -132,8 +133,10 @@ def _sets_up(words: list[str]) -> bool:
 
 
 def _edits_for(failed: Call, edits: list[Call]) -> list[Call]:
-    """The last edit to a file that the error names, or else the last edit."""
-    return (_in_files_named(failed, edits) or edits)[-1:]
+    """The last edit to a file that the error names, or else to a setting. If it names no file, the last edit."""
+    settings = [call for call in edits if CONFIGURATION.search(call.step.text)]
+    names_a_file = _STARTS_WITH_A_FILE.match(failed.outcome.detail)
+    return (_in_files_named(failed, edits) or (settings if names_a_file else edits))[-1:]
 
 
 def _in_files_named(failed: Call, edits: list[Call]) -> list[Call]:
@@ -144,7 +147,7 @@ def _is_changed(failed: Call, retry: Call, cause: Cause) -> bool:
     """Whether the command was changed in a way that is worth knowing, and not by a typo's mending or a narrower aim."""
     if len(retry.working_words) > _MOST_COMMANDS or len(retry.all_commands) > _MOST_COMMANDS_WITH_FILTERS:
         return False  # Which part of a script made the difference cannot be told.
-    if pattern := failed.outcome.detail.partition("no matches found: ")[2]:  # zsh, of a pattern without quotes
+    if pattern := failed.unquoted_pattern:
         return pattern not in retry.step.text.split() and any(pattern in words for words in retry.all_commands)
     before, after = (_telling_words(call, cause) for call in (failed, retry))
     removed, added = before - after, after - before

@@ -86,7 +86,7 @@ def _project_commands(line: str, cwd: str, root: str) -> Iterator[tuple[Purpose,
 
 def _purpose(words: list[str], program: str) -> Purpose | None:
     """Return what a command is for, or None if it only looks around or changes the machine."""
-    if {"--help", "--version", "-h", "-e", "-c"} & set(words):
+    if {"--help", "--version", "-h", "-e", "-c"} & set(words) or words[-1] in ("help", "version"):
         return None
     runner = _RUNNER.match(" ".join(words))
     rest = [word for word in words[runner[0].count(" ") + 1 if runner else 0 :] if not word.startswith("-")]

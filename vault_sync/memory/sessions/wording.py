@@ -128,7 +128,7 @@ PROCEDURE = _any(
     r"\bcommit(?:s|ting)? (?:this|these|it|them|and|after|during|now|the change|first)",
     r"\b(?:to|I|this|the|a separate) commit\b",
     r"\bpush (?:it|this|them|now|the)\b|\b(?:un)?staged?\b|\bstash|\brebase\b|\b(?:to|I) push\b",
-    r"\bsub-?agents?\b|\bcheck in with\b|\bconflict (?:regions?|markers?)\b",
+    r"\bsub-?agents?\b|\bcheck in with\b|\bhow autonomous|\bconflict (?:regions?|markers?)\b",
     r"^(?:check|verify|look|run|apply (?:that|this|it))\b",
     r"\b(?:proceed|go ahead|keep going|phasing|phases? \d|(?:each|plan) phases?|next step|what's next|version bump)\b",
     r"\b(?:feedback|review) (?:on|complete|pass|findings|it|first|directly|the (?:plan|changes))",
