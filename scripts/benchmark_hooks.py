@@ -41,14 +41,18 @@ def measure(cwd: str, questions: list[Any], offtopic: list[str]) -> dict[str, fl
     def event(name: str, session: object, **more: str) -> dict[str, Any]:
         return {"hook_event_name": name, "session_id": f"s{session}", "cwd": cwd, **EVENTS[name], **more}
 
+    def first_prompt(session: str, prompt: str) -> tuple[float, str]:
+        timed(HOOK, event("SessionStart", session))  # Otherwise the prompt would bring the briefing.
+        time.sleep(0.05)  # The service is still busy with the events before.
+        return timed(HOOK, event("UserPromptSubmit", session, prompt=prompt))
+
     times: dict[str, list[float]] = {name: [] for name in ("floor", "recall", *EVENTS)}
     right = []
     for number, question in enumerate(questions):
         times["floor"].append(timed(FLOOR, {})[0])
         for name in EVENTS:
             times[name].append(timed(HOOK, event(name, number))[0])
-        time.sleep(0.05)  # The service is still busy with the session's end.
-        seconds, output = timed(HOOK, event("UserPromptSubmit", f"q{number}", prompt=question["query"]))
+        seconds, output = first_prompt(f"q{number}", question["query"])
         times["recall"] += [seconds] if output else []
         right.append(any(json.dumps(path)[1:-1] in output for path in question["notes"]))
     floor = statistics.median(times.pop("floor"))
@@ -57,7 +61,7 @@ def measure(cwd: str, questions: list[Any], offtopic: list[str]) -> dict[str, fl
     }
     figures["questions_with_the_right_note"] = statistics.mean(right)
     if offtopic:
-        outputs = [timed(HOOK, event("UserPromptSubmit", f"o{n}", prompt=text))[1] for n, text in enumerate(offtopic)]
+        outputs = [first_prompt(f"o{number}", text)[1] for number, text in enumerate(offtopic)]
         figures["offtopic_with_an_injection"] = statistics.mean(map(bool, outputs))
     pid = run_json("status")["pid"]
     os.kill(pid, signal.SIGSTOP)
