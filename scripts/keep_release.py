@@ -43,8 +43,7 @@ def main() -> None:
         (vault / "Zoo.md").write_text("# Zoo\nThe zebra is in stall 7.\n")
         os.environ.update(VAULT_SYNC_HOME=str(scratch / "home"), VAULT_SYNC_VAULT=str(vault))
         run("init", "--model", "built-in")
-        if "past Claude Code sessions" in run("--help"):  # The first release had none of these.
-            write_memory(scratch)
+        write_memory(scratch)
         run("write", "Zoo.md", "The okapi is in stall 8.", "--mode", "append")
         run("index")
         run("service", "stop")

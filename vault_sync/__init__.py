@@ -4,7 +4,7 @@ The names in `__all__` are the library, which docs/library.md describes. All oth
 """
 
 # ruff: noqa: F403, F405
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BackupStatus",
