@@ -39,7 +39,7 @@ _SWEEPING = re.compile(
 )
 _HALF_LIFE = 10  # sessions
 _PASSED_OVER = 0.4  # what a line counts that a chat model, having read the session, did not take for a decision
-_NEXT_IN_A_MODELS_LIST = 0.9
+_NEXT_IN_A_MODELS_LIST = 0.9  # A chat model is asked for the most important decision first.
 _SAID_AGAIN = 0.5  # what a decision counts once a later one is on the same subject
 _SHARED_TERMS, _COMPARED = 4, 40
 _CARRIES_OUT = 0.6  # the share of a commit's subject that a decision must have to be about the same change

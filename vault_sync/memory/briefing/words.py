@@ -8,49 +8,11 @@ from vault_sync.index.terms import token_units, tokenize
 
 Terms = frozenset[int]
 # Words that any decision or task may have, and that say nothing of its subject.
-_GENERAL = frozenset(
-    [
-        "use",
-        "used",
-        "uses",
-        "using",
-        "decide",
-        "decided",
-        "choose",
-        "chose",
-        "let",
-        "lets",
-        "s",
-        "t",
-        "ll",
-        "go",
-        "going",
-        "now",
-        "also",
-        "just",
-        "all",
-        "any",
-        "each",
-        "new",
-        "next",
-        "step",
-        "steps",
-        "want",
-        "like",
-        "need",
-        "needs",
-        "still",
-        "yet",
-        "add",
-        "added",
-        "adds",
-        "make",
-        "made",
-        "keep",
-        "please",
-        "ok",
-    ]
-)
+_GENERAL_WORDS = """
+    use used uses using decide decided choose chose let lets s t ll go going now also just all any each new next step
+    steps want like need needs still yet add added adds make made keep please ok
+"""
+_GENERAL = frozenset(_GENERAL_WORDS.split())
 
 
 @lru_cache(maxsize=8192)

@@ -63,11 +63,17 @@ def summary_of(steps: Sequence[Step], turns: Sequence[Turn]) -> str:
     # The more other results there are, the fewer details of the main one are told.
     said = _fitted(_details(main), room * (2 if len(leads) > _FEW_OTHERS else 3) // 5, [])
     also = {lead: [lead] for lead in _fitted(leads, room - _size(said), said)}
-    retold = [each for each in notable if each.is_retold][:1]
-    more = [(said, each) for each in (main, *retold)] + [(also[lead], leads[lead]) for lead in also]
-    for paragraph, result in more:  # What room is left goes to details, each beside the result that it belongs to.
+
+    def what_fits(sentences: Sequence[str]) -> list[str]:
         told = [*said, *chain.from_iterable(also.values())]
-        paragraph += _fitted(_details(result)[0 if paragraph is said else 1 :], room - _size(told), told)
+        return _fitted(sentences, room - _size(told), told)
+
+    # What room is left goes to details, each beside the result that it belongs to.
+    retold = [each for each in notable if each.is_retold]
+    for result in (main, *retold[:1]):
+        said += what_fits(_details(result))
+    for lead in also:
+        also[lead] += what_fits(_details(leads[lead])[1:])
     in_order = chain.from_iterable(also[lead] for lead in sorted(also, key=lambda lead: results.index(leads[lead])))
     paragraphs = [opening, f"Outcome: {_joined(said)}", f"Also: {_joined(list(in_order))}" if also else ""]
     return "\n\n".join(filter(None, paragraphs))
