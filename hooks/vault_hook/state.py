@@ -7,6 +7,7 @@ import json
 import os
 import time
 import zlib
+from _thread import get_ident  # `threading` is slower to import.
 
 from vault_hook import Json
 
@@ -38,7 +39,7 @@ class State:
         folder = os.path.join(self.folder, folder)
         os.makedirs(self.folder, 0o700, exist_ok=True)
         os.makedirs(folder, 0o700, exist_ok=True)
-        temporary = os.path.join(folder, f".{os.getpid()}.tmp")
+        temporary = os.path.join(folder, f".{os.getpid()}-{get_ident()}.tmp")  # The service has many threads.
         with open(temporary, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(json.dumps({"version": VERSION, **content}).encode())
             if durably:

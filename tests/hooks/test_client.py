@@ -5,12 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.machines import git
 from tests.support import eventually, processes_in, run, run_json, write
 from tests.talks import Talk, run_hook
+from vault_hook.state import State
 from vault_sync import settings
 from vault_sync.locations import VaultPaths, settings_file
 
@@ -124,3 +126,15 @@ def test_the_session_ends_at_once_and_the_slow_push_finishes(vault, api, remote,
     eventually(lambda: "sessions/" in git(remote, "ls-tree", "-r", "main", check=False))
     run("service", "stop")
     assert not list((vault / ".git").rglob("*.lock"))
+
+
+def test_threads_of_one_process_write_state_files_side_by_side(tmp_path):
+    state = State(str(tmp_path), str(tmp_path / "state"))
+
+    def write_often(name):
+        for number in range(200):
+            state.write("snapshot", name, {"name": name, "number": number})
+        return state.read("snapshot", name)["name"]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(write_often, "abcd")) == list("abcd")

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import write
 from vault_sync.errors import InputError
+from vault_sync.search import ranking
 from vault_sync.search.filters import Filters
 from vault_sync.search.reply import render
 from vault_sync.search.retrieve import retrieve
@@ -153,3 +154,15 @@ def test_a_filter_sees_a_note_that_was_saved_since_its_last_use(start):
     assert memory.paths("zebra", layer="mistakes") == ["mistakes/m.md"]
     memory.call("write_note", path="mistakes/n.md", content="zebra")
     assert len(memory.paths("zebra", layer="mistakes", limit=5)) == 2
+
+
+def test_a_note_that_is_saved_during_a_search_is_still_found(start, monkeypatch):
+    memory, load = start({"log.md": "zebra", "other.md": "okapi"}), ranking.load_chunks
+
+    def save_first(catalog, chunk_ids):
+        monkeypatch.setattr(ranking, "load_chunks", load)
+        memory.call("write_note", path="log.md", content="in stall 7", mode="append")
+        return load(catalog, chunk_ids)
+
+    monkeypatch.setattr(ranking, "load_chunks", save_first)
+    assert "stall 7" in memory.search("zebra")

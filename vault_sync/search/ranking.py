@@ -30,6 +30,10 @@ _EMPTY_BEHIND = 4.0
 _Scored = tuple[int, int, int, float]  # a piece: the number of its chunk, its start, its end and its score
 
 
+class NoteWasSavedError(Exception):
+    """A candidate's note changed during the search."""
+
+
 class Piece(NamedTuple):
     chunk: Chunk
     chunk_id: int
@@ -68,16 +72,21 @@ def rank(
     meaning: Meaning | None,
     count: int,
     breadth: Breadth = NARROW,
+    may_skip_saved: bool = True,
 ) -> list[NoteHit]:
-    """Returns the best `count` notes, best first."""
+    """Returns the best `count` notes, best first.
+
+    A note saved since the scope was taken has lost its old chunks. It is left out, or else NoteWasSavedError is raised.
+    """
     postings = scope.postings
     chunks = breadth.chunks if meaning else max(breadth.chunks, _CHUNKS_WITHOUT_MEANING)
     found = find_candidates(scope, keywords, meaning, count + _SPARE_NOTES, chunks)
     chunk_ids = postings.chunk_ids[found.slots]
     stored = load_chunks(catalog, chunk_ids.tolist())
+    if len(stored) < len(chunk_ids) and not may_skip_saved:
+        raise NoteWasSavedError
     if not stored:
         return []
-    # A note saved since the scope was taken has new chunks, and its old ones are gone.
     present = chunk_ids.searchsorted([entry.chunk_id for entry in stored])
     rows = read_rows([entry.sequence for entry in stored], keywords.terms)
     layout = lay_out(rows, stored, found.slots[present], postings)

@@ -1,6 +1,7 @@
 """One search, from the query to the reply."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from vault_sync.search.breadth import breadth_of
 from vault_sync.search.candidates import literal_scores
 from vault_sync.search.filters import Filters, Scope, known_projects, scope_of
 from vault_sync.search.passages import Budget, choose_passages
-from vault_sync.search.ranking import NoteHit, rank
+from vault_sync.search.ranking import NoteHit, NoteWasSavedError, rank
 from vault_sync.search.reply import HOW_TO_READ_ON, Reply, render_notice
 from vault_sync.search.sequel import with_sequel
 from vault_sync.tokens import abridged, reply_tokens
@@ -28,6 +29,7 @@ ENOUGH_BY_MEANING_ALONE = 0.22
 _EMBEDDED_CHARACTERS = 1500
 _MOST_IN_USE = 2000  # chunks that a search moves to the front of the embedding queue
 _RANKED_NOTES = 5  # A smaller limit ranks as many, so that it changes no score.
+_RETRIES = 3
 _TOKENS_PER_LISTED_NOTE = 60
 _LEAST_FOR_HINT = 150  # tokens of a budget; a smaller one is all needed for the answer
 
@@ -58,13 +60,20 @@ def retrieve(
     breadth = breadth_of(query)
     breadth = replace(breadth, chunks=max(breadth.chunks, 2 * (limit or 0), max_tokens // _TOKENS_PER_CHUNK))
 
-    def ranked(meaning: Meaning | None) -> tuple[list[NoteHit], KeywordScores, Scope]:
+    def ranked_once(meaning: Meaning | None, may_skip_saved: bool) -> tuple[list[NoteHit], KeywordScores, Scope]:
         scope = scope_of(catalog, filters, query)
         postings = scope.postings
         keywords = postings.score(terms, scope.only) if terms else literal_scores(catalog, postings, query)
         if vectors and not vectors.is_current:
             vectors.queue.prefer(_in_use(scope, keywords))
-        return rank(catalog, scope, query, keywords, meaning, max(limit or 0, _RANKED_NOTES), breadth), keywords, scope
+        count = max(limit or 0, _RANKED_NOTES)
+        return rank(catalog, scope, query, keywords, meaning, count, breadth, may_skip_saved), keywords, scope
+
+    def ranked(meaning: Meaning | None) -> tuple[list[NoteHit], KeywordScores, Scope]:
+        for _ in range(_RETRIES):  # The note that is being written to is often the one that is looked for.
+            with suppress(NoteWasSavedError):
+                return ranked_once(meaning, may_skip_saved=False)
+        return ranked_once(meaning, may_skip_saved=True)
 
     found, enough = None, ENOUGH_BY_KEYWORDS
     if vectors is None:
