@@ -7,7 +7,7 @@ from vault_sync.memory.briefing.items import Item, PastSession, item_from, key_o
 from vault_sync.memory.briefing.words import Terms, coverage, likeness, sentences_of, terms_of
 from vault_sync.memory.projects.page import Section
 from vault_sync.memory.sessions.findings import Finding, Place, Speaker
-from vault_sync.memory.sessions.threads import PLANNED, UNCOMMITTED, is_plan_file
+from vault_sync.memory.sessions.threads import PLANNED, UNCOMMITTED, UNFINISHED, is_plan_file
 
 _OLDEST = 25  # sessions after which a thread leaves the page
 _OLDEST_CHORE, _HALF_LIFE = 5, 8
@@ -71,12 +71,13 @@ def _is_offer(thread: Finding) -> bool:
 
 def _is_chore(thread: Finding) -> bool:
     """Whether the person has most likely done it by hand or dropped it, once a few sessions have passed."""
-    return _is_offer(thread) or any(each.search(thread.text) for each in (_UNCOMMITTED, _ABOUT_A_PULL_REQUEST))
+    is_routine = any(each.search(thread.text) for each in (_UNCOMMITTED, _ABOUT_A_PULL_REQUEST))
+    return is_routine or _is_offer(thread) or thread.text.startswith(UNFINISHED)
 
 
 def _finishes(later: PastSession, thread: Finding, origin: PastSession) -> bool:
     """Whether the later session did what the thread asks for."""
-    note, terms = later.note, terms_of(thread.text)
+    note, terms = later.note, terms_of(thread.text.removeprefix(UNFINISHED))
     if _UNCOMMITTED.match(thread.text):
         committed = {file for commit in note.commits for file in commit.files}
         is_same_branch = note.branch == origin.note.branch

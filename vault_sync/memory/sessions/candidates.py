@@ -35,7 +35,7 @@ def in_prompt(prompt: str, was_acted_on: bool) -> Iterator[Candidate]:
             if sentence.endswith(":") or (is_question and not is_request):
                 continue
             is_stated = wording.DECIDED.search(sentence) or wording.WANTED.search(sentence)
-            if wording.VAGUE.search(text):
+            if wording.VAGUE.search(text) or wording.NAMES_AN_OPTION.search(text):
                 continue
             if is_stated and not is_question and not wording.PROCEDURE.search(text[:30]):
                 yield Candidate(text, STATED + 2)
@@ -89,10 +89,11 @@ def in_commit(message: str) -> Iterator[Candidate]:
     if wording.SWITCHES.match(subject) or wording.SETS_BEHAVIOUR.match(subject):
         reason = shortened(passages[0].text, FINDING_BYTES - len(subject.encode()) - 5) if passages else ""
         text = f"{subject} — {reason}" if reason and not reason.endswith("…") and len(subject) < 100 else subject
-        yield Candidate(text, 3.5 - doubt + cue_score(text))
+        yield Candidate(text, 4.5 - doubt + cue_score(text))
     else:
-        yield Candidate(subject, 1.0 - doubt + cue_score(subject))
-    for each in in_prose(passages, 1.5 - doubt):
+        # A subject with no sign of a choice only names the work.
+        yield Candidate(subject, 2.0 - doubt + cue if (cue := cue_score(subject)) > 0 else -2.0)
+    for each in in_prose(passages, 2.5 - doubt):
         lead = f"{subject} — "
         fits = len(subject) <= _LONGEST_SUBJECT and len((lead + each.text).encode()) <= FINDING_BYTES
         is_needed = each.score < STATED and overlap(words_of(subject), words_of(each.text)) < 0.5
@@ -115,6 +116,8 @@ def in_prose(passages: Sequence[Passage], weight: float, is_reply: bool = False)
         elif wording.PROBLEM_HEADING.search(heading):
             score -= 1.5
         for text in _statements(passage.text):
+            if wording.NAMES_AN_OPTION.search(text):
+                continue
             if wording.DECIDED.search(text) and "?" not in text and not wording.PROCEDURE.search(text):
                 yield Candidate(tidied(text), STATED, heading)
             elif len(words_of(text)) >= 5 and not text.endswith("?") and not wording.NARRATION.search(text):
@@ -165,8 +168,9 @@ def cue_score(text: str) -> float:
         (wording.RULE, 1.0),
         (wording.DELIBERATE, 2.0),
         (wording.PROCEDURE, -2.0),
-        (wording.TELLS_OF_TESTS, -1.5),
+        (wording.TELLS_OF_TESTS, -3.0),
     )
     score = sum(weight for cue, weight in weights if cue.search(prose))
-    is_mostly_code = len(prose) < len(text) / 2
-    return score - sum([is_mostly_code, text.endswith("…") or (text.endswith(":") and len(words_of(text)) < 8)])
+    share_of_code = 1 - len(prose) / max(len(text), 1)
+    is_unfinished = text.endswith("…") or (text.endswith(":") and len(words_of(text)) < 8)
+    return score - 2 * share_of_code - is_unfinished

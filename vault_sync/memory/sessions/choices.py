@@ -42,6 +42,8 @@ def answered(answer: Step, question: Step | None) -> str:
     is_asking_back = not chosen and (is_question or wording.COMPLAINT.search(typed))
     if is_asking_back or _ROUTINE_TOPIC.fullmatch(topic) or wording.PROCEDURE.search(" ".join([*asked, labels])):
         return ""
+    if all(map(wording.ASKS_FOR_A_FACT.search, asked)):
+        return ""
     lead = max(asked, key=lambda each: (not each.startswith("Or "), len(each) <= _QUESTION_BYTES, len(each)))
     if len(lead.encode()) > _QUESTION_BYTES:
         lead = (

@@ -35,6 +35,7 @@ _BY_THE_CLIENT = re.compile(
 )
 _BY_AN_AGENT = re.compile(
     r"<(?:task-notification|[a-z-]*(?:teammate|agent|session)-message)|Another Claude session sent a message"
+    r'|\{"task_id":"\w+",'  # how some versions queue the notice of a task that runs in the background
 )
 _COMPACTED = "This session is being continued from a previous conversation"
 _PLAN_OPENING = "Implement the following plan:"

@@ -4,55 +4,90 @@ Every passage that might state one becomes a candidate, scored by where it stand
 listed as a decision, or was chosen by the person, is always kept. Of the rest only the few best are.
 """
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from vault_sync.memory.sessions import choices
 from vault_sync.memory.sessions.candidates import STATED, Candidate, aim_of, cue_score, in_commit, in_prompt, in_prose
 from vault_sync.memory.sessions.findings import FINDING_BYTES, Finding, Place, Speaker, source_of
-from vault_sync.memory.sessions.prose import overlap, passages_in, shortened, words_of
+from vault_sync.memory.sessions.prose import likeness, overlap, passages_in, shortened, words_of
 from vault_sync.memory.sessions.steps import NARRATION, Step, StepKind
 from vault_sync.memory.sessions.titles import commit_subject, heading_of
 from vault_sync.memory.sessions.turns import Turn
 
-_ENOUGH = 3.0  # the least score of a decision
-_REPEATED = 0.5  # what is added for being said again in another kind of place, as in a plan and then in a commit
+_ENOUGH = 3.5  # the least score of a decision
+_FEW_CANDIDATES, _FEWEST_CANDIDATES = 60, 8
+_REPEATED = 1.0  # what is added for each other kind of place that says it too, as a commit repeats a plan
 _CENTRAL = 0.5  # what is added for being about the subject of a commit or a plan
+_FURTHER_DOWN = 0.15  # A text starts with what matters, and goes on to details.
 _MOST_STATED, _MOST_INFERRED, _MOST_COMPARED = 40, 8, 300
 _SAME = 0.55  # the overlap of words from which two candidates are one decision
+_ALIKE = 0.35  # the likeness from which one repeats the other
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A candidate, with where it stands in the session."""
+
+    position: int
+    candidate: Candidate
+    finding: Finding  # without its text
+    score: float
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return words_of(shortened(self.candidate.text, FINDING_BYTES))
+
+    @property
+    def is_stated(self) -> bool:
+        return self.candidate.score >= STATED
 
 
 def decisions_in(turns: Sequence[Turn], plans: Sequence[Step]) -> list[tuple[Finding, str]]:
     """Return the decisions in the order in which they were made, each with the heading that it stood under."""
-    found = [
-        (candidate, Finding("", source_of(step.id), speaker, place))
-        for step, speaker, place, candidates in _sources(turns, {plan.id for plan in plans})
-        for candidate in candidates
-        if candidate.score >= _ENOUGH - _REPEATED - _CENTRAL and candidate.text.strip()
-    ]
-    best = sorted(range(len(found)), key=lambda at: (-found[at][0].score, -at))[:_MOST_COMPARED]
-    words = {at: words_of(shortened(found[at][0].text, FINDING_BYTES)) for at in best}
-    scores = {at: found[at][0].score for at in best}
+    found = _found_in(turns, plans)
+    best = sorted(found, key=lambda each: (-each.score, -each.position))[:_MOST_COMPARED]
     subjects = _subjects(turns, plans)
-    for at in best:
-        if any(len(words[at] & subject) >= max(2, len(subject) / 2) for subject in subjects):
-            scores[at] += _CENTRAL
-        if any(
-            found[other][1].place != found[at][1].place and overlap(words[at], words[other]) >= _SAME for other in best
-        ):
-            scores[at] += _REPEATED
+    scores = {each.position: each.score + _support(each, best, subjects) for each in best}
+    enough = _least_score(turns, len(found))
     most_inferred = min(4 + sum(bool(turn.edits) for turn in turns) // 2, _MOST_INFERRED)
-    kept: list[int] = []
-    for at in sorted(best, key=lambda at: -scores[at]):
-        is_stated = scores[at] >= STATED
-        if scores[at] < _ENOUGH or len(kept) >= (_MOST_STATED if is_stated else most_inferred):
+    kept: list[_Found] = []
+    for each in sorted(best, key=lambda each: (not each.is_stated, -scores[each.position])):
+        if scores[each.position] < enough or len(kept) >= (_MOST_STATED if each.is_stated else most_inferred):
             break
-        if not any(_is_repeat(words[at], words[other], is_stated) for other in kept):
-            kept.append(at)
-    return [
-        (replace(finding, text=shortened(candidate.lead + candidate.text, FINDING_BYTES)), candidate.heading)
-        for candidate, finding in (found[at] for at in sorted(kept))
-    ]
+        if not any(_is_repeat(each.words, other.words, each.is_stated) for other in kept):
+            kept.append(each)
+    return [_worded(each) for each in sorted(kept, key=lambda each: each.position)]
+
+
+def _found_in(turns: Sequence[Turn], plans: Sequence[Step]) -> list[_Found]:
+    found: list[_Found] = []
+    for step, speaker, place, candidates in _sources(turns, {plan.id for plan in plans}):
+        finding = Finding("", source_of(step.id), speaker, place)
+        for number, candidate in enumerate(each for each in candidates if each.text.strip()):
+            found.append(_Found(len(found), candidate, finding, candidate.score - _FURTHER_DOWN * math.log1p(number)))
+    return found
+
+
+def _worded(found: _Found) -> tuple[Finding, str]:
+    candidate = found.candidate
+    return replace(found.finding, text=shortened(candidate.lead + candidate.text, FINDING_BYTES)), candidate.heading
+
+
+def _support(found: _Found, others: Sequence[_Found], subjects: Sequence[frozenset[str]]) -> float:
+    """Return what the rest of the session adds to a candidate's score."""
+    places = {other.finding.place for other in others if likeness(found.words, other.words) > _ALIKE}
+    is_central = any(len(found.words & subject) >= max(2, len(subject) / 2) for subject in subjects)
+    return _REPEATED * len(places - {found.finding.place}) + (_CENTRAL if is_central else 0)
+
+
+def _least_score(turns: Sequence[Turn], candidates: int) -> float:
+    """Return the score that a decision needs. A short session that changed files seldom argues for what it chose."""
+    if candidates >= _FEW_CANDIDATES or not any(turn.edits for turn in turns):
+        return _ENOUGH
+    return _ENOUGH - math.log(_FEW_CANDIDATES / max(candidates, _FEWEST_CANDIDATES))
 
 
 def _subjects(turns: Sequence[Turn], plans: Sequence[Step]) -> list[frozenset[str]]:
@@ -95,7 +130,7 @@ def _sources(turns: Sequence[Turn], approved: set[str]) -> Iterator[tuple[Step, 
                     yield step, Speaker.CLAUDE, Place.COMMIT, list(in_commit(step.text))
                 case StepKind.DOCUMENT:
                     listed = [each for each in in_prose(passages_in(step.text), 0) if each.score >= STATED]
-                    yield step, Speaker.CLAUDE, Place.DOCUMENT, [replace(each, score=_ENOUGH + 2) for each in listed]
+                    yield step, Speaker.CLAUDE, Place.DOCUMENT, [replace(each, score=_ENOUGH + 1.5) for each in listed]
                 case StepKind.REPLY if step.detail != NARRATION:
                     last_reply = step.text
                     # What Claude says in a turn that changes nothing is an explanation or a proposal.

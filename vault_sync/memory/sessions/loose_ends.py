@@ -24,8 +24,9 @@ _TAKES_UP = 0.6  # the share of a thread's words that later work must have
 _ROUTINES = (
     (r"(?i)\b(?:un)?(?:commit(?:ted)?|staged)\b", "git commit"),
     (r"(?i)\bpush(?:ed|ing)?\b", "git push"),
-    (r"(?i)\b(?:no|open(?:ing)?|create)\b.{0,12}\bPR\b", "pr create"),
+    (r"(?i)\b(?:no|open(?:ing)?|create)\b.{0,12}\b(?:PR|pull request)\b", "pr create"),
 )
+_QUOTED = re.compile(r'`[^`]*`|"[^"]*"|“[^”]*”')
 _ROUTINE = re.compile(r"(?i)\b(?:commit|push)")
 
 
@@ -70,7 +71,7 @@ def _left_in(
                 yield sentence, Place.PROMPT
     elif step is turn.wrap_up:
         yield from ((text, Place.REPLY) for text in _left_in_prose(step.text, is_recent and not was_agreed_to))
-        if (is_last_reply or (is_recent and turn.edits and not was_agreed_to)) and (offer := _closing_offer(step.text)):
+        if (is_last_reply or (is_recent and turn.edits and not was_agreed_to)) and (offer := _closing_offer(step)):
             yield offer, Place.REPLY
         elif is_last_reply and (question := _closing_question(step.text)):
             yield f"Not answered: {question}", Place.REPLY
@@ -129,8 +130,11 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
         if passage.is_unticked and is_recent and wording.CHECKS_HEADING.search(heading):
             yield f"Not checked: {passage.text}"
             continue
-        is_listed = wording.OPEN_HEADING.search(heading) and not wording.SETTLED.search(heading)
-        if is_listed and passage.is_item and (is_recent or wording.PUT_OFF.search(heading) or is_wrapped):
+        if (
+            _heads_open_work(heading)
+            and passage.is_item
+            and (is_recent or wording.PUT_OFF.search(heading) or is_wrapped)
+        ):
             if not passage.is_nested:
                 # A check that is still to be made reads like a fact without its heading.
                 is_check = wording.CHECKS_HEADING.search(heading) and len(heading) < 60
@@ -138,7 +142,7 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
             continue
         sentences = [each for each in sentences_in(passage.text) if not wording.SETTLED.search(each)]
         for at, sentence in enumerate(sentences):
-            is_left = any(cue.search(sentence) for cue in cues)
+            is_left = any(cue.search(sentence) for cue in cues) and not wording.OTHERS_CHANGES.search(sentence)
             is_optional = re.search(r"if you (?:want|plan)", sentence) and not wording.OPEN_HEADING.match(sentence)
             if is_left and not is_optional and not sentence.endswith(("?", "？", ":")):
                 is_short = len(words_of(sentence)) < 4
@@ -149,6 +153,13 @@ def _left_in_prose(text: str, is_recent: bool, is_wrapped: bool = False) -> Iter
                     yield f"{sentences[at - 1]} {sentence}"
                 elif not wording.REFERS_BACK.match(sentence):
                     yield sentence
+
+
+def _heads_open_work(heading: str) -> bool:
+    """Whether the list under this heading is of things to do. A name in quotes or a report of work says nothing."""
+    own_words = _QUOTED.sub("", heading)
+    is_report = wording.SETTLED.search(own_words) or wording.REPORTS_WORK.search(own_words)
+    return bool(wording.OPEN_HEADING.search(own_words)) and not is_report
 
 
 def _faults_found(review: str) -> list[str]:
@@ -164,12 +175,15 @@ def _faults_found(review: str) -> list[str]:
     return [tidied(fault) for fault in dict.fromkeys(faults) if not wording.SETTLED.search(fault)][:_MOST_FAULTS]
 
 
-def _closing_offer(reply: str) -> str:
+def _closing_offer(reply: Step) -> str:
     """Return the next step that a reply ends by offering, or "" if it offers none, or only routine."""
-    passages = passages_in(reply)
+    passages = passages_in(reply.text)
     for sentence in reversed(sentences_in(passages[-1].text) if passages else []):
         if ready := wording.READY_FOR.search(sentence):
             return f"Next: {ready[1]}"
         if action := offered_in(sentence):
             return f"Offered: {action}"
+        if (offer := wording.OFFER.match(sentence)) and wording.OPENS_PULL_REQUEST.search(sentence):
+            on_branch = f" (branch `{reply.branch}`)" if reply.branch else ""
+            return f"Offered: {sentence[offer.end() :].rstrip('?.')}{on_branch}"
     return ""

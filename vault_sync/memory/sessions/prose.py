@@ -1,5 +1,6 @@
 """Splits markdown into passages, each with the headings above it, and compares texts by their words."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,7 +26,7 @@ _COMMON_WORDS = """
     being does just what how who why one out so some these those here
 """
 _COMMON = frozenset(_COMMON_WORDS.split())
-_LONGEST_LINE, _STEM, _BOLD_LEVEL = 2000, 5, 7
+_LONGEST_LINE, _STEM, _BOLD_LEVEL, _FEW_WORDS = 2000, 5, 7, 4
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,11 @@ def words_of(text: str) -> frozenset[str]:
 def overlap(words: frozenset[str], others: frozenset[str]) -> float:
     """Return the share of the smaller set that is in the larger, from 0 to 1."""
     return len(words & others) / max(min(len(words), len(others)), 1)
+
+
+def likeness(words: frozenset[str], others: frozenset[str]) -> float:
+    """Return the cosine of two sets, from 0 to 1. One word in common does not make two short texts alike."""
+    return len(words & others) / math.sqrt(max(len(words), _FEW_WORDS) * max(len(others), _FEW_WORDS))
 
 
 def _passage(line: str, following: str) -> Passage | None:

@@ -12,14 +12,16 @@ from vault_sync.memory.sessions.prose import (
     capitalized,
     overlap,
     shortened,
+    tidied,
     words_of,
 )
 from vault_sync.memory.sessions.steps import Step, StepKind, succeeded
 from vault_sync.memory.sessions.titles import heading_of, path_as_words
 from vault_sync.memory.sessions.turns import Turn
 
-PLANNED, UNCOMMITTED = "Planned, not implemented yet: ", "Not committed: "
+PLANNED, UNCOMMITTED, UNFINISHED = "Planned, not implemented yet: ", "Not committed: ", "Not finished: "
 _MOST_THREADS, _MOST_FROM_PROSE, _MOST_NAMED = 12, 4, 4
+_WORDS_OF_A_TASK = 5  # A shorter request, such as "go on", does not say what it is for.
 _SAME = 0.6  # the overlap of words from which two texts are about one thing
 _READY_TO_BUILD = re.compile(r"(?i)\bready (?:for|to) (?:be )?(?:implement|build|execut)")
 _PLAN_FILE = re.compile(r"(?i)(?:^|[/\\_.-])(?:plans?|specs?|proposals?|rfcs?)[/\\_.-]")
@@ -95,8 +97,19 @@ def _cut_short(turns: Sequence[Turn]) -> Iterator[Finding]:
     if changed and re.match(r"(?i)[^/]{0,80}\bcommit\b", request.text) and not last.of_kind(StepKind.COMMIT):
         if not any("commit" in step.text for step in calls if step.tool):
             yield _thread(f"{UNCOMMITTED}the changes to {names}", request, Place.PROMPT)
-    elif not calls and not last.of_kind(StepKind.REPLY) and len(request.text) > 20 and not request.text.startswith("/"):
+    elif request.text.startswith("/"):
+        return
+    elif not calls and not last.of_kind(StepKind.REPLY) and len(request.text) > 20:
         yield _thread(f"Not answered: {request.text}", request, Place.PROMPT)
+    elif _stops_in_the_middle(last) and len(words_of(request.text)) >= _WORDS_OF_A_TASK:
+        yield _thread(f"{UNFINISHED}{tidied(request.text)}", request, Place.PROMPT)
+
+
+def _stops_in_the_middle(turn: Turn) -> bool:
+    """Whether the turn ends in a call, with nothing to show for it: no last words, commit, plan or document."""
+    went_on = turn.of_kind(StepKind.CALL, StepKind.REPLY)
+    results = turn.of_kind(StepKind.COMMIT, StepKind.PULL_REQUEST, StepKind.PLAN, StepKind.DOCUMENT)
+    return bool(went_on) and went_on[-1].kind == StepKind.CALL and not results
 
 
 def _uncommitted(turns: Sequence[Turn]) -> list[str]:

@@ -81,6 +81,16 @@ VAGUE = _any(
     r"^(?:let'?s )?(?:use|keep|do|go with|drop|stick with) (?:it|that|this|them|those|both)\b(?!.*\binstead\b)",
     r"\b(?:go with|option) #?(?:option )?(?:\d|[a-d])\b(?! \w{3})",
 )
+# It names its choice only by a letter or a number, or by a word or two that answer the message before.
+NAMES_AN_OPTION = _any(
+    r"\b(?:do|with|is|take|pick) (?:option )?(?:[b-d]|(?-i:A)|(?<=option )[a\d])(?=[.,:]|$| (?:then|instead|now)\b)",
+    r"^(?:going|go|went) with (?:\S+ ){1,3}then\b",
+)
+# It asks for a fact, as what happened or what the person saw, and so its answer chooses nothing.
+ASKS_FOR_A_FACT = _any(
+    r"^(?:(?:what|which|where|when|who|why|how)(?: \w+)? )?(?:did|was|were|have you|had you)\b",
+    r"\b(?:do|did|are) you (?:believe|know|remember|recall|see|seeing|observe|get|getting)\b",
+)
 COMPLAINT = _any(r"\b(?:failed|error):|\b(?:not|n't) work|\bi(?:'d| would) like your help")
 AIM = _any(
     r"^(?:the )?(?:goal|aim|fix|solution|approach)(?::| is)|^this (?:change|plan|feature|fix|pr|refactor\w*)\b",
@@ -188,6 +198,8 @@ AWAITS = _any(
 LEFT_OPEN = _any(
     r"^(?:next|todo|remaining|still open)\b[^:]{0,30}:|\bnext (?:steps? )?(?:is|are|would)\b",
     r"\bremains? (?:to|open|un(?!changed|affected|touched|staged)\w+)\b|\bnot yet\b",
+    r"(?:n't|\bnot) (?:\S+ ){1,5}yet\b|\b(?:left|is|are) (?:\w+ )?un(?:addressed|fixed|resolved|implemented)\b",
+    r"\b(?:is|are) (?:only|just|still) (?:an? )?(?:stubs?|placeholders?)\b",
     r"\bstill (?:needs?|to be|to do|fail\w*|open|missing|pending|broken|un(?!changed)\w+ed|has to|have to)\b",
     r"\bleft to do\b",
     r"\b(?:i|we) (?:did not|didn't|haven't|have not|couldn't|could not|wasn't able to) (?:\w+ )?(?:do|test|run"
@@ -204,6 +216,12 @@ LEFT_OPEN = _any(
     r"\byou still need to\b|\bopen question\b|\bworth (?:a follow|fixing|adding|doing)",
     r"осталось|ещё не|queda|falta|reste à|noch (?:offen|nicht)|还需要|下一步|尚未",
 )
+# It tells of files that were changed before the session began, which leaves nothing to do.
+OTHERS_CHANGES = _any(
+    r"\bremaining (?:\S+ ){0,2}(?:files|changes)\b.{0,120}\b(?:pre-?existing|unrelated|not related)\b"
+)
+REPORTS_WORK = _any(r"^(?:i|we|(?:this|that|the) (?:commit|change|pr)) (?:also |have )?\w+ed\b(?<!deferred)(?<!need)")
+OPENS_PULL_REQUEST = _any(r"\b(?:open|create) (?:an? |the )(?:\w+ )?(?:pr|pull request)\b")
 SETTLED = _any(
     r"\b(?:no|nothing|none|zero|without)\b(?: \w+){0,2} (?:remain|left|pending|outstanding|follow)",
     r"\b(?:no|nothing|none)\b(?: \w+){0,2} open(?! pr| pull)|\bquestions? \S+ (?:resolved|answered)",
