@@ -7,11 +7,12 @@ import pytest
 from tests.projects.notes import history, session
 from vault_sync.memory.briefing.decisions import is_lasting_rule
 from vault_sync.memory.briefing.items import key_of, shortened
+from vault_sync.memory.briefing.lines import project_lines
 from vault_sync.memory.briefing.overview import overview_of, pitfall_item
 from vault_sync.memory.mistakes.cures import found_cure
-from vault_sync.memory.mistakes.notebook import Mistake
+from vault_sync.memory.mistakes.notebook import Mistake, Occurrence
 from vault_sync.memory.projects.page import Edits, Section
-from vault_sync.memory.sessions.findings import Command, Commit, Finding, Purpose, Speaker
+from vault_sync.memory.sessions.findings import Command, Commit, Finding, Place, Purpose, Speaker
 
 
 def texts(section, *notes, edits=None):
@@ -187,3 +188,29 @@ def test_a_pitfall_names_the_file_of_an_edit_and_not_its_lines():
     cure = found_cure("Change `a.py`: remove `x = 1`, add `x = 2`; then run `make`")
     item = pitfall_item(Mistake("m.md", "1", "make fails", "candidate", cures=(cure,)))
     assert item.text == "make fails — Change `a.py`; then run `make` (unconfirmed)"
+
+
+def test_a_pitfall_that_only_names_a_file_stands_on_the_page_and_is_briefed_once_confirmed():
+    def told(status, cure):
+        item = pitfall_item(Mistake("m.md", "1", "make fails", status, cures=(found_cure(cure),), occurrences=twice))
+        overview = overview_of([], [item], Edits())
+        assert overview.items[Section.PITFALLS] == [item]
+        return [line.text for line in project_lines("shop", "", "", overview, Edits(), [])]
+
+    twice = (Occurrence("one", "2026-05-17"), Occurrence("two", "2026-05-18"))
+    assert told("candidate", "Change `a.py`: add `x = 2`") == []
+    assert told("candidate", "Run `make clean`") == ["make fails — Run `make clean` (unconfirmed)"]
+    assert told("active", "Change `a.py`: add `x = 2`") == ["make fails — Change `a.py`"]
+
+
+@pytest.mark.parametrize(
+    "lesser",
+    [
+        Finding("Make the totals slightly bigger.", speaker=Speaker.PERSON, place=Place.ANSWER),
+        Finding("Maybe we could cache the totals.", speaker=Speaker.PERSON, place=Place.ANSWER),
+        Finding("Replace the second button with a menu.", speaker=Speaker.CLAUDE, place=Place.REPLY),
+    ],
+)
+def test_a_firm_decision_comes_before_a_later_one_that_is_cosmetic_tentative_or_a_step_of_an_edit(lesser):
+    firm = Finding("Refunds go back to the card that paid.", speaker=Speaker.APPROVED, place=Place.PLAN)
+    assert texts(Section.DECISIONS, session(decisions=[firm]), session(decisions=[lesser])) == [firm.text, lesser.text]

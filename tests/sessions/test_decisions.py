@@ -67,3 +67,37 @@ def test_an_answer_that_tells_a_fact_is_no_decision(scene):
     scene.ask("Which format should the export have?", {"CSV": "", "Parquet": ""}, "Parquet")
     (decision,) = scene.decided()
     assert "Parquet" in decision
+
+
+def test_how_a_merge_was_settled_is_no_decision(scene):
+    scene.user("Bring in main.")
+    scene.edit("receipts.py")
+    scene.commit("Merge main into receipts\n\nKeep our imports instead of theirs, because they are newer.")
+    assert scene.decided() == []
+
+
+def test_agreeing_with_something_said_before_is_no_decision(scene):
+    scene.user("Go on.")
+    scene.edit("receipts.py")
+    scene.claude("Going with that approach.")
+    assert scene.decided() == []
+
+
+def test_the_fault_that_a_plan_mends_is_no_decision(scene):
+    scene.plan(
+        "# Plan: Keep receipts\n\n## Context\nA receipt should last. Today it does not:\n\n"
+        "- The export fails with a timeout because the receipts table is locked\n"
+    )
+    scene.edit("receipts.py")
+    assert not any("timeout" in each for each in scene.decided())
+
+
+def test_an_aim_that_refers_back_is_given_its_plans_title(scene):
+    scene.plan(
+        "# Plan: Hide the gateway's replies\n\n## Context\nThe page lists the gateway's replies.\n\n"
+        "These are internal details that should only be shown to an administrator.\n"
+    )
+    scene.edit("page.py")
+    assert scene.decided() == [
+        "Hide the gateway's replies — These are internal details that should only be shown to an administrator."
+    ]

@@ -32,6 +32,9 @@ _PASSING = re.compile(
 _CHOOSES = re.compile(
     r"(?i)\b(?:let'?s|decid\w+|use|keep|should|must|prefer|want|stick|switch|go with|don'?t|do not)\b"
 )
+# It leaves the matter open, or is about how one screen looks.
+_TENTATIVE = re.compile(r"(?i)\b(?:we (?:can|could|might)|maybe|perhaps|i guess|figure out|not sure)\b")
+_COSMETIC = re.compile(r"(?i)\b(?:a (?:little )?bit|slightly|bigger|smaller|more (?:prominent|visible)|highlight)\b")
 _BINDS = re.compile(r"(?i)\b(?:never|always|must|only|no longer|by default)\b")
 _SWEEPING = re.compile(
     r"(?i)(?:\w+(?:\([^()]*\))?!?: )?(?:standardi[sz]e|migrate|switch|adopt|deprecate|drop support|replace .+ with"
@@ -107,7 +110,8 @@ def _is_sweeping(finding: Finding, session: PastSession) -> bool:
     behind = {subject: _decision_behind(subject, session) for subject in _sweeping_subjects(session)}
     if finding in behind.values():
         return True
-    return bool(_SWEEPING.match(finding.text)) and finding not in session.note.passed_over
+    is_a_step = finding.place in (Place.PLAN, Place.REPLY) and finding.text.startswith("Replace ")  # of an edit
+    return bool(_SWEEPING.match(finding.text)) and not is_a_step and finding not in session.note.passed_over
 
 
 def _subjects_of(session: PastSession) -> Terms:
@@ -132,7 +136,7 @@ def _item(session: PastSession, finding: Finding, age: float, subjects: Counter[
         score *= 0.8
     elif finding.place is Place.PROMPT and not _CHOOSES.search(finding.text):  # It may be a pasted remark.
         score *= 0.6
-    for wording, factor in ((_HAS_REASON, 1.2), (_BINDS, 1.2), (_PASSING, 0.5)):
+    for wording, factor in ((_HAS_REASON, 1.2), (_BINDS, 1.2), (_PASSING, 0.5), (_TENTATIVE, 0.7), (_COSMETIC, 0.5)):
         if wording.search(finding.text):
             score *= factor
     # A decision from a large piece of work, or on what other sessions were about too, matters more than a detail.

@@ -1,5 +1,6 @@
 """The lines that a briefing can have, each with a score. The hook's `choose_lines` takes the best that fit."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -16,6 +17,8 @@ from vault_sync.vault.derived import read_marked_line
 _LINE_BYTES, _LATEST_BYTES, _TITLE_BYTES, _HANDOFF_BYTES = FINDING_BYTES, 340, 110, 640
 _SUBJECT_BYTES, _MOST_LINES = 45, 30
 _BEST, _OF_A_BRANCH, _BRANCHES = 12, 3, 10  # how many items are offered to the hook
+# An unconfirmed one whose cure only names a file to change is below this. It is told when that file is read.
+_LEAST_OF_A_PITFALL = 1.0
 _HANDOFF_SESSIONS = 3  # after which a hand-off is no longer told
 
 
@@ -98,8 +101,8 @@ def project_lines(
 ) -> list[BriefingLine]:
     """Returns the lines from a project's overview, from its latest hand-off, and from the person's text on its page."""
 
-    def lines(group: Group, section: Section, heading: str = "") -> list[BriefingLine]:
-        items = [item for item in overview.items[section] if item.key not in edits.ticked]
+    def lines(group: Group, section: Section, heading: str = "", least: float = -math.inf) -> list[BriefingLine]:
+        items = [item for item in overview.items[section] if item.key not in edits.ticked and item.score >= least]
         return _offered(group, heading or HEADINGS[section], items, edits)
 
     heading = f"Project {name} ({page_path})" if page_path else f"Project {name}"
@@ -113,7 +116,7 @@ def project_lines(
         *_recent(overview.items[Section.RECENT], edits),
         *lines(Group.THREADS, Section.THREADS),
         *lines(Group.DECISIONS, Section.DECISIONS),
-        *lines(Group.PITFALLS, Section.PITFALLS),
+        *lines(Group.PITFALLS, Section.PITFALLS, least=_LEAST_OF_A_PITFALL),
     ]
 
 

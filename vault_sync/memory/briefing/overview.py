@@ -98,7 +98,8 @@ def pitfall_item(mistake: Mistake) -> Item | None:
         return None
     count = len(mistake.occurrences)
     # The lines of an edit are offered with the error. Here its file is enough.
-    cure, edits = _CHANGED_LINES.subn("", _unmarked(cures[0].text)) if cures else ("", 0)
+    cure = _CHANGED_LINES.sub("", _unmarked(cures[0].text)) if cures else ""
+    only_names_a_file = not (is_confirmed or mistake.rule) and cure.startswith("Change `")
     text = shortened(mistake.rule or f"{shortened(mistake.title, 140).rstrip('.')} — {cure}", 300)
     reason = "you confirmed it" if is_confirmed else f"it happened {count} times" if count > 1 else "it happened once"
     return Item(
@@ -108,7 +109,7 @@ def pitfall_item(mistake: Mistake) -> Item | None:
         mistake.path,
         reason,
         max((each.time[:10] for each in mistake.occurrences), default=mistake.created),
-        score=count + (2 if is_confirmed else 0) + (0.5 if mistake.rule else 0) - (0.5 if edits else 0),
+        score=0.5 if only_names_a_file else count + (2 if is_confirmed else 0) + (0.5 if mistake.rule else 0),
     )
 
 

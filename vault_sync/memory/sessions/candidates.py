@@ -52,7 +52,7 @@ def _wish_score(text: str, was_acted_on: bool) -> float:
     return 2.0 if wording.SHOULD.search(text) else 0.0
 
 
-def aim_of(passages: Sequence[Passage]) -> Iterator[Candidate]:
+def aim_of(passages: Sequence[Passage], title: str) -> Iterator[Candidate]:
     """Yield what a plan sets out to do. That stands under "Approach", or ends its first section, after the problem."""
     approach = next((each for each in passages if wording.APPROACH_HEADING.match(each.heading)), None)
     if approach and not approach.text.endswith(":") and len(words_of(approach.text)) >= 5:
@@ -66,6 +66,7 @@ def aim_of(passages: Sequence[Passage]) -> Iterator[Candidate]:
         and each.heading not in passages[0].headings
         and not wording.PROBLEM_HEADING.search(each.heading)
         and wording.AIM.search(each.heading)
+        and not wording.TELLS_A_FAULT.search(each.text)
     )
     for passage in reversed([each for each in opening if not each.is_item and not each.text.endswith(":")]):
         sentences = sentences_in(passage.text)
@@ -75,15 +76,19 @@ def aim_of(passages: Sequence[Passage]) -> Iterator[Candidate]:
         if start is not None:
             aim = " ".join(sentences[start:])
             with_reason = " ".join(sentences[max(start - 1, 0) :])
-            text = with_reason if len(with_reason.encode()) <= FINDING_BYTES else aim
+            stands_alone = not wording.LEANS_ON_THE_LAST.match(with_reason)
+            text = with_reason if stands_alone and len(with_reason.encode()) <= FINDING_BYTES else aim
             has_reason = text != aim or (start == 0 and len(opening) > 1)  # or the reason is the paragraph before
-            yield Candidate(tidied(text), (3.5 if has_reason else 2.5) + cue_score(text))
+            lead = f"{title} — " if title and wording.LEANS_ON_THE_LAST.match(text) else ""
+            yield Candidate(tidied(text), (3.5 if has_reason else 2.5) + cue_score(text), lead=lead)
             return
 
 
 def in_commit(message: str) -> Iterator[Candidate]:
     """Yield the candidates in a commit message. Its subject goes first, so that a sentence of its body stands alone."""
     subject = commit_subject(message)
+    if wording.MERGES_A_BRANCH.match(subject):  # Its body tells how conflicts were settled.
+        return
     passages = passages_in(without_trailers(message).partition("\n")[2], is_wrapped=True)
     doubt = 1.0 if wording.ABOUT_TESTS.search(subject) else 0.0
     if wording.SWITCHES.match(subject) or wording.SETS_BEHAVIOUR.match(subject):
@@ -116,7 +121,7 @@ def in_prose(passages: Sequence[Passage], weight: float, is_reply: bool = False)
         elif wording.PROBLEM_HEADING.search(heading):
             score -= 1.5
         for text in _statements(passage.text):
-            if wording.NAMES_AN_OPTION.search(text):
+            if wording.NAMES_AN_OPTION.search(text) or wording.VAGUE.search(text):
                 continue
             if wording.DECIDED.search(text) and "?" not in text and not wording.PROCEDURE.search(text):
                 yield Candidate(tidied(text), STATED, heading)
@@ -168,6 +173,7 @@ def cue_score(text: str) -> float:
         (wording.RULE, 1.0),
         (wording.DELIBERATE, 2.0),
         (wording.PROCEDURE, -2.0),
+        (wording.TELLS_A_FAULT, -1.5),
         (wording.TELLS_OF_TESTS, -3.0),
     )
     score = sum(weight for cue, weight in weights if cue.search(prose))

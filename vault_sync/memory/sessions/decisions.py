@@ -125,7 +125,8 @@ def _sources(turns: Sequence[Turn], approved: set[str]) -> Iterator[tuple[Step, 
                     yield step, Speaker.PERSON, Place.ANSWER, [Candidate(text, STATED + 1)]
                 case StepKind.PLAN if step.id in approved:
                     passages = passages_in(step.text)
-                    yield step, Speaker.APPROVED, Place.PLAN, [*aim_of(passages), *in_prose(passages, 1.0)]
+                    aims = aim_of(passages, heading_of(step.text))
+                    yield step, Speaker.APPROVED, Place.PLAN, [*aims, *in_prose(passages, 1.0)]
                 case StepKind.COMMIT | StepKind.PULL_REQUEST:
                     yield step, Speaker.CLAUDE, Place.COMMIT, list(in_commit(step.text))
                 case StepKind.DOCUMENT:

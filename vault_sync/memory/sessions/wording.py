@@ -78,7 +78,7 @@ REFUSED = _any(
 )
 # These need the conversation around them to mean anything.
 VAGUE = _any(
-    r"^(?:let'?s )?(?:use|keep|do|go with|drop|stick with) (?:it|that|this|them|those|both)\b(?!.*\binstead\b)",
+    r"^(?:let'?s )?(?:use|keep|do|go(?:ing)? with|drop|stick with) (?:it|that|this|them|those|both)\b(?!.*\binstead\b)",
     r"\b(?:go with|option) #?(?:option )?(?:\d|[a-d])\b(?! \w{3})",
 )
 # It names its choice only by a letter or a number, or by a word or two that answer the message before.
@@ -127,6 +127,13 @@ SETS_BEHAVIOUR = _any(
     r"|fall back|prefer|keep|use|always|never|only|don't|do not|enforce|exclude|hide|scope|split)\b"
 )
 TELLS_OF_TESTS = _any(r"^(?:\S+ ){0,2}tests?\b|^`[^`]*test[^`]*`")
+MERGES_A_BRANCH = _any(r"^merge (?:\S+ ){1,3}into \S+$|^merge (?:remote-tracking )?branch\b")
+# It says what goes wrong, which is why something was decided, and not what.
+TELLS_A_FAULT = _any(
+    r"\b(?:fails?|failed|crashes) (?:with|at|because|when)\b|\bcaus(?:es|ing)\b",
+    r"\breports? (?:an? )?(?:error|conflict)|\bnever (?:benefits?|match(?:es)?|gets?|reach(?:es)?)\b|^wrong\b",
+    r"\bno longer exists?\b|\bwas (?:only|never)\b|\b(?:is|was) (?:confusing|broken|wrong)\b",
+)
 ABOUT_TESTS = _any(r"\b(?:tests?|cover(?:age)?|lint\w*|typos?|comments?)\b")
 DELIBERATE = _any(
     r"\b(?:intentional|deliberate)(?:ly)?\b|^rationale\b|\bon purpose\b|\bby design\b",
@@ -145,7 +152,7 @@ PROCEDURE = _any(
     r"\b(?:to|another|for inline) (?:review|feedback)\b",
     r"\b(?:current|new|on|which) branch\b|\bplan (?:is|looks)\b|\bmakes? sense\?|\bare you asking\b|\bdo you mean\b",
     r"\b(?:server|it|keep) running\b|\bwhich file\b|\bwhat should i\b|\bdo you (?:already )?have\b",
-    r"\bcan i (?:remove|delete|run)\b",
+    r"\bcan i (?:remove|delete|run)\b|\bi want you to\b|^no need to (?:check|look|read|run)\b",
     r"\bshould i (?:rebuild|restart|run|re-?run|install|open)\b|\bcan you confirm\b|\bgit-?ignore",
 )
 NARRATION = _any(
@@ -170,6 +177,9 @@ ACTION = _any(
 REFERS_BACK = _any(
     r"^(?:worth (?:a|doing)|with (?:this|that)|if (?:so|not)|this|that|it|they|these|those|which|both|so"
     r"|instead|otherwise|but|same)\b"
+)
+LEANS_ON_THE_LAST = _any(
+    r"^(?:it|they|this|that|these|those)(?:'s|'re| is| are| was| were| makes?| means?| has| have)\b"
 )
 LOOKS_ENGLISH = _any(r"\b(?:the|is|and|to|of)\b")
 FILLER = re.compile(
