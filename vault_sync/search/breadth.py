@@ -18,7 +18,7 @@ class Breadth:
 # The margins grow, since one more note clutters a reply that has several less than one that has just the answer.
 NARROW = Breadth(10, (1.8, 2.8, 3.8, 4.8), sureness=1.0, least_chance=0.075, best_piece=1.0, side_piece=0.3)
 SEVERAL = Breadth(10, (3.5, 4.5, 5.5, 6.5), sureness=1.0, least_chance=0.05, best_piece=4.0, side_piece=1.0)
-WIDE = Breadth(20, (4.0, 4.0, 4.0, 4.0), sureness=0.6, least_chance=0.05, best_piece=4.0, side_piece=1.0)
+WIDE = Breadth(40, (4.0, 4.0, 4.0, 4.0), sureness=0.6, least_chance=0.05, best_piece=4.0, side_piece=1.0)
 
 
 def breadth_of(query: str) -> Breadth:

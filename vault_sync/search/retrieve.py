@@ -22,13 +22,14 @@ from vault_sync.search.sequel import with_sequel
 from vault_sync.tokens import abridged, reply_tokens
 
 _TOKENS_PER_CHUNK = 50  # A large budget can show more chunks than are usually read.
+_CHUNKS_FOR_A_LIST = 40  # To put several notes in order, more than the best chunk of each must be read.
 # The least score that counts as an answer. Low, since to deny what the vault holds is the worse mistake.
 ENOUGH_BY_KEYWORDS = 0.2
 ENOUGH_BY_MEANING = 0.4
 ENOUGH_BY_MEANING_ALONE = 0.22
 _EMBEDDED_CHARACTERS = 1500
 _MOST_IN_USE = 2000  # chunks that a search moves to the front of the embedding queue
-_RANKED_NOTES = 5  # A smaller limit ranks as many, so that it changes no score.
+_RANKED_NOTES = 5  # A smaller limit ranks as many, so that it only shortens the list.
 _RETRIES = 3
 _TOKENS_PER_LISTED_NOTE = 60
 _LEAST_FOR_HINT = 150  # tokens of a budget; a smaller one is all needed for the answer
@@ -58,7 +59,8 @@ def retrieve(
     terms = query_terms(query)
     notices = list(known_faults)
     breadth = breadth_of(query)
-    breadth = replace(breadth, chunks=max(breadth.chunks, 2 * (limit or 0), max_tokens // _TOKENS_PER_CHUNK))
+    for_a_list = max(_CHUNKS_FOR_A_LIST, 2 * limit) if limit and limit > 1 else 0
+    breadth = replace(breadth, chunks=max(breadth.chunks, for_a_list, max_tokens // _TOKENS_PER_CHUNK))
 
     def ranked_once(meaning: Meaning | None, may_skip_saved: bool) -> tuple[list[NoteHit], KeywordScores, Scope]:
         scope = scope_of(catalog, filters, query)
