@@ -54,6 +54,7 @@ def test_without_qdrant_edge_search_by_meaning_works_and_survives_a_restart(with
     again = start()
     assert again.paths("automobile wheels", limit=2)[0] == "b.md"
     assert again.status()["since_start"]["texts_embedded"] == 0
+    assert "2 of 2 chunks, in memory" in again.call("index_status").text
 
 
 def test_without_qdrant_client_a_server_is_refused_with_the_remedy(without, vault_paths):

@@ -40,7 +40,7 @@ class Status:
     vectors_paused: bool
     model: str
     model_state: str
-    qdrant: str
+    qdrant: str  # the server's address, or "embedded"; "" if Qdrant Edge is not installed
     since_start: WorkDone
     backup: BackupStatus
     writer: WriterStatus | None  # None if no chat model is set
@@ -52,7 +52,8 @@ class Status:
         notes = f"{self.notes:,} indexed in {self.chunks:,} chunks"
         if self.notes_pending:
             notes += f"; {self.notes_pending:,} to go"
-        embedded = f"{self.chunks_embedded:,} of {self.chunks:,} chunks, in Qdrant ({self.qdrant})"
+        store = f"Qdrant ({self.qdrant})" if self.qdrant else "memory"
+        embedded = f"{self.chunks_embedded:,} of {self.chunks:,} chunks, in {store}"
         if self.vectors_paused and not self.vectors_current:
             embedded += "; paused until the next search"
         warnings = [self.backup.warning, *(f"{each.path}: {each.problem}" for each in self.warnings[:_WARNINGS_SHOWN])]

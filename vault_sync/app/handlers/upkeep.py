@@ -24,6 +24,7 @@ from vault_sync.operations.upkeep import (
     Unloaded,
     WorkDone,
 )
+from vault_sync.optional_parts import QDRANT_EDGE
 from vault_sync.settings import without_password
 
 _HAVE_OWN_CHECKS = ("index", "watcher", "vectors", "backup")
@@ -85,7 +86,7 @@ def _status(app: Application) -> Status:
         vectors_paused=bool(vectors and vectors.paused),
         model=without_password(settings.model),
         model_state=vectors.model.state if vectors else "off",
-        qdrant=without_password(settings.qdrant_url) or "embedded",
+        qdrant=without_password(settings.qdrant_url) or ("embedded" if QDRANT_EDGE.is_installed else ""),
         since_start=WorkDone(indexer.notes_read, vectors.embedded if vectors else 0),
         backup=replace(backup, warning=without_closed_names(backup.warning, app.backups)),
         writer=app.memory.summarizer.status(),
