@@ -129,6 +129,7 @@ def test_search_shows_claudes_reply_and_changes_are_undone(start, serve, page, a
     page.get_by_label("Question").fill("heron")
     press(page, "Enter")
     expect(item(page, "Heron")).to_contain_text("nests by the weir. <img src=/beacon")
+    assert run_json("log", "--kind", "recall")["events"] == []  # Claude was given nothing.
     assert page.locator("#reply").text_content() == run("search", "heron").stdout.strip()
     assert "sandwich" not in page.content()
     page.get_by_text("Filters").click()

@@ -48,7 +48,7 @@ def request(transport: Transport, operation: Operation[Result], more: Json | Non
         each.name: value for each in fields(operation) if (value := getattr(operation, each.name)) != each.default
     }
     data = transport.call(operation.name, arguments | (more or {})).data
-    (result_type,) = get_args(vars(type(operation))["__orig_bases__"][0])
+    (result_type,) = get_args(operation.__orig_bases__[0])  # type: ignore[attr-defined]
     result: Result = from_data(result_type, data)
     return result
 

@@ -1,6 +1,7 @@
 """Searching the vault."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from vault_sync.operations.declaring import Command, Operation, argument
 from vault_sync.search.reply import Reply, render
@@ -14,7 +15,9 @@ class Retrieve(Operation[Reply]):
         "Search the user's memory vault (notes, past sessions, decisions) by keywords and meaning. "
         "Returns the few passages that answer, verbatim, with their paths; or says that none does."
     )
-    command = Command("search", "find passages", '"why did we drop Redis?" --project api', ("query",))
+    command: ClassVar[Command | None] = Command(
+        "search", "find passages", '"why did we drop Redis?" --project api', ("query",)
+    )
     read_only = always_loaded = True
 
     query: str = argument("A question, words or an identifier; always literal text", most=20_000)
@@ -29,3 +32,12 @@ class Retrieve(Operation[Reply]):
 
     def in_words(self, result: Reply) -> str:
         return render(result)
+
+
+@dataclass(frozen=True)
+class PreviewSearch(Retrieve):
+    """The search of the local page. Claude is given nothing, so `stats` does not count it."""
+
+    name = "preview_search"
+    description = ""
+    command = None

@@ -13,7 +13,7 @@ from vault_sync.errors import InputError, NoteError
 from vault_sync.index.lookup import superseded
 from vault_sync.journal import EventKind
 from vault_sync.memory.sessions.callers import Caller
-from vault_sync.operations.search import Retrieve
+from vault_sync.operations.search import PreviewSearch, Retrieve
 from vault_sync.search import retrieve as search
 from vault_sync.search.filters import Filters, parse_filters
 from vault_sync.search.reply import Reply, render
@@ -24,6 +24,17 @@ _FRESH_SAVE_SECONDS = 0.1
 
 @handles(Retrieve)
 def retrieve(app: Application, request: Retrieve, caller: Caller) -> Reply:
+    reply = _search(app, request, caller)
+    record_recall(app, "retrieve", [result.path for result in reply.results], render(reply))
+    return reply
+
+
+@handles(PreviewSearch)
+def preview_search(app: Application, request: PreviewSearch, caller: Caller) -> Reply:
+    return _search(app, request, caller)
+
+
+def _search(app: Application, request: Retrieve, caller: Caller) -> Reply:
     if not (query := request.query.strip()):
         raise InputError("The query is empty. Give a question or some words to look for.")
     filters = parse_filters(
@@ -40,11 +51,9 @@ def retrieve(app: Application, request: Retrieve, caller: Caller) -> Reply:
     budget = request.max_tokens or app.settings().reply_tokens
     extra = 0 if request.max_tokens else search.default_extra_tokens(request.limit)
     remark_on = partial(app.memory.remarks.on, cwd=caller.cwd)
-    reply = search.retrieve(
+    return search.retrieve(
         app.catalog, app.vectors, query, filters, request.limit, budget, _notices(app), may_show, remark_on, extra
     )
-    record_recall(app, "retrieve", [result.path for result in reply.results], render(reply))
-    return reply
 
 
 def record_recall(app: Application, by: str, paths: Sequence[str], text: str) -> None:

@@ -2,7 +2,7 @@
 
 from vault_sync.errors import InputError
 from vault_sync.operations.notes import ReadNote
-from vault_sync.operations.search import Retrieve
+from vault_sync.operations.search import PreviewSearch
 from vault_sync.operations.ui import ShowProjectNames
 from vault_sync.search.reply import render
 from vault_sync.tokens import reply_tokens
@@ -29,7 +29,7 @@ def show(visit: Visit) -> Screen:
     }
     if not visit["q"].strip():
         return Screen("search.html", values)
-    search = Retrieve(
+    search = PreviewSearch(
         visit["q"],
         project=visit["project"],
         layer=Layer(visit["layer"]) if visit["layer"] in _KINDS else None,
