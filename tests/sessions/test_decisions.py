@@ -53,6 +53,14 @@ def test_a_commit_that_only_names_its_work_decides_nothing(scene):
     assert scene.decided() == []
 
 
+def test_a_request_and_the_report_of_its_work_decide_nothing_though_the_commit_repeats_them(scene):
+    scene.user("Add monthly receipts to the billing page.")
+    scene.edit("receipts.py")
+    scene.commit("Add monthly receipts")
+    scene.claude("Monthly receipts now appear on the billing page, below the invoices.")
+    assert scene.decided() == []
+
+
 @pytest.mark.parametrize("said", ["Let's go with B, since it is simpler.", "I'd rather take option 2 instead."])
 def test_a_choice_by_letter_or_number_is_left_out_if_nothing_says_what_it_stands_for(scene, said):
     scene.user(said)

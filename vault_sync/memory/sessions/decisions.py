@@ -44,6 +44,13 @@ class _Found:
     def is_stated(self) -> bool:
         return self.candidate.score >= STATED
 
+    @property
+    def only_names_work(self) -> bool:
+        """Whether it asks for work or reports it, with no sign of a choice."""
+        if self.finding.place is Place.PROMPT:
+            return self.candidate.score <= 0
+        return self.finding.place is Place.REPLY and cue_score(self.candidate.text) <= 0
+
 
 def decisions_in(turns: Sequence[Turn], plans: Sequence[Step]) -> list[tuple[Finding, str]]:
     """Return the decisions in the order in which they were made, each with the heading that it stood under."""
@@ -54,7 +61,8 @@ def decisions_in(turns: Sequence[Turn], plans: Sequence[Step]) -> list[tuple[Fin
     enough = _least_score(turns, len(found))
     most_inferred = min(4 + sum(bool(turn.edits) for turn in turns) // 2, _MOST_INFERRED)
     kept: list[_Found] = []
-    for each in sorted(best, key=lambda each: (not each.is_stated, -scores[each.position])):
+    eligible = [each for each in best if each.is_stated or not each.only_names_work]
+    for each in sorted(eligible, key=lambda each: (not each.is_stated, -scores[each.position])):
         if scores[each.position] < enough or len(kept) >= (_MOST_STATED if each.is_stated else most_inferred):
             break
         if not any(_is_repeat(each.words, other.words, each.is_stated) for other in kept):
