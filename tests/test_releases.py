@@ -17,6 +17,9 @@ from vault_sync import __version__
 from vault_sync.journal import read_events
 from vault_sync.locations import VaultPaths, settings_file
 from vault_sync.memory.format.parts import find_part, split_parts
+from vault_sync.models.loading import load_model
+from vault_sync.models.spec import PRESETS
+from vault_sync.settings import Settings
 
 
 def unpack(version, tmp_path):
@@ -36,8 +39,11 @@ def stored_vectors(vault_paths):
         return set(cache.execute("SELECT key, vector FROM vectors"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", sorted({__version__, *(file.stem for file in ROOT.glob("tests/releases/*.zip"))}))
 def test_a_releases_vault_and_state_open(version, tmp_path):
+    # Who upgrades has the model already. With nothing to embed, `index` would not wait for its download.
+    load_model(PRESETS["built-in"], Settings(), tmp_path).backend.close()
     vault_paths = unpack(version, tmp_path)
     notes, events = snapshot(vault_paths.vault), read_events(vault_paths.events)
     vectors = stored_vectors(vault_paths)
