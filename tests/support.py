@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import fnmatch
 import json
 import os
 import subprocess
@@ -21,6 +22,20 @@ def write(vault, notes):
         file = vault / path
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def files_in(folder, pattern="*"):
+    """The files at any depth. Unlike `rglob`, this passes over a folder that git or a service removes meanwhile."""
+    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in fnmatch.filter(names, pattern)]
+
+
+def stored_in(*folders):
+    """The bytes of every file in folders that a service may be working in."""
+    stored = []
+    for file in filter(Path.is_file, (file for folder in folders for file in files_in(folder))):
+        with suppress(FileNotFoundError):
+            stored.append(file.read_bytes())
+    return stored
 
 
 def snapshot(folder):

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.machines import everything_in, git
-from tests.support import eventually
+from tests.support import eventually, stored_in
 from tests.test_redaction import SECRETS
 from vault_sync import settings
 from vault_sync.errors import InputError, NoteError
@@ -87,7 +87,7 @@ def test_what_claude_writes_is_redacted_before_it_is_stored(machine):
     a.sync()
     assert a.read("a.md") == "Use [redacted Anthropic key] [private]\n"
     assert KEY not in everything_in(a.vault)
-    assert not any(KEY.encode() in file.read_bytes() for file in a.app.vault_paths.state.rglob("*") if file.is_file())
+    assert not any(KEY.encode() in data for data in stored_in(a.app.vault_paths.state))
 
 
 def test_a_persons_secret_is_held_and_untouched_while_the_rest_syncs(machine, remote):

@@ -148,7 +148,7 @@ def test_state_is_the_users_alone(vault, vault_paths, home):
 def test_deleting_the_state_ends_the_service_and_loses_no_note(vault, vault_paths):
     write(vault, {"a.md": "zebra"})
     pid = run_json("index")["pid"]
-    shutil.rmtree(vault_paths.state)
+    shutil.rmtree(vault_paths.state, ignore_errors=True)  # The service may be writing in it.
     assert "a.md" in run("search", "zebra").stdout
     eventually(lambda: pid not in [process.pid for process in services_in(vault)])
     assert len(services_in(vault)) == 1

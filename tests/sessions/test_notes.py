@@ -1,7 +1,7 @@
 import pytest
 
 from tests.machines import converge, everything_in, git
-from tests.support import eventually
+from tests.support import eventually, stored_in
 from tests.talks import Talk, checkout
 from tests.test_redaction import SECRETS
 from vault_sync.errors import InputError, NoteError
@@ -146,12 +146,7 @@ def test_secrets_and_private_text_are_stored_nowhere(machine, remote, api):
     talk.call("record_mistake", title=KEY, problem=KEY, fix=KEY, error=f"Error: {KEY}")
     assert "[redacted Anthropic key] [private]" in talk.end()
     assert one.sync()["held"] == [] and one.call("mistakes").data["mistakes"]
-    stored = [
-        file.read_bytes()
-        for folder in (one.app.vault_paths.state, one.vault)
-        for file in folder.rglob("*")
-        if file.is_file()
-    ]
+    stored = stored_in(one.app.vault_paths.state, one.vault)
     for text in (KEY, "my diagnosis", "hunter22"):
         assert text not in everything_in(remote) and not any(text.encode() in data for data in stored)
 
@@ -176,8 +171,7 @@ def test_an_excluded_project_is_never_stored_even_when_visited(start, api, web, 
         talk.call("record_fact", key="animal", value="zebra")
     talk.cwd = api
     assert "okapi" in talk.end()
-    files = [file for folder in (vault, memory.app.vault_paths.state) for file in folder.rglob("*") if file.is_file()]
-    assert not any(b"zebra" in file.read_bytes() for file in files)
+    assert not any(b"zebra" in data for data in stored_in(vault, memory.app.vault_paths.state))
 
 
 def test_a_private_session_note_is_left_alone(start, api, vault):
