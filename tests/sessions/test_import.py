@@ -1,10 +1,12 @@
 import json
+import os
 import shutil
 
 import pytest
 
 from tests.support import run, run_json, snapshot, write
 from tests.talks import Talk
+from vault_sync.memory.sessions import past
 
 
 def test_import_is_repeatable_and_takes_forks_memory_files_and_half_lines(vault, api, home):
@@ -64,3 +66,20 @@ def test_the_layers_can_live_under_a_folder(vault, api):
     assert [each["title"] for each in run_json("mistakes")["mistakes"]] == ["Used npm"]
     assert "zebra" in talk.context(session_id="next") and "vim" not in run("search", "editor", "--layer", "L1").stdout
     assert "inside the vault" in run("init", "--folder", "../x", status=1).stderr
+
+
+@pytest.mark.parametrize("step", ["listing", "reading"])
+def test_a_folder_that_the_client_removes_meanwhile_is_passed_over(api, tmp_path, monkeypatch, step):
+    kept = Talk(api, folder=tmp_path / "past").exchange("We decided on the zebra plan.")
+    old = Talk(api, folder=tmp_path / "past/old").exchange("We decided on the okapi plan.").file.parent
+    owner, name, trigger = (os, "scandir", old) if step == "listing" else (past, "read_lines", kept.file)
+    real = getattr(owner, name)
+
+    def removing_first(path, *arguments):
+        if str(path) == str(trigger):
+            old.rename(tmp_path / "gone")
+        return real(path, *arguments)
+
+    monkeypatch.setattr(owner, name, removing_first)
+    assert [each.file for each in past.find_transcripts([tmp_path / "past"])] == [kept.file]
+    assert not old.exists()

@@ -61,10 +61,7 @@ def _folders(given: str | None) -> list[Path]:
 def _jobs(transcripts: Sequence[Transcript], memory_files: Sequence[Path]) -> list[_Job]:
     cwds = {each.file.parent: each.opening.cwd for each in reversed(transcripts) if each.opening.cwd}
     jobs = [
-        _Job(
-            ImportTranscript(str(each.file), each.opening.session, each.opening.cwd),
-            _BYTES_PER_NOTE + each.file.stat().st_size,
-        )
+        _Job(ImportTranscript(str(each.file), each.opening.session, each.opening.cwd), _BYTES_PER_NOTE + each.size)
         for each in transcripts
         if each.opening.session
     ]

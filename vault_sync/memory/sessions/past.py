@@ -1,8 +1,9 @@
 """What the clients have kept so far: transcripts, and Claude Code's own memory files."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -33,19 +34,23 @@ class Transcript:
     opening: Opening = field(default_factory=Opening)
     problem: Problem | None = None
     reason: str = ""  # the problem, in words
+    size: int = 0
+    modified: float = 0.0
 
 
 def find_transcripts(folders: Sequence[Path]) -> list[Transcript]:
     """Return the transcripts in these folders or files: the oldest first, so a session comes before its forks."""
-    files = [file for each in folders for file in ([each] if each.is_file() else each.rglob("*.jsonl*"))]
-    return sorted(
-        (_opened(file) for file in files if file.is_file()),
-        key=lambda each: (each.opening.started, each.opening.is_fork, each.file.stat().st_mtime, each.file),
-    )
+    files = [file for each in folders for file in ([each] if each.is_file() else _files_in(each, "*.jsonl*"))]
+    found = []
+    for file in files:
+        with suppress(FileNotFoundError):  # A running client removes its old transcripts.
+            status = file.stat()
+            found.append(replace(_opened(file, status.st_size), size=status.st_size, modified=status.st_mtime))
+    return sorted(found, key=lambda each: (each.opening.started, each.opening.is_fork, each.modified, each.file))
 
 
 def find_memory_files(folders: Sequence[Path]) -> list[Path]:
-    return sorted(file for folder in folders for file in folder.rglob("memory/*.md") if file.is_file())
+    return sorted(file for folder in folders for file in _files_in(folder, "memory/*.md"))
 
 
 def memory_note_path(vault: Path, project_folder: str, file: Path) -> str:
@@ -73,7 +78,13 @@ def _origin(file: Path) -> str:
     return short_id(file.parent.parent.name)
 
 
-def _opened(file: Path) -> Transcript:
+def _files_in(folder: Path, pattern: str) -> list[Path]:
+    """Return the matching files at any depth. Unlike `rglob`, this passes over a folder that is removed meanwhile."""
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return [file for file in files if file.relative_to(folder).match(pattern) and file.is_file()]
+
+
+def _opened(file: Path, size: int) -> Transcript:
     """Read a file as far as the line that says which session it holds."""
     if ".jsonl" in file.name and not file.name.endswith(SUFFIXES):
         return Transcript(file, problem=Problem.UNRECOGNISED, reason=f"only {' and '.join(SUFFIXES)} files are read")
@@ -88,7 +99,7 @@ def _opened(file: Path) -> Transcript:
     except (OSError, NoteError) as error:
         reason = error.strerror if isinstance(error, OSError) else None
         return Transcript(file, problem=Problem.UNREADABLE, reason=reason or str(error))
-    if has_known_line or not file.stat().st_size:
+    if has_known_line or not size:
         return Transcript(file)
     if has_json:
         return Transcript(file, problem=Problem.UNRECOGNISED, reason="it is no transcript of Claude Code or Codex")
