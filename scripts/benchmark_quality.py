@@ -71,8 +71,9 @@ def ablations() -> dict[str, AbstractContextManager[object]]:
         "a number, for “how many?”": without("tells_amount"),
         "lists, lead-ins and questions": without("is_list", "leads_in", "asks"),
         "the asker's own account": without(
-            "own_account", "own_account_with_time", "own_account_early", "to_the_reader"
+            "own_account", "own_account_with_time", "own_account_early", "to_the_reader", "chunk_in_first_person"
         ),
+        "the subject of such a question": patch("vault_sync.search.retrieve.subject_of", lambda query: query),
         "dates in the question": without("in_period"),
         "sizes, and properties": without("share_of_chunk", "chunk_size", "note_size", "is_properties"),
         "irregular forms": patch.object(terms, "irregular_forms", lambda word: ()),

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from vault_sync.index.cues import asks_about_self, asks_for_several
+from vault_sync.search.own_life import subject_of
 from vault_sync.tokens import reply_tokens
 
 MODELS = pytest.mark.parametrize("model", ["none", "built-in"])
@@ -151,6 +152,47 @@ def test_a_question_about_oneself_is_told_from_one_for_advice(query, expected):
     assert asks_about_self(query) is expected
 
 
+@pytest.mark.parametrize(
+    ("query", "subject"),
+    [
+        ("How often did I swim last month?", "did I swim ?"),
+        ("How many times have I flown in the past two years?", "have I flown ?"),
+        ("Which film did I see 3 weeks ago?", "Which film did I see ?"),
+        ("What did I do last week?", None),
+        ("Who did I meet on my last day?", None),
+        ("What did I learn in the last week of the course?", None),
+        ("Where did I put the 'this week' board?", None),
+        ("What is my total cholesterol?", None),
+        ("How many days does the trash keep a file?", None),
+    ],
+)
+def test_a_question_about_oneself_is_searched_by_its_subject(query, subject):
+    assert subject_of(query) == (subject or query)
+
+
+@MODELS
+def test_the_words_of_a_period_do_not_find_another_matter(start, model):
+    notes = {"Pool.md": "I went to swim with my sister.", "Shop.md": "In the past two weeks I sold my van three times."}
+    assert start(notes, model=model).paths("How many times did I swim in the past two weeks?") == ["Pool.md"]
+
+
+def test_ones_own_account_is_read_however_much_advice_matches_better(start):
+    advice = {f"guide {n}.md": f"Rule {n}: paint a fence in dry weather, and paint the fence twice." for n in range(60)}
+    memory = start(advice)
+    question = "Which colour did I paint the fence?"
+    assert memory.paths(question, limit=2)[0].startswith("guide")
+    memory.call("write_note", path="Diary.md", content="I gave my fence a coat of green paint, and I like it.")
+    assert memory.paths(question, limit=2)[0] == "Diary.md"
+
+
+def test_a_count_shows_each_note_before_one_that_retells_itself(start):
+    retold = [f"I repaired my kettle, and I am {mood} that I repaired it." for mood in ("glad", "proud", "amazed")]
+    story = "After a long morning at the market, and with some help from next door, I repaired my {}."
+    notes = {f"{thing}.md": story.format(thing) for thing in ("gate", "lamp")}
+    memory = start({"kettle.md": f"\n\n{FILLER[:60]}\n\n".join(retold), **notes})
+    assert len(memory.paths("How many things have I repaired?", max_tokens=120)) == 3
+
+
 @MODELS
 def test_a_match_that_only_repeats_the_query_brings_the_text_after_it(start, model):
     effect = "Empties the cache and fetches every page again."
@@ -173,6 +215,7 @@ def test_a_plain_form_finds_an_irregular_one(start):
         ("Which services use Redis?", True),
         ("What kind of open issues are left?", True),
         ("how many workers do we run", True),
+        ("How many days ago was the release?", False),
         ("What has Ana reviewed?", True),
         ("Which service uses the queue?", False),
         ("What causes the crash?", False),

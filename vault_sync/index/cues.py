@@ -47,7 +47,7 @@ _AUXILIARY = r"(?:is|are|was|were|do|does|did|has|have|had)\b"
 _PLURAL = rf"(?!{_AUXILIARY}|happens)(?:\w+[^\Wsiu]s|people|children)\b"
 # A verb ends as a plural does. What follows tells them apart: "what causes the crash?", "which job uses Redis?"
 _SEVERAL = re.compile(
-    r"how many\b|what are\b|(?:what|where) ha(?:s|ve)\b"
+    r"how many\b(?! (?:minute|hour|day|week|month|year)s\b)|what are\b|(?:what|where) ha(?:s|ve)\b"
     r"|(?:in )?(?:what|which) (?:(?:kind|type|sort)s? of )?"
     rf"(?:{_PLURAL}(?! (?:the|an?|this|that|it|my|our)\b)|(?:(?!{_AUXILIARY})\w+ ){{1,2}}{_PLURAL} {_AUXILIARY})"
 )

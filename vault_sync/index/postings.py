@@ -195,6 +195,12 @@ class Postings:
         by_note = _sums(note_ids, of_notes * in_notes / (in_notes + note_damping.take(note_ids)), len(note_damping))
         return KeywordScores(by_slot, by_note, terms, (weights / (weights.sum() or 1)).tolist())
 
+    def counts_of(self, forms: Sequence[int]) -> Floats:
+        """Returns for each slot how often it has any of these terms."""
+        runs = [run for of_form in self._runs(list(forms)).values() for run in of_form]
+        found = np.concatenate([self.settled[:0], *runs]).view(np.int64) & _LOW_BITS
+        return _sums(found >> _COUNT_BITS, (found & _MAX_COUNT).astype(np.float64), len(self.alive))
+
     def _runs(self, forms: list[int]) -> dict[int, list[Packed]]:
         """The postings of each form that has any."""
         forms = sorted(set(forms))

@@ -11,9 +11,11 @@ import numpy as np
 
 from vault_sync.errors import InputError
 from vault_sync.index.catalog import IN_LIST, Catalog
+from vault_sync.index.cues import asks_about_self
 from vault_sync.index.postings import Ints, Mask, Postings
 from vault_sync.index.queries import HAS_TAG
 from vault_sync.search.dates import period_in
+from vault_sync.search.own_life import first_person_slots
 from vault_sync.vault.note import fold_tag
 from vault_sync.vault.visibility import fold_name
 
@@ -77,6 +79,8 @@ def scope_of(catalog: Catalog, filters: Filters, query: str) -> Scope:
         boosted = {"favoured": catalog.slots_where("project = ?", filters.favoured)} if filters.favoured else {}
         if period:
             boosted["in_period"] = catalog.slots_where("date BETWEEN ? AND ?", *map(date.isoformat, period))
+        if asks_about_self(query):
+            boosted["chunk_in_first_person"] = first_person_slots(catalog)
         allowed = _allowed_slots(catalog, filters)
         return Scope(catalog.postings, allowed, boosted, allowed if filters.narrows else None)
 

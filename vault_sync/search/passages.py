@@ -159,7 +159,10 @@ def _worth_showing(hits: Sequence[NoteHit], budget: Budget, shorten: Callable[[s
             size = reply_tokens(shorten(text))
             if size <= deserved and not _PICTURE.fullmatch(text):
                 valued.append(_Offer(hit, piece, size, deserved))
-    return sorted(valued, key=lambda offer: -offer.deserved / (offer.size + _LABEL_TOKENS))
+    valued.sort(key=lambda offer: -offer.deserved / (offer.size + _LABEL_TOKENS))
+    if breadth.each_note_first:
+        valued.sort(key=lambda offer: offer.piece is not offer.hit.pieces[0])
+    return valued
 
 
 def _remark(text: str, tokens: int) -> str:

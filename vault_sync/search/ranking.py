@@ -92,7 +92,7 @@ def rank(
     layout = lay_out(rows, stored, found.slots[present], postings)
     covered = np.logical_or.reduceat(rows.has, rows.firsts)
     matched = found.score[present][layout.chunk] + weighed(word_signals(rows, layout, covered, keywords))
-    score = matched + weighed(form_signals(rows, layout, query, keywords))
+    score = matched + weighed(form_signals(rows, layout, query))
     score -= boilerplate_penalty(rows, layout, matched, keywords, postings.repeats)
     score *= breadth.sureness * (1 + SURER_WITHOUT_MEANING * (1 - (meaning.trust if meaning else 0)))
     _demote_empty_notes(score, layout, covered @ np.array([not term.is_grammar for term in keywords.terms], bool))

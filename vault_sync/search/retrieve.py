@@ -15,6 +15,7 @@ from vault_sync.index.vectors import VectorIndex
 from vault_sync.search.breadth import breadth_of
 from vault_sync.search.candidates import literal_scores
 from vault_sync.search.filters import Filters, Scope, known_projects, scope_of
+from vault_sync.search.own_life import subject_of
 from vault_sync.search.passages import Budget, choose_passages
 from vault_sync.search.ranking import NoteHit, NoteWasSavedError, rank
 from vault_sync.search.reply import HOW_TO_READ_ON, Reply, render_notice
@@ -56,7 +57,8 @@ def retrieve(
 
     A `limit` is the number of notes to name. `extra_tokens` are only for those that it adds to the likely ones.
     """
-    terms = query_terms(query)
+    subject = subject_of(query)
+    terms = query_terms(subject)
     notices = list(known_faults)
     breadth = breadth_of(query)
     for_a_list = max(_CHUNKS_FOR_A_LIST, 2 * limit) if limit and limit > 1 else 0
@@ -82,7 +84,7 @@ def retrieve(
         notices.append("Keywords only: no model is set. `vault-sync models use built-in` adds search by meaning.")
     elif terms:
         try:
-            with vectors.searching(query[:_EMBEDDED_CHARACTERS]) as meaning:
+            with vectors.searching(subject[:_EMBEDDED_CHARACTERS]) as meaning:
                 found = ranked(meaning)
             embedded = vectors.share_done
             enough += ENOUGH_BY_MEANING * meaning.trust * embedded

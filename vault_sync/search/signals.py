@@ -5,6 +5,7 @@ import numpy as np
 from vault_sync.index.cues import asks_about_self, asks_amount, asks_when
 from vault_sync.index.postings import KeywordScores, Mask
 from vault_sync.index.sequence import Rows
+from vault_sync.index.terms import tokenize
 from vault_sync.search.layout import Layout
 from vault_sync.search.weights import Signals
 
@@ -14,10 +15,10 @@ _CLEARLY_FIRST_PERSON = 3  # words
 _EARLY_LINES = 10
 
 
-def form_signals(rows: Rows, layout: Layout, query: str, keywords: KeywordScores) -> Signals:
+def form_signals(rows: Rows, layout: Layout, query: str) -> Signals:
     """Returns, for every piece, the signals that tell what kind of text it is."""
     return {
-        **_answer_signals(rows, layout, query, keywords),
+        **_answer_signals(rows, layout, query),
         "asks": rows.asks[layout.row],
         "leads_in": rows.leads_in[layout.row],
         "is_list": rows.is_list[layout.row],
@@ -53,10 +54,10 @@ def word_signals(rows: Rows, layout: Layout, covered: Mask, keywords: KeywordSco
     }
 
 
-def _answer_signals(rows: Rows, layout: Layout, query: str, keywords: KeywordScores) -> Signals:
+def _answer_signals(rows: Rows, layout: Layout, query: str) -> Signals:
     """Returns the signals that tell whether a piece is the kind of answer that the query asks for."""
     signals = {}
-    if asks_when([term.token for term in keywords.terms]):
+    if asks_when(tokenize(query.lower())):
         signals["tells_when"] = rows.tells_time[layout.row].astype(float)
     if asks_amount(query):
         # The number of a list's item is no amount.

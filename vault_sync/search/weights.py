@@ -23,6 +23,7 @@ WEIGHTS = {
     "meaning_for_want_of_words": 4.0,
     "note_size": -0.35,
     "chunk_boilerplate": -1.0,
+    "chunk_in_first_person": 2.0,
     "in_period": 1.5,
     "favoured": 0.8,
     # Of a piece
