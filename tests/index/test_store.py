@@ -6,6 +6,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+import qdrant_edge as edge
 from qdrant_client import QdrantClient
 
 from vault_sync.index import store_edge
@@ -15,6 +16,10 @@ from vault_sync.index.store_server import ServerStore, connect
 
 BIG = 2**63 - 1
 X, Y, NEAR_X = (np.array(vector, np.float32) for vector in ([1, 0, 0, 0], [0, 1, 0, 0], [0.8, 0.6, 0, 0]))
+
+
+def about(cosine):
+    return pytest.approx(cosine, abs=0.001)
 
 
 @pytest.fixture(params=["edge", "memory", "local", "server"])
@@ -40,16 +45,26 @@ def test_add_search_filter_and_remove(store):
     assert store.nearest(X, 5) == {}
     store.add({1: Y, BIG: X, 3: NEAR_X})
     store.add({3: NEAR_X})
-    assert list(store.nearest(X, 2).items()) == [(BIG, pytest.approx(1)), (3, pytest.approx(0.8))]
+    assert list(store.nearest(X, 2).items()) == [(BIG, about(1)), (3, about(0.8))]
     assert list(store.nearest(X, 5, among=[1, 3, 99])) == [3, 1]
     store.remove([BIG, 99])
     assert store.keys() == {1, 3}
-    assert store.nearest(X, 5) == {3: pytest.approx(0.8), 1: pytest.approx(0)}
+    assert store.nearest(X, 5) == {3: about(0.8), 1: about(0)}
 
 
 def test_more_than_ten_thousand_points_are_all_seen(store):
     store.add(dict(enumerate(np.random.default_rng(0).normal(size=(10_500, 4)).astype(np.float32))))
     assert store.keys() == set(range(10_500))
+
+
+def test_a_shard_of_full_precision_from_an_earlier_release_is_kept(tmp_path):
+    (folder := tmp_path / "qdrant" / "shard").mkdir(parents=True)
+    shard = edge.EdgeShard.create(str(folder), edge.EdgeConfig(vectors=edge.EdgeVectorParams(4, edge.Distance.Cosine)))
+    shard.update(edge.UpdateOperation.upsert_points([edge.Point(1, X.tolist())]))
+    shard.close()
+    with closing(EdgeStore(folder, 4)) as store:
+        store.add({2: NEAR_X})
+        assert store.nearest(X, 5) == {1: about(1), 2: about(0.8)}
 
 
 def test_a_server_loses_only_this_models_earlier_collections():

@@ -36,8 +36,7 @@ class EdgeStore:
         except StoreError:
             with self._using():
                 shutil.rmtree(folder, ignore_errors=True)
-                config = edge.EdgeConfig(vectors=edge.EdgeVectorParams(dimensions, edge.Distance.Cosine))
-                self._shard = edge.EdgeShard.create(str(make_private_folder(folder)), config)
+                self._shard = edge.EdgeShard.create(str(make_private_folder(folder)), _config(dimensions))
 
     def keys(self) -> set[int]:
         keys: set[int] = set()
@@ -100,6 +99,13 @@ class EdgeStore:
     def _using(self) -> Iterator[None]:
         with self._lock, translated("The embedded Qdrant", self._remedy):
             yield
+
+
+def _config(dimensions: int) -> edge.EdgeConfig:
+    # As precise as the vector cache, and half as much for a search to read as the default.
+    vectors = edge.EdgeVectorParams(dimensions, edge.Distance.Cosine, datatype=edge.VectorStorageDatatype.Float16)
+    # Edge's own threshold for a graph is in kilobytes. It is set low, so that GRAPH_FROM decides for every model.
+    return edge.EdgeConfig(vectors=vectors, optimizers=edge.EdgeOptimizersConfig(indexing_threshold=100))
 
 
 def _optimised_in_child(folder: Path, is_wanted: Callable[[], bool]) -> bool:

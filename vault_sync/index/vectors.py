@@ -199,7 +199,9 @@ class VectorIndex:
             if time.monotonic() >= self._prune_at:
                 self._cache.prune(postings.vector_keys[postings.alive].tolist())
                 self._prune_at = time.monotonic() + _PRUNE_SECONDS
-        is_done = self._embed(store, self._refill(store, list(wanted - self._stored)), asked)
+        # In the notes' order, a project's vectors lie side by side, and a search of it reads them faster.
+        missing = dict.fromkeys(postings.vector_keys[postings.slots_with(list(wanted - self._stored))].tolist())
+        is_done = self._embed(store, self._refill(store, list(missing)), asked)
         if is_done and not self._closing and not self.skipped:
             self._equal_to = postings.without_words()
         return is_done
