@@ -1,6 +1,7 @@
 """The review's open items, kept between requests. After a change, only the changed entries are compared again."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -92,14 +93,12 @@ def shown_item(item: ReviewItem, may_show: PrivacyFilter) -> ReviewItem | None:
 
 
 def _pairs_to_compare(mistakes: Sequence[Mistake], unchanged: set[str]) -> list[tuple[Mistake, Mistake]]:
-    """Return the pairs with a changed entry, in the order given. Entries with different errors are never one."""
+    """Return the pairs with a changed entry, the earlier one first. Entries with different errors are never one."""
     pairs = []
-    for number, one in enumerate(mistakes):
-        if one.path not in unchanged:
-            pairs += [(earlier, one) for earlier in mistakes[:number] if earlier.path in unchanged]
-            pairs += [(one, later) for later in mistakes[number + 1 :]]
-    return [(one, other) for one, other in pairs if one.project == other.project and not _differ_in_error(one, other)]
-
-
-def _differ_in_error(one: Mistake, other: Mistake) -> bool:
-    return bool(one.signature and other.signature) and one.signature != other.signature
+    seen: dict[str, dict[str, list[Mistake]]] = defaultdict(lambda: defaultdict(list))  # by project and signature
+    for later in mistakes:
+        of_project = seen[later.project]
+        groups = (of_project[later.signature], of_project[""]) if later.signature else of_project.values()
+        pairs += [(one, later) for group in groups for one in group if not {one.path, later.path} <= unchanged]
+        of_project[later.signature].append(later)
+    return pairs
