@@ -18,10 +18,6 @@ BIG = 2**63 - 1
 X, Y, NEAR_X = (np.array(vector, np.float32) for vector in ([1, 0, 0, 0], [0, 1, 0, 0], [0.8, 0.6, 0, 0]))
 
 
-def about(cosine):
-    return pytest.approx(cosine, abs=0.001)
-
-
 @pytest.fixture(params=["edge", "memory", "local", "server"])
 def store(request, tmp_path):
     if request.param == "memory":
@@ -42,14 +38,15 @@ def store(request, tmp_path):
 
 
 def test_add_search_filter_and_remove(store):
+    near = pytest.approx(0.8, abs=0.001) if isinstance(store, EdgeStore) else pytest.approx(0.8)  # Edge keeps 16 bits.
     assert store.nearest(X, 5) == {}
     store.add({1: Y, BIG: X, 3: NEAR_X})
     store.add({3: NEAR_X})
-    assert list(store.nearest(X, 2).items()) == [(BIG, about(1)), (3, about(0.8))]
+    assert list(store.nearest(X, 2).items()) == [(BIG, pytest.approx(1)), (3, near)]
     assert list(store.nearest(X, 5, among=[1, 3, 99])) == [3, 1]
     store.remove([BIG, 99])
     assert store.keys() == {1, 3}
-    assert store.nearest(X, 5) == {3: about(0.8), 1: about(0)}
+    assert store.nearest(X, 5) == {3: near, 1: pytest.approx(0)}
 
 
 def test_more_than_ten_thousand_points_are_all_seen(store):
@@ -64,7 +61,7 @@ def test_a_shard_of_full_precision_from_an_earlier_release_is_kept(tmp_path):
     shard.close()
     with closing(EdgeStore(folder, 4)) as store:
         store.add({2: NEAR_X})
-        assert store.nearest(X, 5) == {1: about(1), 2: about(0.8)}
+        assert store.nearest(X, 5) == {1: pytest.approx(1), 2: pytest.approx(0.8)}
 
 
 def test_a_server_loses_only_this_models_earlier_collections():
