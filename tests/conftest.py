@@ -9,10 +9,11 @@ os.environ.setdefault("HF_HOME", str(Path(__file__).parent.parent / ".tools" / "
 
 from tests.fake_llama import FakeLlama
 from tests.machines import Machine, bare
-from tests.support import Memory, files_in, processes_in, write
+from tests.support import Memory, processes_in, write
 from tests.talks import checkout
 from vault_sync import settings
 from vault_sync.app.application import Application
+from vault_sync.files import paths_in
 from vault_sync.locations import VaultPaths
 from vault_sync.models import hub
 from vault_sync.models.loading import load_model
@@ -54,7 +55,7 @@ def home(tmp_path, monkeypatch, request):
     yield home
     if request.config.getoption("quick"):
         return  # Such a test starts no service, and looking through all processes takes longer than most tests.
-    for lock in files_in(tmp_path, "service.lock"):
+    for lock in paths_in(tmp_path, "service.lock"):
         stop_service(VaultPaths(tmp_path, lock.parent))
     left = processes_in(tmp_path)
     for process in left:

@@ -1,6 +1,5 @@
 """Helpers that several test files share."""
 
-import fnmatch
 import json
 import os
 import subprocess
@@ -12,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from vault_sync.app.dispatch import InProcess
+from vault_sync.files import paths_in
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "vault_sync"]
@@ -24,15 +24,10 @@ def write(vault, notes):
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def files_in(folder, pattern="*"):
-    """The files at any depth. Unlike `rglob`, this passes over a folder that git or a service removes meanwhile."""
-    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in fnmatch.filter(names, pattern)]
-
-
 def stored_in(*folders):
     """The bytes of every file in folders that a service may be working in."""
     stored = []
-    for file in filter(Path.is_file, (file for folder in folders for file in files_in(folder))):
+    for file in filter(Path.is_file, (file for folder in folders for file in paths_in(folder))):
         with suppress(FileNotFoundError):
             stored.append(file.read_bytes())
     return stored

@@ -57,6 +57,12 @@ def replace_private(target: Path, text: str) -> None:
         patiently(lambda: temporary.replace(target))
 
 
+def paths_in(folder: Path, pattern: str = "*") -> list[Path]:
+    """Returns the matching files and folders at any depth. Unlike `rglob`, it passes over a folder that vanishes."""
+    paths = (Path(parent, name) for parent, folders, files in os.walk(folder) for name in (*folders, *files))
+    return [path for path in paths if path.relative_to(folder).match(pattern)]
+
+
 def shipped_folder(in_wheel: str, in_checkout: str) -> Path:
     """Returns a folder of data files. The wheel has it inside the package, and a checkout beside it."""
     package = Path(__file__).parent

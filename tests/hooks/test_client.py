@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.machines import git
-from tests.support import eventually, files_in, processes_in, run, run_json, write
+from tests.support import eventually, processes_in, run, run_json, write
 from tests.talks import Talk, run_hook
 from vault_hook.state import State
 from vault_sync import settings
+from vault_sync.files import paths_in
 from vault_sync.locations import VaultPaths, settings_file
 
 RULE = "---\nstatus: rule\ntrigger: Bash(npm install*)\naction: deny\nrule: Use pnpm.\n---\n"
@@ -125,7 +126,7 @@ def test_the_session_ends_at_once_and_the_slow_push_finishes(vault, api, remote,
     (tmp_path / "go").touch()  # The hook has returned while the remote could not have answered.
     eventually(lambda: "sessions/" in git(remote, "ls-tree", "-r", "main", check=False))
     run("service", "stop")
-    assert not files_in(vault / ".git", "*.lock")
+    assert not paths_in(vault / ".git", "*.lock")
 
 
 def test_threads_of_one_process_write_state_files_side_by_side(tmp_path):

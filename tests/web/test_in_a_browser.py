@@ -6,9 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.machines import git
-from tests.support import eventually, files_in, run, run_json, write
+from tests.support import eventually, run, run_json, write
 from tests.talks import Talk
 from tests.web.browsing import HOSTILE, LESSON, click, go, item, press, worked
+from vault_sync.files import paths_in
 
 pytestmark = pytest.mark.slow
 
@@ -65,7 +66,7 @@ def test_a_projects_lines_are_ticked_struck_and_corrected_and_a_session_is_forgo
     click(page, "Forget it for good")
     expect(page.locator("[data-item] h2")).to_have_text(["Rework the cart"])
     assert regretted.session not in run("sessions").stdout
-    assert not files_in(vault, "*conflict*")
+    assert not paths_in(vault, "*conflict*")
 
 
 def test_the_inbox_is_worked_through_by_keys_and_by_mouse(start, serve, page, api, vault):

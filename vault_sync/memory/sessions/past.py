@@ -1,6 +1,5 @@
 """What the clients have kept so far: transcripts, and Claude Code's own memory files."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
+from vault_sync.files import paths_in
 from vault_sync.memory.format.literal import clean, file_name
 from vault_sync.memory.sessions.clients import Opening
 from vault_sync.memory.sessions.transcript import SUFFIXES, read_lines, source_of
@@ -40,9 +40,9 @@ class Transcript:
 
 def find_transcripts(folders: Sequence[Path]) -> list[Transcript]:
     """Return the transcripts in these folders or files: the oldest first, so a session comes before its forks."""
-    files = [file for each in folders for file in ([each] if each.is_file() else _files_in(each, "*.jsonl*"))]
+    files = [file for each in folders for file in ([each] if each.is_file() else paths_in(each, "*.jsonl*"))]
     found = []
-    for file in files:
+    for file in filter(Path.is_file, files):
         with suppress(FileNotFoundError):  # A running client removes its old transcripts.
             status = file.stat()
             found.append(replace(_opened(file, status.st_size), size=status.st_size, modified=status.st_mtime))
@@ -50,7 +50,7 @@ def find_transcripts(folders: Sequence[Path]) -> list[Transcript]:
 
 
 def find_memory_files(folders: Sequence[Path]) -> list[Path]:
-    return sorted(file for folder in folders for file in _files_in(folder, "memory/*.md"))
+    return sorted(file for folder in folders for file in paths_in(folder, "memory/*.md") if file.is_file())
 
 
 def memory_note_path(vault: Path, project_folder: str, file: Path) -> str:
@@ -76,12 +76,6 @@ def with_memory(old: str, source: str, project: str, file: Path) -> str:
 
 def _origin(file: Path) -> str:
     return short_id(file.parent.parent.name)
-
-
-def _files_in(folder: Path, pattern: str) -> list[Path]:
-    """Return the matching files at any depth. Unlike `rglob`, this passes over a folder that is removed meanwhile."""
-    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return [file for file in files if file.relative_to(folder).match(pattern) and file.is_file()]
 
 
 def _opened(file: Path, size: int) -> Transcript:
