@@ -36,15 +36,18 @@ class Story:
         self.homes[mark] = side
         return mark
 
-    def file_of(self, side, mark):
-        """The note that the mark belongs to, wherever it is now."""
+    def new_path(self, folder):
+        return f"{folder}/{self.chance.randrange(10**9)}.md"
+
+    def files_of(self, side, mark):
+        """The note that the mark belongs to, wherever it is now. Restoring a moved note's old path makes a second."""
         sign = f"session: {self.talks[mark].session}" if mark in self.talks else f"Of herons {mark}"
         machine = self.machines[side]
-        return next((machine.vault / path for path, text in sorted(machine.files().items()) if sign in text), None)
+        return [machine.vault / path for path, text in sorted(machine.files().items()) if sign in text]
 
     def pick(self, side, marks):
-        files = {mark: self.file_of(side, mark) for mark in sorted(marks) if self.homes[mark] == side}
-        return self.chance.choice([each for each in files.items() if each[1]] or [(None, None)])
+        files = {mark: self.files_of(side, mark) for mark in sorted(marks) if self.homes[mark] == side}
+        return self.chance.choice([each for each in files.items() if each[1]] or [(None, [])])
 
     def talk(self, side, mark):
         talk = Talk(self.cwd, self.machines[side], folder=self.cwd.parent / "transcripts")
@@ -83,32 +86,32 @@ class Story:
         time.sleep(1.01 - time.time() % 1)  # Steps are timed in whole seconds, so the rest of this one is paused too.
 
     def hide(self, side):
-        mark, file = self.pick(side, {*self.talks, *self.notes} - self.hidden[side])
-        if file:
+        mark, files = self.pick(side, {*self.talks, *self.notes} - self.hidden[side])
+        for number, file in enumerate(files):
             text, how = file.read_text("utf-8"), self.chance.choice(["private", "ignored", "both"])
             private = "---\nprivate: true\n" + (text[4:] if text.startswith("---\n") else f"---\n{text}")
             file.unlink()
-            target = {"private": file, "ignored": f"attic/{mark}.md", "both": f"Mine/{len(text)}.md"}[how]
+            target = {"private": file, "ignored": f"attic/{mark} {number}.md", "both": self.new_path("Mine")}[how]
             write(self.machines[side].vault, {target: text if how == "ignored" else private})
             self.hidden[side].add(mark)
 
     def show(self, side):
-        mark, file = self.pick(side, self.hidden[side])
-        if file:
+        mark, files = self.pick(side, self.hidden[side])
+        for file in files:
             text = file.read_text("utf-8").replace("private: true\n", "")
             file.unlink()
-            write(self.machines[side].vault, {f"Shown/{len(text)}.md": text})
+            write(self.machines[side].vault, {self.new_path("Shown"): text})
             for hidden in self.hidden:
                 hidden.discard(mark)
 
     def move(self, side):
-        mark, file = self.pick(side, {*self.talks, *self.notes} - self.hidden[side])
-        if file:
+        mark, files = self.pick(side, {*self.talks, *self.notes} - self.hidden[side])
+        for file in files[:1]:
             file.rename(file.with_name(f"About {mark}.md" if mark in self.talks else f"Moved {file.name}"))
 
     def forget(self, side):
-        mark, file = self.pick(side, self.talks)
-        if file:
+        mark, files = self.pick(side, self.talks)
+        if files:
             self.machines[side].call("forget", session=self.talks[mark].session)
             self.forgotten[side].add(mark)
             self.never_pushed |= set() if self.has_synced else {mark}

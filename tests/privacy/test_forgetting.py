@@ -245,13 +245,22 @@ def test_another_machine_drops_the_links_that_it_made_to_a_forgotten_session(mac
     assert not has_wombat(desk.app.vault_paths.state) and "wombat" not in str(desk.files()).lower()
 
 
-def test_the_old_path_of_a_hidden_note_is_not_restored_after_its_text_has_changed(machine):
-    laptop = machine({".vault-sync-ignore": "attic/\n", "wiki/Plan.md": "The wombat merger.\n"})
+@pytest.mark.parametrize("how", ["ignored", "private", "ignored by git too"])
+@pytest.mark.parametrize("way", [(), ("wiki/Second.md", "wiki/Third.md")])
+def test_the_old_path_of_a_hidden_note_is_not_restored_after_its_text_has_changed(machine, how, way):
+    ignored = {".vault-sync-ignore": "attic/\n", ".gitignore": "attic/\n" if "git" in how else ""}
+    laptop, path = machine(ignored | {"wiki/Plan.md": "The wombat merger.\n"}), "wiki/Plan.md"
+    for target in (*way, {"ignored": "attic/Mine.md"}.get(how, "Mine.md")):
+        laptop.sync()
+        laptop.save({target: laptop.read(path)})
+        (laptop.vault / path).unlink()
+        path = target
     laptop.sync()
-    (laptop.vault / "wiki/Plan.md").unlink()
-    laptop.save({"attic/Mine.md": "The wombat merger.\n"})
-    laptop.sync()
-    laptop.save({"attic/Mine.md": "Quite other words.\n"})
+    laptop.save({path: "---\nprivate: true\n---\n" * (how == "private") + "Quite other words.\n"})
+    if "git" in how:
+        laptop.sync()
+        (laptop.vault / "attic").mkdir()
+        (laptop.vault / path).rename(laptop.vault / "attic/Mine.md")
     first = laptop.call("history", note="wiki/Plan.md").data["versions"][-1]["version"]
     with pytest.raises(NoteError, match="moved into an ignored folder"):
         laptop.call("history", note="wiki/Plan.md", restore=first)

@@ -27,7 +27,7 @@ from vault_sync.vault.conflicts import make_conflict_path
 from vault_sync.vault.filetypes import is_document, is_private
 from vault_sync.vault.links import get_link_name
 from vault_sync.vault.stored_values import format_time
-from vault_sync.vault.visibility import load_visibility
+from vault_sync.vault.visibility import is_hidden_file, load_visibility
 
 _LOG = ("log", "-z", "--raw", "--no-abbrev", "--no-renames", "--root", "--format=%x01%H %ct %P%x01%an%x01%s")
 
@@ -192,19 +192,31 @@ class NoteHistory:
             return "the note is private and that version is not"
         if visibility.hides(version.path):
             return "that version is from an ignored folder"
-        is_moved_out_of_sight = not now and (
-            any(map(visibility.hides, self._list_rename_targets(path, latest)))
-            or find_hidden_moves(visibility, {path: last_content})
-        )
-        return "the note was moved into an ignored folder, or moved and made private" if is_moved_out_of_sight else ""
+        if now:
+            return ""
+        is_hidden = find_hidden_moves(visibility, {path: last_content}) or self._was_renamed_and_hidden(path, latest)
+        return "the note was moved into an ignored folder, or moved and made private" if is_hidden else ""
 
-    def _list_rename_targets(self, path: str, latest: Version) -> list[str]:
-        """Return where git saw a deleted note go, if a file is there still. Its text may have changed since."""
+    def _was_renamed_and_hidden(self, path: str, latest: Version) -> bool:
+        """Return whether git's renames lead from a deleted note to a hidden one. Its text may have changed since."""
+        visibility, seen = load_visibility(self.finder.vault), {path}
+        while (target := self._find_rename_target(path, latest)) and target not in seen:
+            if (self.finder.vault / target).exists():
+                return is_hidden_file(visibility, target)
+            path, latest = target, self._list_versions(target)[0]
+            if find_hidden_moves(
+                visibility, {path: read_version(latest)}
+            ):  # Git does not see a folder that it ignores.
+                return True
+            seen.add(path)
+        return False
+
+    def _find_rename_target(self, path: str, latest: Version) -> str:
+        """Return the path to which a note's latest version renamed it, or ""."""
         if not (self.repository and latest.is_deletion and (parent := self.repository.resolve(f"{latest.id}^"))):
-            return []
+            return ""
         prefix, changes = self.repository.prefix, trees.diff_trees(self.repository, parent, latest.id, renames=True)
-        targets = (change.path.removeprefix(prefix) for change in changes if change.source == prefix + path)
-        return [target for target in targets if (self.finder.vault / target).exists()]
+        return next((change.path.removeprefix(prefix) for change in changes if change.source == prefix + path), "")
 
     def _list_versions(self, path: str) -> list[Version]:
         commits_are_on = self.writer.are_commits_on()
