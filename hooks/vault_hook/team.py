@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 SHARED_NOTE = "shared records"  # in a project's folder of the vault: the ids of what the user has shared
+REMOVED = "removed"  # there in place of a hash, once a record was taken out because it was deleted or hidden
 MOST_BYTES, MOST_LINES = 1_000_000, 5000
 _LONGEST_LINE = 20_000
 _ITEM = re.compile(r"(?m)^[-*+] +(.*(?:\n {1,8}[^\s*+-].*)*)")  # with any lines that a formatter wrapped it onto
@@ -85,8 +86,8 @@ class TeamView:
             return
         shared = list_shared(project_folder)
         # The file can end only what the user put there, whatever other ids it names.
-        for own_id, line_id in {own_id: line_id for own_id, line_id, _ in shared}.items():
-            if line_id in file.ended:
+        for own_id, line_id, mark in {entry[0]: entry for entry in shared}.values():
+            if line_id in file.ended and mark != REMOVED:
                 self.overruled[own_id] = [line for line in file.standing.values() if line_id in line.replaces]
         known = {line_id for _, line_id, _ in shared}
         known.update(re.findall(r" \^(\w{8})\b", _read_notes(project_folder, "history")))

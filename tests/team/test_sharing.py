@@ -168,6 +168,22 @@ def test_a_record_that_is_reworded_ended_or_forgotten_follows_at_the_next_share(
     assert not share(memory).data["added"]
 
 
+def test_a_merge_does_not_revive_a_hidden_record_and_showing_it_shares_it_again(start, api):
+    talk = working(api, memory := start())
+    keep(talk, "decision", CENTS)
+    share(memory)
+    line, path = shared(api).splitlines(True)[-1], talk.path()
+    edit(memory, "---\n", "---\nprivate: true\n", path)
+    share(memory)
+    assert CENTS not in shared(api)
+    write(api, {TEAM_FILE: shared(api) + line})  # as a union merge leaves it
+    assert not standing_in(api)
+    edit(memory, "private: true\n", "", path)
+    assert CENTS in working(api, memory).context(source="compact")
+    share(memory)
+    assert standing_in(api) == {CENTS} and shared(api).count(CENTS) == 1
+
+
 def test_the_teams_own_bytes_stay(start, api):
     theirs = "\ufeff# Ours\r\n\r\nSome prose.\r\n\r\n* Rule: No Friday releases."
     write(api, {TEAM_FILE: theirs, ".gitattributes": "*.png binary\r\n* text=auto"})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vault_hook.records import ID, TEAM, RecordKind, derive_id
 from vault_hook.state import TEAM_FILE
-from vault_hook.team import MOST_BYTES, SHARED_NOTE, TeamFile, fold_text, list_shared, read_repository_file
+from vault_hook.team import MOST_BYTES, REMOVED, SHARED_NOTE, TeamFile, fold_text, list_shared, read_repository_file
 from vault_hook.where import locate_checkout
 from vault_sync.encoding import decode
 from vault_sync.errors import InputError, NoteError, naming_note
@@ -78,7 +78,7 @@ def share_records(store: RecordStore, project: Project, root: Path) -> Shared:
     for record in records.values():
         words, mark = _remove_personal(record.text, root, vault, project), derive_id(record.text)
         line_id, old_mark = shared.get(record.id, ("", ""))
-        if line_id and line_id not in team.standing:
+        if line_id and line_id not in team.standing and old_mark != REMOVED:
             deleted += line_id not in team.ended
         elif old_mark != mark and fold_text(words) not in texts:
             is_unused = ID.fullmatch(record.id) and record.id not in team.ended and not list_line_ids(record.id)
@@ -89,16 +89,16 @@ def share_records(store: RecordStore, project: Project, root: Path) -> Shared:
             texts.add(fold_text(words))
 
     replaced = team.ended | TeamFile("\n".join(added)).ended
-    for own_id in ended:
+    # What the user has hidden, forgotten or deleted since is withdrawn too, since a merge can bring its line back.
+    gone = {own_id: line_id for own_id, (line_id, _) in shared.items() if own_id not in records and own_id not in ended}
+    for own_id in (*ended, *gone):
         line_id, mark = shared.get(own_id, (own_id, ""))
         if line_id in team.standing and line_id not in replaced and mark != _ENDED:
             named = " ".join(sorted(list_line_ids(own_id)))
             added.append(f"- Withdrawn: no longer holds. ({format_now()[:10]}, replaces {named}) ^{new_id()}")
-            notes.append(f"- {own_id} {line_id} {_ENDED}\n")
+            notes.append(f"- {own_id} {line_id} {REMOVED if own_id in gone else _ENDED}\n")
             replaced.add(line_id)
-    # What the user has hidden, forgotten or deleted since leaves the file too.
-    gone = {line_id for own_id, (line_id, _) in shared.items() if own_id not in records and own_id not in ended}
-    removed = [line for line in team.lines if line.id in replaced | gone and not line.has_ended]
+    removed = [line for line in team.lines if line.id in replaced.union(gone.values()) and not line.has_ended]
 
     lines = (text or _OPENING).split("\n")
     shown = tuple(lines[line.start] for line in removed)
