@@ -39,6 +39,7 @@ SECRETS = [
     *(
         ("Then I pasted {}. It failed.", secret)
         for secret in (
+            *("napi_" + (TAIL * 3).lower()[:64], "re_" + TAIL[:8] + "_" + (TAIL * 2)[:24]),
             *("ghs_" + "123456_" + WEB_TOKEN, "ABSK" + (TAIL * 4)[:108] + "+/==", "bedrock-api-" + "key-" + TAIL * 9),
             *("AQ." + "Ab8" + TAIL + TAIL[:11], "cfut" + "_" + TAIL + TAIL[:12], "vcp" + "_" + TAIL[:24]),
             *("glpat" + "-" + TAIL + ".01.1a0b2c3d4", "dckr_" + "oat_" + TAIL[:32], "HRKU" + "-AA" + TAIL + TAIL[:22]),

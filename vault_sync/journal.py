@@ -50,7 +50,7 @@ class EventKind(StrEnum):
     NOTE_MOVED = "note.moved"  # the same bytes appear under another path; `from` is the old one
     NOTE_HIDDEN = "note.hidden"  # an indexed note becomes hidden
     NOTE_UNREADABLE = "note.unreadable"  # an indexed note becomes unreadable
-    NOTE_WRITTEN = "note.written"  # `write_note`, `edit_note` or `move_note` wrote a note
+    NOTE_WRITTEN = "note.written"  # `write_note`, `edit_note` or `move_note` wrote a note, in any known `session`
     NOTE_UNDONE = "note.undone"  # `undo` changed a note
     NOTE_RESTORED = "note.restored"  # `history --restore` changed a note
     NOTE_CURATED = "note.curated"  # `curate` changed a note

@@ -4,9 +4,10 @@ import os
 import time
 
 from vault_hook import TYPE_CHECKING, Json
+from vault_hook.exclusions import is_excluded
 from vault_hook.kinds import DEFAULT_AGENT, HookRequest, SpoolKind
 from vault_hook.state import PAUSES, WINDOWS, State, hash_to_file_name
-from vault_hook.where import Checkout, find_project_name, is_excluded, locate_checkout
+from vault_hook.where import Checkout, find_project_name, locate_checkout
 
 if TYPE_CHECKING:
     from collections.abc import Callable

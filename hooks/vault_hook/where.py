@@ -11,7 +11,7 @@ class Checkout:
 
     def __init__(self, root: str, main: str, remote: str = "", is_repository: bool = False) -> None:
         self.root, self.main, self.remote, self.is_repository = root, main, remote, is_repository
-        self.folder = _make_portable(main)
+        self.folder = make_portable(main)
         self.within = ""  # the path below `root` of the folder that was located, with a slash in front
         self.name = (remote or self.folder).rstrip("/").rpartition("/")[2].removesuffix(".git").strip("~") or "home"
 
@@ -75,32 +75,6 @@ def name_superprojects(checkout: Checkout, known: Json) -> list[str]:
     return [name for outer in list_superprojects(checkout) if (name := find_project_name(outer, known))]
 
 
-def is_excluded(checkout: Checkout, name: str, patterns: list[str]) -> bool:
-    """Return whether the user keeps the checkout out of memory. A pattern names a project, a remote or a folder."""
-    if not patterns:
-        return False
-    from fnmatch import fnmatchcase
-
-    names = [
-        text.casefold()
-        for text in (name, checkout.name, checkout.remote, checkout.folder, _make_portable(checkout.root))
-        if text
-    ]
-    names += [] if checkout.is_repository else checkout.folder.casefold().split("/")
-    # A path may name a folder inside a repository, which is then excluded in its worktrees too.
-    places = [(top + checkout.within).casefold() for top in (checkout.folder, _make_portable(checkout.root))] + names
-    for given in patterns:
-        is_path = given.startswith("~") or os.path.isabs(given)
-        pattern = (
-            _make_portable(os.path.realpath(os.path.expanduser(given))) if is_path else normalize_remote_url(given)
-        )
-        if any(
-            fnmatchcase(text + "/", pattern.casefold().rstrip("/") + "/*") for text in (places if is_path else names)
-        ):
-            return True
-    return any(is_excluded(outer, "", patterns) for outer in list_superprojects(checkout)[:1])
-
-
 def _find_git_folder(root: str) -> str:
     """Return a checkout's git folder. In a worktree or a submodule, `.git` is a file that names it."""
     entry = os.path.join(root, ".git")
@@ -123,7 +97,7 @@ def _read_checkout(root: str) -> Checkout:
     return Checkout(root, main, url and normalize_remote_url(url), is_repository=True)
 
 
-def _make_portable(folder: str) -> str:
+def make_portable(folder: str) -> str:
     """Return the folder with `/` between its parts and `~` for the home folder, as another machine would name it."""
     home = os.path.realpath(os.path.expanduser("~")).replace("\\", "/").rstrip("/")
     folder = folder.replace("\\", "/")

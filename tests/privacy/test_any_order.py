@@ -6,6 +6,7 @@ import shutil
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -15,6 +16,7 @@ from tests.privacy import ways_out
 from tests.records.keeping import catch_up, item
 from tests.support import snapshot, write
 from tests.talks import Talk
+from vault_hook.claude_memory import find_memory_folder
 from vault_sync import settings
 from vault_sync.errors import VaultSyncError
 
@@ -57,8 +59,17 @@ class Story:
         talk.bash(f"pip install heron --target {mark}")
         talk.bash(f"python {mark}.py")
         talk.edit("heron.py")
+        self.note_down(talk, f"{mark}.md", f"The heron merger is noted: {mark}.")
         talk.bash(f'git commit -m "Feed {mark}"', output=f"[topic 1a2b3c4] Feed {mark}")
         return talk
+
+    def note_down(self, talk, name, text):
+        """Claude Code writes a file of its own memory, in a way that the transcript shows or not."""
+        if self.chance.random() < 0.4:
+            folder = Path(find_memory_folder(str(self.cwd)).path)
+            write(folder, {name: text})
+            if self.chance.random() < 0.7:
+                talk.tool("Write", {"file_path": str(folder / name), "content": text})
 
     def work(self, side):
         mark = self.new_mark(side)
@@ -66,6 +77,9 @@ class Story:
         kinds = self.chance.sample(["decision", "open", "rule", "lesson"], self.chance.randrange(3))
         if kinds:
             talk.call("remember", items=[item(kind, f"The heron merger needs a {kind}: {mark}.") for kind in kinds])
+        if self.chance.random() < 0.4:
+            key = self.chance.choice(["heron merger", f"heron {mark}"])
+            talk.call("record_fact", key=key, value=f"for {mark}", project=self.chance.choice(["", "api"]))
         if self.chance.random() < 0.6:
             texts = {"problem": f"It ate {mark}.", "fix": f"Hide the {mark}.", "rule": "Never feed it."}
             talk.call("record_mistake", title="Fed the heron", project="api", **texts)
@@ -122,6 +136,7 @@ class Story:
             talk.memory = self.machines[side]
             talk.context(source="resume")
             talk.exchange(f"Go on with the {mark} heron merger", f"The {mark} merger goes on.")
+            self.note_down(talk, f"more of {mark}.md", f"The heron merger is noted again: {mark}.")
             with suppress(VaultSyncError):
                 talk.call("remember", items=[item("decision", f"The heron merger goes on: {mark}.")])
             talk.end()
@@ -187,7 +202,7 @@ class Story:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VAULT_SYNC_TEST_SEEDS", 3))))
-def test_what_is_hidden_or_forgotten_comes_out_nowhere(machine, remote, api, seed):
+def test_what_is_hidden_or_forgotten_comes_out_nowhere(machine, remote, api, seed, home, monkeypatch):
     machines = [machine({".vault-sync-ignore": "attic/\n"}, remote=None) for _ in range(2)]
     story = Story(seed, machines, api, remote)
     hiding = [story.hide, story.hide, story.forget, story.forget, story.pause]
@@ -198,8 +213,10 @@ def test_what_is_hidden_or_forgotten_comes_out_nowhere(machine, remote, api, see
         for number, move in enumerate([*moves, story.sync]):
             side = int(number > 3 and story.chance.random() < 0.25)
             print(move.__name__, side)
+            monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / f"claude {side}"))
             move(side)
             story.check(side) if number >= 3 else story.settle(side)
+        monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / f"claude {1 - side}"))
         story.check(1 - side)
         assert not [mark for mark in story.never_pushed | story.paused if mark in everything_in(remote)]
     finally:

@@ -264,3 +264,80 @@ def test_the_old_path_of_a_hidden_note_is_not_restored_after_its_text_has_change
     first = laptop.call("history", note="wiki/Plan.md").data["versions"][-1]["version"]
     with pytest.raises(NoteError, match="moved into an ignored folder"):
         laptop.call("history", note="wiki/Plan.md", restore=first)
+
+
+@pytest.mark.parametrize("by", ["id", "path"])
+def test_what_lies_in_obsidians_trash_is_forgotten_too(start, vault, api, by):
+    talk = delicate_session(memory := start(), api)
+    (vault / ".trash").mkdir()
+    path = f".trash/{(vault / talk.path()).name}"
+    for file in (vault / talk.path(), *vault.glob("mistakes/*.md")):
+        file.rename(vault / ".trash" / file.name)
+    catch_up(memory)
+    assert path in memory.call("forget", session=talk.session[:6] if by == "id" else path).data["removed"]
+    assert not has_wombat(vault) and not has_wombat(memory.app.vault_paths.state)
+
+
+@pytest.mark.parametrize("how", ["forget", "hide"])
+@pytest.mark.parametrize("where", ["merged entry", "conflict copy"])
+def test_a_merged_entry_and_a_pages_conflict_copy_lose_the_sessions_words(machine, api, how, where):
+    laptop = machine(remote=None)
+    talk, other = working(api, laptop), working(api, laptop)
+    if where == "merged entry":
+        kept = other.call("record_mistake", title="Deployed late", problem="Nobody was there.", fix="Deploy early.")
+        own = talk.call("record_mistake", title="Woke the wombat", problem="The wombat bit.", fix="Avoid the wombat.")
+        laptop.call("curate", action="merge", paths=[kept.data["path"], own.data["path"]])
+        assert "The wombat bit." in laptop.read(kept.data["path"])
+    else:
+        keep(talk, "decision", "The wombat merger closes in May.")
+        keep(other, "decision", "Deploy early.")
+        shutil.copy(laptop.vault / "projects/api/api.md", laptop.vault / "projects/api/api (conflict 3fa9c2).md")
+    talk.end()
+    catch_up(laptop)
+    laptop.sync()
+    if how == "forget":
+        laptop.call("forget", session=talk.session)
+        assert "wombat" not in everything_in(laptop.vault) and not has_wombat(laptop.app.vault_paths.state)
+    else:
+        hide(laptop.vault, talk.path(), "private")
+        catch_up(laptop)
+    visible = [text for text in laptop.files().values() if "\nprivate: " not in text]
+    assert "wombat" not in str(visible) and "Deploy early." in str(visible)
+
+
+@pytest.mark.parametrize("how", ["undone", "deleted", "recalled", "for all projects"])
+def test_no_title_stays_in_the_state_folder(machine, api, how):
+    talk = working(api, laptop := machine(remote=None), "Plan the wombat ledger migration for quarterly billing.")
+    keep(talk, "lesson", "The wombat merger overflows the ledger.", everywhere=how == "for all projects")
+    talk.exchange("Go on.", "The ledger migration for quarterly billing is planned in three steps.").end()
+    if how == "undone":
+        laptop.call("undo")
+    elif how == "deleted":
+        next(laptop.vault.glob("mistakes/*.md")).unlink()
+    catch_up(laptop)
+    if how == "recalled":
+        assert "three steps" in Talk(api, laptop).prompt("How is the ledger migration for quarterly billing planned?")
+    laptop.call("forget", session=talk.session)
+    assert not has_wombat(laptop.app.vault_paths.state) and "wombat" not in everything_in(laptop.vault)
+
+
+def test_forget_names_obsidians_bookmarks_and_the_state_from_before_a_move(machine, api, tmp_path):
+    talk = delicate_session(before := machine(remote=None), api)
+    before.save({".obsidian/bookmarks.json": f'{{"items": [{{"path": "{talk.path()}"}}]}}'})
+    before.app.close()
+    before.vault.rename(tmp_path / "moved")
+    forgotten = machine(name="moved", remote=None).call("forget", session=talk.session)
+    assert forgotten.data["staying"] == [".obsidian/bookmarks.json"] and "Apart from those" in forgotten.text
+    assert str(before.app.vault_paths.state) in forgotten.text
+
+
+def test_a_note_that_is_deleted_right_after_its_import_stays_deleted_without_the_state(start, vault, vault_paths, api):
+    talk = Talk(api).exchange("Look into the wombat merger, please.")
+    talk.edit("prices.py")
+    given = {"file": str(talk.file), "session": talk.session, "cwd": str(api)}
+    (memory := start()).call("import_transcript", **given)
+    next(vault.glob("sessions/*/*.md")).unlink()
+    catch_up(memory)
+    memory.app.close()
+    shutil.rmtree(vault_paths.state)
+    assert start().call("import_transcript", **given).data["result"] == "forgotten"

@@ -71,3 +71,8 @@ def test_every_line_of_a_long_private_block_stays_out(api, count):
 @pytest.mark.parametrize("value", ["".join(f"{number:x}" for number in range(500)), "İstanbul7", "ΟΔΟΣ"])
 def test_a_very_long_value_and_one_whose_case_is_unusual_stay_out(value):
     assert mask_private_values(f"İt is {value}.", private_values(f"<private>{value}</private>")) == "İt is [private]."
+
+
+def test_a_value_in_a_shell_line_that_the_user_typed_stays_out(api):
+    talk = Talk(api).exchange("<bash-input>ssh box # <private>weirhost7</private></bash-input>", "I saw weirhost7.")
+    assert [step.text for entry, _ in read_lines(talk.file, 0) for step in parse_line(entry)] == ["I saw [private]."]

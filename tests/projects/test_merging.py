@@ -56,7 +56,7 @@ def test_a_sessions_second_note_is_not_joined_if_its_encoding_was_guessed(start,
     write(vault, {twin: data})
     memory.settle()
     join_twin_notes(memory.app.memory.saver)
-    assert (vault / twin).read_bytes() == data and "caf" not in read(memory, path)
+    assert (vault / twin).read_bytes() == data and "\ncaf" not in read(memory, path)
 
 
 @pytest.mark.parametrize(("operation", "more"), [("merge_projects", {"into": "web"}), ("rename_project", {"to": "x"})])

@@ -158,7 +158,8 @@ def test_a_copy_that_the_person_hid_deleted_or_edited_stays_so(start, api, vault
     assert not re.search("emoji|wording", everything(memory, api))
     start.stop()
     shutil.rmtree(vault_paths.state)
-    memory, before = start(), {path: data for path, data in snapshot(vault).items() if path.parts[0] != "sessions"}
+    memory, changing = start(), re.compile(r"^sessions|MEMORY \(")
+    before = {path: data for path, data in snapshot(vault).items() if not changing.search(str(path))}
     for text in (f"{STYLE}More.\n", None, STYLE):
         session(
             api, memory, folder, {"MEMORY.md": FILES["MEMORY.md"] if text else "- Staging is slow.", "style.md": text}

@@ -189,6 +189,7 @@ class Application:
     def close(self) -> None:
         """Stop the workers, and close the databases."""
         self.summary_worker.close()
+        self.backup_worker.end_batch()  # The recorder's last refresh must not be skipped.
         self.recorder.close()
         self.indexing.request_stop()
         self.watcher.close()

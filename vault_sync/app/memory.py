@@ -25,6 +25,7 @@ from vault_sync.memory.mistakes.filing import MistakeFiler
 from vault_sync.memory.mistakes.inbox import Inbox
 from vault_sync.memory.mistakes.learning import file_session_lessons
 from vault_sync.memory.projects.directory import Projects
+from vault_sync.memory.projects.exclusions import Exclusions
 from vault_sync.memory.projects.identity import Project
 from vault_sync.memory.records.following import SessionRecords
 from vault_sync.memory.records.moving import follow_saved_session, move_sessions_of_clone
@@ -67,7 +68,10 @@ class Memory:
         self.notes = MemoryNotes(vault_paths.vault, finder.catalog)
         self.store = SessionStore(vault_paths.sessions)
 
-        self.projects = Projects(self.notes, writer, settings, self.lock, self._move_clone_sessions)
+        self.exclusions = Exclusions(settings, writer, self.hook_state)
+        self.projects = Projects(
+            self.notes, writer, settings, self.exclusions.list_patterns, self.lock, self._move_clone_sessions
+        )
 
         self.notebook = Notebook(self.notes)
         self.inbox = Inbox(self.notebook, writer.log, vectors)
@@ -94,14 +98,14 @@ class Memory:
 
         self.tracker = NoteTracker(ProjectIndex(vault_paths.state / "projects.sqlite"), self.projects, self.sessions)
         self.upkeep = RecordUpkeep(following, self.tracker, self.record_search, self.told, has_synced)
-        self.eraser = SessionEraser(following, self.upkeep, self.told)
+        self.eraser = SessionEraser(following, self.upkeep, self.told, self.hook_state)
         self.remarks = Remarks(self.records)
         self.recall = PromptRecall(self.records, self.record_search, self.remarks, vectors)
         self.snapshot = Snapshot(self.hook_state, ProjectPages(self.records, self.tracker))
 
     def list_frequent_jobs(self) -> list[Callable[[], None]]:
         """Return the jobs that the recorder runs about once a second."""
-        return [self.eraser.erase_forgotten_sessions, self.upkeep.embed_records]
+        return [self.exclusions.publish, self.eraser.erase_forgotten_sessions, self.upkeep.embed_records]
 
     def list_hourly_jobs(self) -> list[Callable[[], None]]:
         """Return the jobs that the recorder runs at its start and then hourly, with `lock` held."""

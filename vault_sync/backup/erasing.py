@@ -24,8 +24,8 @@ class Cleaner(Protocol):
     def clean_file(self, path: str, data: bytes) -> bytes | None:
         """Return what stays of one version of a note, or None if nothing does."""
 
-    def clean_message(self, message: str) -> str:
-        """Return a commit message without what is forgotten."""
+    def clean_message(self, message: str, removed: Iterable[str]) -> str:
+        """Return a commit message without what is forgotten. `removed` has the paths that lost a whole version."""
 
 
 # It is given every version of every note, and returns None if none of them has anything to erase.
@@ -121,12 +121,13 @@ def _write_commits(
     """Rewrite the commits with the cleaned files, without any that become empty. Return the last one's id."""
     stream: list[bytes] = []
     present: dict[str, bytes] = {}  # the command that last set each path
+    removed = {file.path for file, data in cleaned.items() if data is None}
     for commit in commits:
         commands = {file.path: _format_file_command(file, cleaned) for file in commit.files}
         changes = [command for path, command in commands.items() if command != present.get(path, _format_delete(path))]
         present |= commands
         if changes or not stream:
-            message = _format_data(os.fsencode(cleaner.clean_message(commit.message)))
+            message = _format_data(os.fsencode(cleaner.clean_message(commit.message, removed)))
             stream += [b"commit %b\nmark :1\n%b\n" % (_DRAFT_REF, os.fsencode(commit.people)), message]
             stream += sorted(changes)  # Deletions go first, since a folder may take a file's name.
     stream.append(b"get-mark :1\nreset %b\n\n" % _DRAFT_REF)  # That leaves no ref behind.

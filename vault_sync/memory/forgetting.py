@@ -1,10 +1,16 @@
 """Removes a session for good: its note and all that was made from it, on every machine."""
 
+import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from vault_hook.recording import name_notices
+from vault_hook.state import CALLS, State
+from vault_hook.team import list_shared
 from vault_sync.errors import NoteError
 from vault_sync.index import graph
 from vault_sync.index.queries import Label
@@ -12,11 +18,13 @@ from vault_sync.journal import EventKind
 from vault_sync.memory.briefing.told import ToldLog
 from vault_sync.memory.records.following import SessionRecords
 from vault_sync.memory.records.traces import list_forgotten_signs, plan_removal
-from vault_sync.memory.sessions.forgotten import FORGOTTEN_FILE, hash_id, read_forgotten_marks
+from vault_sync.memory.sessions.forgotten import FORGOTTEN_FILE, hash_id, make_hash_mark, read_forgotten_marks
 from vault_sync.memory.upkeep import RecordUpkeep
 from vault_sync.notes.changes import Author
+from vault_sync.notes.undo import follow_moves
 from vault_sync.vault.stored_values import short_id
 
+_CLEANED = "forgotten.json"
 _SHORTEST_ID_START = 4
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -27,16 +35,17 @@ class Removal:
 
     session: str
     removed: tuple[str, ...]  # the paths of its notes and of its notebook entries
-    staying: tuple[str, ...]  # notebook entries that it shares, and the user's notes that link to it
+    staying: tuple[str, ...]  # notes that Claude wrote in it, entries that it shares, and the user's that link to it
+    shared_in: tuple[str, ...]  # the projects whose team's file has records of it
 
 
 class SessionEraser:
     """Erases sessions that the user has forgotten, on this machine or another."""
 
-    def __init__(self, following: SessionRecords, upkeep: RecordUpkeep, told: ToldLog) -> None:
+    def __init__(self, following: SessionRecords, upkeep: RecordUpkeep, told: ToldLog, state: State) -> None:
         self._following, self._upkeep, self._told = following, upkeep, told
         self._sessions, self._projects = following.store.sessions, following.store.projects
-        self._followed_marks: frozenset[str] = frozenset()
+        self._state, self._followed_marks = state, frozenset[str]()
 
     def forget(self, given: str) -> Removal:
         """Mark a session as forgotten, and remove it.
@@ -46,7 +55,9 @@ class SessionEraser:
         store = self._sessions.store
         with self._projects.lock:
             id_ = given if store.find(given) or _UUID.fullmatch(given) else self._find_id(given)
-            self._add_marks([id_, *(step.id for step in store.steps(id_))])
+            edited = (os.path.realpath(path) for _, path in store.list_markdown_edits([id_]))  # as memory files are
+            names = [id_, *(step.id for step in store.steps(id_)), *edited]
+            self._add_marks([*(hash_id(name) for name in names if name), make_hash_mark(short_id(id_))])
             removal = self._erase_session(id_)
             self._following.journal.record(EventKind.SESSION_FORGOTTEN, session=id_)
             return removal
@@ -64,22 +75,24 @@ class SessionEraser:
             for id_ in returned:
                 self._erase_session(id_)
             if marks != self._followed_marks:
-                self._clean_state(marks)
+                # Cleaning reads the whole undo log, so it is not repeated at each start.
+                if (digest := short_id(*sorted(marks))) != self._state.read(_CLEANED).get("marks"):
+                    self._clean_state(marks)
+                    self._state.keep("", _CLEANED, {"marks": digest})
                 self._followed_marks = marks
 
-    def _add_marks(self, names: Sequence[str]) -> None:
-        """Add the hashes of these ids or paths to the vault's list of what is forgotten."""
+    def _add_marks(self, marks: Iterable[str]) -> None:
+        """Add these marks to the vault's list of what is forgotten."""
         known = read_forgotten_marks(self._sessions.notes.vault)
-        if new := [mark for mark in dict.fromkeys(map(hash_id, filter(None, names))) if mark not in known]:
+        if new := [mark for mark in dict.fromkeys(marks) if mark not in known]:
             with self._projects.writer.change(Author.SERVICE, "Forget a session") as change:
                 change.prepend(FORGOTTEN_FILE, "".join(f"{mark}\n" for mark in new))
 
     def _find_id(self, given: str) -> str:
         """Return a session's id from its id, the start of its id, its hash or its note's path, even if it is hidden."""
-        self._sessions.unindexed.look_again()
         hidden = [
             id_
-            for id_, paths in self._sessions.unindexed.paths().items()
+            for id_, paths in self._sessions.unindexed.find_everywhere().items()
             if given in (id_, short_id(id_), *paths) or (len(given) >= _SHORTEST_ID_START and id_.startswith(given))
         ]
         is_only_match = len(hidden) == 1 and not self._sessions.notes.catalog.list_labelled_notes(Label.SESSION, given)
@@ -88,8 +101,8 @@ class SessionEraser:
     def _erase_session(self, id_: str) -> Removal:
         """Delete a session's notes, records and stored steps, and report what was deleted and what remains."""
         sessions, catalog = self._sessions, self._sessions.notes.catalog
-        sessions.unindexed.look_again()
-        copies = [*sessions.copies_of(id_), sessions.path_of(id_), *sessions.unindexed.paths().get(id_, ())]
+        unindexed = sessions.unindexed.find_everywhere().get(id_, ())
+        copies = [*sessions.copies_of(id_), sessions.path_of(id_), *unindexed]
         notes = list(filter(None, dict.fromkeys(copies)))
         linking = {other for path in notes for other in graph.find_backlinks(catalog, path)}
         signs = self._following.read_signs(id_, notes)
@@ -99,12 +112,49 @@ class SessionEraser:
             if any(signs.is_link(each.session) for each in entry.occurrences)
         ]
         removed = self._following.erase(signs)
-        self._add_marks([*signs.paths, *removed])  # By these, another machine finds the names in its own logs.
+        # By these, another machine finds the names in its own logs.
+        self._add_marks(map(hash_id, (*signs.paths, *removed)))
+        written = self._list_written_notes(id_)
         self._told.forget(id_, removed)
         self._drop_steps(id_)
         self._upkeep.drop_leftovers()
-        staying = [*shared, *(path for path in sorted(linking) if signs.may_be_in(self._read_note(path)))]
-        return Removal(id_, tuple(removed), tuple(path for path in dict.fromkeys(staying) if path not in removed))
+        vault = sessions.notes.vault
+        of_obsidian = (file.relative_to(vault).as_posix() for file in sorted(vault.glob(".obsidian*/*.json")))
+        mentioning = (*sorted(linking), *of_obsidian, *self._following.list_facts_and_copies())
+        staying = [*written, *shared, *(path for path in mentioning if signs.may_be_in(self._read_note(path)))]
+        shared_in = tuple(
+            project.name
+            for project in self._projects.all()
+            if any(own in signs.record_ids for own, *_ in list_shared(str(sessions.notes.vault / project.folder)))
+        )
+        return Removal(
+            id_, tuple(removed), tuple(path for path in dict.fromkeys(staying) if path not in removed), shared_in
+        )
+
+    def list_other_states(self, id_: str) -> list[str]:
+        """Return this machine's other state folders that have a session's text. Moving a vault leaves one behind."""
+        own, found = Path(self._state.folder), []
+        for file in sorted(own.parent.glob("*/sessions.sqlite")):
+            with suppress(sqlite3.Error), closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as db:
+                if (
+                    file.parent != own
+                    and db.execute("SELECT 1 FROM sessions WHERE id = ? AND steps > 0", [id_]).fetchone()
+                ):
+                    found.append(str(file.parent))
+        return found
+
+    def _list_written_notes(self, id_: str) -> list[str]:
+        """Return the notes that Claude wrote or edited in a session, as far as this machine knows of them."""
+        vault, journal = self._sessions.notes.vault, self._following.journal
+        events, moves = journal.events(EventKind.NOTE_WRITTEN), journal.events(EventKind.NOTE_MOVED)
+        paths = [
+            follow_moves(moves, each.path, each.time)
+            for each in events
+            if each.path and each.detail.get("session") == id_
+        ]
+        files = (Path(os.path.realpath(path)) for _, path in self._sessions.store.list_markdown_edits([id_]))
+        paths += [file.relative_to(vault).as_posix() for file in files if file.is_relative_to(vault)]
+        return [path for path in paths if (vault / path).is_file()]
 
     def _clean_state(self, marks: frozenset[str]) -> None:
         """Remove the sessions that have these forgotten marks from the state folder, and from notes written here."""
@@ -127,6 +177,7 @@ class SessionEraser:
         """Delete a session's stored transcript steps, and clear the path of its note."""
         self._sessions.store.update(id_, path="")
         self._sessions.store.drop_text(id_)
+        Path(self._state.folder, CALLS, name_notices(id_)).unlink(missing_ok=True)
 
     def _read_note(self, path: str) -> bytes:
         """Return a note's bytes, or b"" if it cannot be read."""

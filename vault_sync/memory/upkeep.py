@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from vault_sync.errors import NoteError
+from vault_sync.index.queries import Label
 from vault_sync.memory.briefing.project_index import Chore
 from vault_sync.memory.briefing.told import ToldLog
 from vault_sync.memory.briefing.tracking import NoteTracker
@@ -28,6 +29,7 @@ class RecordUpkeep:
     ) -> None:
         self._following, self._store, self._tracker = following, following.store, tracker
         self._search, self._told, self._has_synced = search, told, has_synced
+        self._changes = self._store.notes.catalog.follow_changes()
         self._followed: object = None
         self._embedded: object = None
 
@@ -49,11 +51,15 @@ class RecordUpkeep:
                 for path in old:
                     index.finish_chore(path)
             self._store.projects.finish_merges()
-            for path in index.list_with_chore(Chore.SHOW):
+            for path in (shown := index.list_with_chore(Chore.SHOW)):
                 with suppress(NoteError):  # A page is private. The records stay in the note until it is not.
                     self._following.restore_hidden_records(path)
+            changed = self._changes.take()
+            has_lost_notes = changed is None or not all(map(self._store.notes.catalog.note, changed))
+            if has_lost_notes:
+                self._tracker.lost_sessions.update(self._find_unmarked_deletions())
             has_lost_sessions = self._follow_sessions()
-            self._following.follow_missing_notes()
+            self._following.follow_missing_notes(is_thorough=has_lost_notes or bool(shown))
             if has_lost_sessions:
                 self.drop_leftovers()
         self._followed = state
@@ -78,6 +84,16 @@ class RecordUpkeep:
         self._told.drop_outdated(catalog.notes(Layer.MISTAKES))
         self._tracker.index.scrub()
         catalog.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _find_unmarked_deletions(self) -> dict[str, str]:
+        """Return the path of each session's note that was written here and deleted, even before the tracker saw it."""
+        sessions, indexed = self._store.sessions, set(self._store.notes.catalog.notes(label=Label.SESSION))
+        marks = read_forgotten_marks(sessions.notes.vault)
+        return {
+            each.id: each.path
+            for each in sessions.store.where("path != ''")
+            if each.path not in indexed and make_deletion_mark(each.id) not in marks and sessions.was_deleted(each.id)
+        }
 
     def _follow_sessions(self) -> bool:
         """Update the records of sessions whose notes left the index or came back. Return whether any note is gone."""

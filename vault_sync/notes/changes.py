@@ -140,6 +140,12 @@ class ChangeLog(database.Database):
             elif versions != (before, after):
                 self.run("UPDATE files SET before = ?, after = ? WHERE rowid = ?", *versions, row)
 
+    def rewrite_messages(self, transform: Callable[[str], str]) -> None:
+        """Change the message of every logged change."""
+        for id_, message in self.run("SELECT id, message FROM changes"):
+            if (new := transform(message)) != message:
+                self.run("UPDATE changes SET message = ? WHERE id = ?", new, id_)
+
     def forget(self, path: str) -> None:
         """Delete every logged version of this file."""
         self.run("DELETE FROM files WHERE path = ?", path)

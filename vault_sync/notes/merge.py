@@ -27,6 +27,7 @@ _LINE_LISTS = (
     ".vault-sync-forgotten",
     ".vault-sync-pauses",
     ".vault-sync-copies",
+    ".vault-sync-excluded",
 )
 _LATEST_WINS, _EARLIEST_WINS = ("updated", "modified"), ("created", "date", "started")
 _PAGE_COMMENT = re.compile(r"%% .*\bvault-sync\b")

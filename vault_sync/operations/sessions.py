@@ -108,7 +108,9 @@ class Forgotten:
     session: str
     removed: tuple[str, ...]
     in_git_history: bool
-    staying: tuple[str, ...]  # notebook entries that it shared, and the user's notes that link to it
+    staying: tuple[str, ...]  # notes that Claude wrote in it, entries that it shared, and the user's that link to it
+    shared_in: tuple[str, ...] = declare_text_only_field()  # the projects whose team's file has records of it
+    other_states: tuple[str, ...] = declare_text_only_field()  # state folders of other vaults that have it
     obstacle: str = declare_text_only_field()  # why git's history was not rewritten
     is_history_clean: bool = declare_text_only_field()
     remote: str = declare_text_only_field()
@@ -123,11 +125,20 @@ class Forget(Operation[Forgotten]):
     def format_result(self, result: Forgotten) -> str:
         removed = "; ".join(result.removed)
         lines = [
-            f"Removed {removed}." if removed else "No note has that id: check it, if you expected one.",
+            f"Removed {removed}.\nIts facts and records went too, with any comments under them."
+            if removed
+            else "No note has that id: check it, if you expected one.",
             "No import or other machine will bring it back.",
         ]
         if result.staying:
-            lines.append(f"These stay, with a title or a link that may tell of it: {'; '.join(result.staying)}.")
+            lines.append(f"These stay, and may tell of it: {'; '.join(result.staying)}.")
+        for project in result.shared_in:
+            lines.append(f"Records of it are in your team's file. `vault-sync share {project}` takes them out.")
+        for folder in result.other_states:
+            lines.append(
+                f"Another vault's state has it too: {folder}. If that is this vault from before you moved it, delete "
+                "the folder. Otherwise forget the session in that vault too."
+            )
         if result.in_git_history:
             remote = f" and at {result.remote}" if result.remote else ""
             lines.append(
@@ -135,8 +146,9 @@ class Forget(Operation[Forgotten]):
                 "rewrite it with git filter-repo, push that by force, and restore other machines' vaults afresh."
             )
         elif result.is_history_clean:
-            lines.append("It is in none of git's commits now, so no backup will have it.")
-        lines.append("The client's own transcript stays, as do facts and notes that Claude wrote during the session.")
+            subject = "Apart from those files, it" if result.staying else "It"
+            lines.append(f"{subject} is in none of git's commits now, so no backup will have it.")
+        lines.append("The client's own transcript and memory files are outside the vault, and stay.")
         return "\n".join(lines)
 
 

@@ -43,6 +43,7 @@ _FORMATS = {
         ),
         *(r"vc[piark]_[A-Za-z0-9]{20,}", r"fm[12][ar]?_[\w+/=-]{40,}", r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}"),
         *(r"A3-[A-Z0-9]{6}-[A-Z0-9-]{29,30}\b", r"LTAI[A-Za-z0-9]{20}\b", r"cmVmd[A-Za-z0-9]{59}\b"),
+        *(r"napi_[a-z0-9]{60,}", r"re_[A-Za-z0-9]{8}_(?=\w*[A-Z])(?=\w*\d)[A-Za-z0-9]{24}\b"),
         *(
             prefix + r"[\w-]{30,}"
             for prefix in (

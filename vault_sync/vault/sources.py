@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from vault_hook.where import is_excluded, locate_checkout
+from vault_hook.exclusions import is_excluded
+from vault_hook.where import locate_checkout
 from vault_sync.encoding import decode
 from vault_sync.errors import InputError, NoteError, describe_error
 from vault_sync.vault.gitignore import Pattern, match_patterns, parse_patterns, walk_path

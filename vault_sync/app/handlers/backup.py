@@ -28,6 +28,7 @@ _WAIT_SECONDS = 20.0
 def run_backup(app: Application, request: ops.Backup, caller: Caller) -> ops.BackupStatus | ops.BackupUnderWay:
     """Commit, merge and push, after releasing any held file that the request names. If slow, return a ticket."""
     backups, worker = app.backups, app.backup_worker
+    app.memory.exclusions.publish()
     if request.allow or request.undelete:
         backups.commit_now()  # to know what is held
     if request.allow:

@@ -86,7 +86,7 @@ def write_note(app: Application, request: ops.WriteNote, caller: Caller) -> ops.
         app.indexing.wait_for_names()
         path = app.finder.find_or_name_note(request.path)
     written = write_content(app.writer, path, request, caller.agent)
-    _journal_write(app, path, mode=written.mode, version=written.version)
+    _journal_write(app, path, caller, mode=written.mode, version=written.version)
     return written
 
 
@@ -106,7 +106,7 @@ def edit_note(app: Application, request: ops.EditNote, caller: Caller) -> ops.Ed
             raise
         raise NoteError(f"Cannot edit {path}: `old` must stand in it exactly once; read the note again.") from None
     if edited.changed:
-        _journal_write(app, path, mode="edit", version=edited.version)
+        _journal_write(app, path, caller, mode="edit", version=edited.version)
     return edited
 
 
@@ -114,7 +114,7 @@ def edit_note(app: Application, request: ops.EditNote, caller: Caller) -> ops.Ed
 def move_note(app: Application, request: ops.MoveNote, caller: Caller) -> ops.Moved:
     """Move or rename a file of the vault, update the links to it, and note that in the journal."""
     moved = move_content(app.writer, _find_writable_path(app, request.path), request.to, caller.agent)
-    _journal_write(app, moved.path, mode="move")
+    _journal_write(app, moved.path, caller, mode="move")
     return moved
 
 
@@ -138,7 +138,9 @@ def _find_writable_path(app: Application, given: str) -> str:
     return path
 
 
-def _journal_write(app: Application, path: str, **detail: str) -> None:
+def _journal_write(app: Application, path: str, caller: Caller, **detail: str) -> None:
     """Note a write in the journal. A failure is ignored, since an error would make the caller write twice."""
+    if caller.session:
+        detail["session"] = caller.session
     with suppress(sqlite3.Error):
         app.journal.record(EventKind.NOTE_WRITTEN, path, **detail)

@@ -61,6 +61,10 @@ class BackupWorker:
                 self._batch_ends = min(self._batch_ends, time.monotonic() + _BATCH_PAUSE)
                 self._work.notify_all()
 
+    def end_batch(self) -> None:
+        """Stop delaying commits now."""
+        self._batch_ends = 0.0
+
     def is_batching(self) -> bool:
         """Return whether commits of our changes are being delayed, as during an import."""
         return time.monotonic() < self._batch_ends

@@ -8,14 +8,14 @@ from vault_hook.briefing import Group
 from vault_hook.records import unescape
 from vault_hook.state import get_modified_time
 from vault_sync.memory.briefing.pages import derive_lines
+from vault_sync.memory.facts import list_facts
 from vault_sync.memory.format.literal import shorten_to_line
-from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.projects import page
 from vault_sync.memory.projects.page import Section
 from vault_sync.memory.records.origin import name_topic_branch
 from vault_sync.memory.records.store import sort_newest_first
-from vault_sync.memory.sessions.claude_memory import INDEX_NAME, list_copies
-from vault_sync.memory.sessions.lookup import tag_session
+from vault_sync.memory.sessions.claude_memory import INDEX_NAME, list_copies, list_writers
+from vault_sync.memory.sessions.lookup import SessionNotes, tag_session
 from vault_sync.memory.sessions.reading import SessionNote
 from vault_sync.notes.keys import split_keys
 from vault_sync.operations.records import Record
@@ -43,15 +43,23 @@ class BriefingLine:
     tag: str = ""  # what stands in square brackets after it
     author: str = ""  # of a lesson
     branch: str = ""  # of a lesson; for any other line, the only branch on which it is told
-    note: str = ""  # the path of a lesson's session note
+    note: str = ""  # the path of the session note that it is hidden with
     origin: str = ""  # of a copy of one of Claude Code's memory files
 
 
-def quote_lines(group: Group, heading: str, reason: str, texts: Sequence[tuple[str, str]]) -> list[BriefingLine]:
-    """Convert (path, text) pairs into briefing lines under one heading."""
+def list_fact_lines(sessions: SessionNotes, project: str) -> list[BriefingLine]:
+    """Return a briefing line for each current fact of a project, or with "" for the global ones."""
+    facts = [(path, fact) for path, each in list_facts(sessions.notes, project).items() for fact in each]
     return [
-        BriefingLine(group, heading, shorten_to_line(unescape(text), LINE_BYTES), reason, path)
-        for path, text in texts[:MAX_LINES]
+        BriefingLine(
+            Group.FACTS,
+            "Facts and preferences",
+            shorten_to_line(unescape(f"{fact.key}: {fact.value}"), LINE_BYTES),
+            "it is a current fact",
+            path,
+            note=sessions.find_note_of_fact(fact.id),
+        )
+        for path, fact in facts[:MAX_LINES]
     ]
 
 
@@ -74,19 +82,21 @@ def list_lesson_lines(lessons: Sequence[Record]) -> list[BriefingLine]:
     ]
 
 
-def list_memory_lines(notes: MemoryNotes, project: str) -> list[BriefingLine]:
+def list_memory_lines(sessions: SessionNotes, project: str) -> list[BriefingLine]:
     """Return briefing lines from Claude Code's own memory: its index, and the start of each other file."""
+    notes = sessions.notes
     copies = [each for each in list_copies(notes.catalog, project) if not each[0].startswith(notes.archive_path(""))]
     copies.sort(key=lambda each: (each[1] != INDEX_NAME, -get_modified_time(str(notes.vault / each[0]))))
     heading, reason = "From Claude Code's own memory; `retrieve` finds the rest", "Claude Code keeps it in its memory"
     lines = []
     for path, name, origin in copies[:_MAX_COPIES]:
-        body = split_keys(notes.text_of(path)).body
+        body = split_keys(copy := notes.text_of(path)).body
+        note = next(filter(None, map(sessions.follow_link, list_writers(copy))), "")
         for text in body.split("\n")[:MAX_LINES] if name == INDEX_NAME else [body]:
             if (text := shorten_to_line(unescape(text), _MEMORY_BYTES).removeprefix("- ")) and not _HEADING.fullmatch(
                 text
             ):
-                lines.append(BriefingLine(Group.CLAUDE_MEMORY, heading, text, reason, path, origin=origin))
+                lines.append(BriefingLine(Group.CLAUDE_MEMORY, heading, text, reason, path, note=note, origin=origin))
     return lines
 
 
@@ -94,9 +104,10 @@ def list_project_lines(
     name: str, page_path: str, page_text: str, sessions: Sequence[SessionNote]
 ) -> list[BriefingLine]:
     """Return a project's briefing lines: the user's prose, hand-offs, unfinished tasks, commands and recent work."""
-    prose = [(page_path, text) for text in page.list_own_prose(name, page_text)]
+    prose = (shorten_to_line(unescape(text), LINE_BYTES) for text in page.list_own_prose(name, page_text)[:MAX_LINES])
+    heading, reason = "From the project's page", "it stands on the project's page"
     return [
-        *quote_lines(Group.PROSE, "From the project's page", "it stands on the project's page", prose),
+        *(BriefingLine(Group.PROSE, heading, text, reason, page_path) for text in prose),
         *_list_handoffs(sessions),
         *_list_unfinished(sessions),
         *_list_derived(page_path, page_text, sessions),

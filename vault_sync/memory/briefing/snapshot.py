@@ -19,13 +19,12 @@ from vault_sync.memory.briefing.concerns import ConcernKind, format_concern, lis
 from vault_sync.memory.briefing.lines import (
     MAX_LINES,
     BriefingLine,
+    list_fact_lines,
     list_lesson_lines,
     list_memory_lines,
     list_project_lines,
-    quote_lines,
 )
 from vault_sync.memory.briefing.pages import ProjectPages
-from vault_sync.memory.facts import list_facts
 from vault_sync.memory.format.literal import shorten_to_line
 from vault_sync.memory.mistakes.notebook import Mistake
 from vault_sync.memory.mistakes.offers import make_fix_entries
@@ -161,10 +160,9 @@ class Snapshot:
         """Return briefing lines for a project's hard rules and facts, or with "" for the global ones."""
         heading, reason = "The user's hard rules", "it is a hard rule"
         own = [rule for rule in rules if rule.project == project][:MAX_LINES]
-        facts = [(path, f"{f.key}: {f.value}") for path, each in list_facts(self._notes, project).items() for f in each]
         return [
             *(BriefingLine(Group.RULES, heading, _format_rule(rule), reason, rule.path) for rule in own),
-            *quote_lines(Group.FACTS, "Facts and preferences", "it is a current fact", facts),
+            *list_fact_lines(self._records.sessions, project),
         ]
 
     def _write_scope(self, name: str, scope: Scope, lines: Iterable[BriefingLine]) -> None:
@@ -173,7 +171,7 @@ class Snapshot:
         lessons = list(self._records.visible(self._records.lessons(scope.project)))
         entries = [
             {key: value for key, value in vars(line).items() if value} | _stamp_note(vault, line.path)
-            for line in (*lines, *list_lesson_lines(lessons), *list_memory_lines(self._notes, scope.project))
+            for line in (*lines, *list_lesson_lines(lessons), *list_memory_lines(sessions, scope.project))
         ]
         links = {record.session for *_, record in find_records(self._notes.text_of(scope.path), scope.layout)}
         located = {

@@ -10,13 +10,24 @@ from vault_sync.errors import InputError, NoteError, naming_note
 from vault_sync.index.lookup import NoteFinder
 from vault_sync.memory.format.literal import format_wikilink
 from vault_sync.memory.mistakes.entries import Notebook
-from vault_sync.memory.mistakes.notebook import Mistake, add_occurrences, add_texts, add_trigger, copy_cures
+from vault_sync.memory.mistakes.notebook import (
+    ERROR,
+    FIX,
+    PROBLEM,
+    Mistake,
+    add_occurrences,
+    add_texts,
+    add_trigger,
+    copy_cures,
+)
 from vault_sync.memory.mistakes.recording import check_trigger
+from vault_sync.memory.mistakes.shares import credit_sections
 from vault_sync.memory.mistakes.similarity import is_news
 from vault_sync.notes import edit
 from vault_sync.notes.keys import Value, update_properties
 from vault_sync.notes.writer import NoteWriter, OpenChange
 from vault_sync.operations.mistakes import Curate, CurateAction, Curated
+from vault_sync.operations.wording import format_count
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.stored_values import MistakeStatus
 
@@ -34,7 +45,8 @@ def curate(notebook: Notebook, finder: NoteFinder, writer: NoteWriter, request: 
     paths = list(dict.fromkeys(named))
     if action is CurateAction.ARCHIVE and not request.confirmed:
         return Curated((), waiting=tuple(paths))
-    with writer.change(agent, f"Review: {action} {', '.join(paths)}"[:200]) as change:
+    # The message names no note, since it would outlast a forgotten entry.
+    with writer.change(agent, f"Review: {action} {format_count(len(paths), 'note')}") as change:
         if action in (CurateAction.CONFIRM, CurateAction.PROMOTE, CurateAction.MERGE):
             # An entry in the archive has no effect, so one that is to hold comes back.
             staying = paths[:1] if action is CurateAction.MERGE else paths
@@ -111,8 +123,9 @@ def _move_out_of_archive(change: OpenChange, notebook: Notebook, path: str) -> s
 
 def _merge_entry(text: str, other: Mistake, other_note: str) -> str:
     """Return an entry's text with the texts, cures and occurrences of another entry added."""
-    written = "".join(cure.text for cure in other.cures if not cure.is_found)
-    text = copy_cures(add_texts(text, replace(other, fix=written), is_news), other_note)
+    credited = credit_sections(other_note)  # so that they go when their session is hidden or forgotten
+    texts = replace(other, problem=credited[PROBLEM] or other.problem, error=credited[ERROR], fix=credited[FIX])
+    text = copy_cures(add_texts(text, texts, is_news), other_note)
     return add_occurrences(text, other.occurrences)
 
 

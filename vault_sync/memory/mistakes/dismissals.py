@@ -10,6 +10,7 @@ from vault_sync.memory.mistakes.entries import Notebook
 from vault_sync.notes.keys import update_properties
 from vault_sync.notes.writer import NoteWriter
 from vault_sync.operations.mistakes import ItemKind, ReviewItem
+from vault_sync.operations.wording import format_count
 from vault_sync.vault import stored_values
 from vault_sync.vault.links import get_link_name
 from vault_sync.vault.note import Note
@@ -41,7 +42,7 @@ def dismiss(
     others = [item for item in chosen if item not in candidates]
     marked = partial(update_properties, values={"status": MistakeStatus.CLOSED, "dismissed": date.today().isoformat()})
     paths = list(dict.fromkeys(path for item in chosen for path in item.paths))
-    with writer.change(agent, f"Review: dismiss {', '.join(paths)}"[:200]) as change:
+    with writer.change(agent, f"Review: dismiss {format_count(len(chosen), 'item')}") as change:
         for item in candidates:
             change.revise(item.paths[0], marked)
             change.move(item.paths[0], notebook.notes.archive_path(item.paths[0]))

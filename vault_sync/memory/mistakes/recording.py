@@ -56,7 +56,8 @@ def record_mistake(filer: MistakeFiler, saver: SessionSaver, caller: Caller, req
         occurrence = counted[0] if counted else Occurrence(os.urandom(4).hex(), stored_values.format_now(), session)
         if not same and any(other.id == entry.id for other in notebook.as_indexed(with_archive=True)):
             entry = replace(entry, id=stored_values.short_id(entry.id, occurrence.id))  # Its id is another entry's.
-        with filer.writer.change(caller.agent, f"Record the mistake {entry.title}") as change:
+        # The message has no title, since it would outlast a forgotten entry.
+        with filer.writer.change(caller.agent, "Record a mistake") as change:
             cited = citations.cite_files(locate_checkout(caller.cwd).root, request.files) if caller.cwd else []
             path = filer.file_occurrence(change, same, entry, project, occurrence, cited)
             if trigger and not rule:  # What a hard rule stops is for the user to widen.

@@ -42,7 +42,7 @@ def take_session_text(text: str, is_its_link: Callable[[str], bool]) -> tuple[st
     occurrences = read_occurrences(find_part(parts, OCCURRENCES))
     if not (own := {each.id for each in occurrences if is_its_link(each.session)}):
         return text, {}
-    first = min(occurrences, key=lambda each: find_part(parts, OCCURRENCES).text.find(each.id)).id
+    first = _find_first_occurrence(parts)
     cures = _list_own_cures(find_part(parts, OUTCOMES).shown, occurrences, own)
     taken: dict[str, str] = {}
     for title, name, ids in ((OCCURRENCES, OCCURRENCES, own), (OUTCOMES, OUTCOMES, cures), (FIX, _CURES, cures)):
@@ -75,6 +75,20 @@ def restore_session_text(text: str, taken: Mapping[str, str]) -> str:
         if name in taken:
             parts = put_part(parts, add_missing_items(find_part(parts, title), taken[name].split("\n")), ORDER)
     return join_parts(parts)
+
+
+def credit_sections(text: str) -> dict[str, str]:
+    """Return an entry's problem, error and written fix by section, with each text credited to its occurrence."""
+    parts = split_parts(text)
+    first = _find_first_occurrence(parts)
+    ids = {first, *_CREDIT.findall(text)}
+    return {title: _split_by_credit(find_part(parts, title).text, ids, first)[1] for title in (PROBLEM, ERROR, FIX)}
+
+
+def _find_first_occurrence(parts: Sequence[Part]) -> str:
+    """Return the id of the occurrence that an entry lists first, or "none" if it lists none."""
+    listed = find_part(parts, OCCURRENCES)
+    return min((each.id for each in read_occurrences(listed)), key=listed.text.find, default="none")
 
 
 def _list_own_cures(outcomes: str, occurrences: Sequence[Occurrence], own: Collection[str]) -> set[str]:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from vault_hook.where import Checkout, find_project_name, is_excluded, locate_checkout
+from vault_hook.exclusions import is_excluded
+from vault_hook.where import Checkout, find_project_name, locate_checkout
 from vault_sync.errors import InputError, NoteError, PrivateNoteError
 from vault_sync.memory.format.reader import MemoryNotes
 from vault_sync.memory.projects.gone import RepositoryClues, identify_gone
@@ -38,6 +39,7 @@ class Projects:
     notes: MemoryNotes
     writer: NoteWriter
     settings: Callable[[], Settings]
+    excluded_patterns: Callable[[], list[str]]  # of the folders and projects that the user keeps out of memory
     lock: threading.RLock  # held while any of our own notes is read and then written
     on_parted: Callable[[Checkout, Project, Project], None]  # gets a clone that became a project, the old and the new
 
@@ -77,10 +79,6 @@ class Projects:
     def find_name_at(self, cwd: str) -> str:
         """Return the name of the project that a folder belongs to, or "". Like the hooks, it does not run git."""
         return find_project_name(locate_checkout(cwd), self.map_repositories_to_names()) if cwd else ""
-
-    def excluded_patterns(self) -> list[str]:
-        """Return the patterns of folders and projects that the user has excluded from memory."""
-        return self.settings().excluded_patterns()
 
     def excludes(self, cwd: str) -> bool:
         """Whether the user has excluded this folder from memory."""
@@ -190,7 +188,9 @@ class Projects:
         """
         project = self.require(name)
         if self._is_excluded(project):
-            raise InputError(f"The project {name} is excluded from memory. Take it out of `exclude_projects` first.")
+            raise InputError(
+                f"The project {name} is excluded from memory. Take it out of `exclude_projects` on each machine."
+            )
         return project
 
     def _is_excluded(self, project: Project) -> bool:

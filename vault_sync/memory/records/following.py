@@ -21,20 +21,28 @@ from vault_sync.memory.records.history import add_to_history
 from vault_sync.memory.records.store import RecordStore, Scope
 from vault_sync.memory.records.traces import SessionSigns, TraceRemover, read_signs, remove_records
 from vault_sync.memory.sessions import note
+from vault_sync.memory.sessions.claude_memory import is_copy_written_in, list_copies
 from vault_sync.memory.sessions.forgotten import FORGOTTEN_FILE, make_deletion_mark, read_forgotten_marks
 from vault_sync.memory.sessions.lookup import find_session_hash
+from vault_sync.memory.sessions.unindexed import list_discarded_notes
 from vault_sync.notes.changes import Author
 from vault_sync.notes.keys import update_properties
 from vault_sync.notes.line_edits import encode_like
 from vault_sync.notes.writer import OpenChange
+from vault_sync.vault.conflicts import find_original_path
+from vault_sync.vault.facts import add_facts, take_session_facts
 from vault_sync.vault.inline import WIKILINK, parse_wikilink
 from vault_sync.vault.layers import Layer
 from vault_sync.vault.note import read_bytes
 from vault_sync.vault.stored_values import short_id
 
 _INTRODUCTION = "These return to their places when this note is shown again."
-_ALL_PROJECTS, _NOTEBOOK = "all projects", "Notebook"
-_GROUP = re.compile(r"(?m)^### (?:(Standing|Ended) (decision|rule|open|lesson) records of (.+)|Notebook)\n")
+_ALL_PROJECTS, _NOTEBOOK, _FACTS, _COPIES = "all projects", "Notebook", "Facts", "Memory files"
+_GROUP = re.compile(
+    r"(?m)^### (?:(Standing|Ended) (decision|rule|open|lesson) records of (.+)|Notebook|Memory files)\n"
+)
+_ENTRY = re.compile(r"(?:.*/)?mistakes/.*\.md")
+_KEEPS_A_SESSIONS_TEXT = re.compile(r"(?:\w[^/]*/)*(?:mistakes/[^/\\]+|facts|[^/\\]+ \(Claude Code \w{8}\))\.md")
 _SHARE = re.compile(r"(\w+) of (\[\[.+\]\])")  # a heading over the session's words from one section of an entry
 
 
@@ -46,8 +54,11 @@ class SessionRecords:
     journal: Journal
     commit_now: Callable[[], None]
 
-    def follow_missing_notes(self) -> None:
-        """Find records whose session note is not in the index. Hide them if it is hidden; erase them if forgotten."""
+    def follow_missing_notes(self, *, is_thorough: bool) -> None:
+        """Find records whose session note is not in the index. Hide them if it is hidden; erase them if forgotten.
+
+        Facts and copies of memory files have no link that could go missing, so only `is_thorough` looks for those.
+        """
         sessions, vault = self.store.sessions, self.store.notes.vault
         links = {
             record.session
@@ -56,11 +67,17 @@ class SessionRecords:
         }
         entries = self.store.notebook.as_indexed(with_archive=True)
         links |= {each.session.removesuffix(".md") for entry in entries for each in entry.occurrences}
-        if not (missing := {target for target in links if target and not sessions.follow_link(target)}):
+        missing = {target for target in links if target and not sessions.follow_link(target)}
+        unlinked = "".join(map(self.store.notes.text_of, self.list_facts_and_copies())).encode() if is_thorough else b""
+        if not (missing or unlinked):
             return
         for session, paths in sessions.unindexed.paths().items():
             signs = self.read_signs(session, paths) if not sessions.copies_of(session) else None
-            if signs and sessions.is_hidden(paths[0]) and any(map(signs.is_link, missing)):
+            if (
+                signs
+                and sessions.is_hidden(paths[0])
+                and (any(map(signs.is_link, missing)) or signs.may_be_in(unlinked))
+            ):
                 with suppress(OSError, NoteError):  # Until it can be written, its records are merely not shown.
                     self._hide_records(signs, paths[0])
         for hash_ in set(map(find_session_hash, missing)) & {mark[:8] for mark in read_forgotten_marks(vault)}:
@@ -69,13 +86,14 @@ class SessionRecords:
     def erase(self, signs: SessionSigns) -> list[str]:
         """Remove a session from every note that vault-sync writes, hidden or not. Return the paths of deleted notes."""
         sessions, vault = self.store.sessions, self.store.notes.vault
-        remover = TraceRemover([signs], self._list_pages())
+        remover = TraceRemover([signs], [*self._list_pages(), *self._list_page_copies(), *list_discarded_notes(vault)])
         root = vault / self.store.notes.root
         entries = [*root.glob("mistakes/**/*.md"), *root.glob("archive/mistakes/**/*.md")]  # Some may be private.
         ours = [
             *remover.pages,
             *(file.relative_to(vault).as_posix() for file in entries),
             *sessions.notes.catalog.notes(Layer.MISTAKES),
+            *self.list_facts_and_copies(),
             *sessions.notes.catalog.notes(label=Label.SESSION),
             *(path for paths in sessions.unindexed.paths().values() for path in paths),
             *signs.paths,
@@ -96,10 +114,26 @@ class SessionRecords:
         """
         log, remover = self.store.writer.log, TraceRemover(sessions, self._list_pages(), removes_links)
         self.commit_now()  # Commits are made from the log, so they come first.
-        names = self.journal.erase_paths([*gone, *(path for signs in sessions for path in signs.paths)])
+        vault, logged = self.store.notes.vault, self.journal.list_paths()
+        # An entry's name is its title. Of one that was deleted or undone, nothing tells whose it was.
+        entries = [path for path in logged if _ENTRY.fullmatch(path)]
+        present = self.journal.add_former_paths(path for path in entries if (vault / path).exists())
+        gone = [*gone, *(path for signs in sessions for path in signs.paths)]
+        names = self.journal.erase_paths(gone)
+        self.journal.erase_paths(set(entries).difference(present))
+        self.store.sessions.store.drop_memos_of([*names, *set(entries).difference(present)])
+        log.rewrite_messages(lambda message: remover.clean_message(message, names))
         for path in log.list_paths():
             log.rewrite(path, (lambda data: None) if path in names else partial(_clean_file, remover, path))
         log.drop_empty_changes()
+
+    def list_facts_and_copies(self) -> list[str]:
+        """Return the paths of the notes that keep facts, and of the copies of Claude Code's memory, even if private."""
+        notes = self.store.notes
+        patterns = ("facts*.md", "projects/*/facts*.md", "memory/*.md", "projects/*/memory/*.md")
+        files = (file for pattern in patterns for file in (notes.vault / notes.root).glob(pattern))
+        indexed = [*notes.catalog.notes(Layer.FACTS), *(path for path, *_ in list_copies(notes.catalog))]
+        return sorted({*indexed, *(file.relative_to(notes.vault).as_posix() for file in files)})
 
     def read_signs(self, session: str, paths: Sequence[str]) -> SessionSigns:
         """Return what identifies a session in other notes, read from its own notes at these paths."""
@@ -140,9 +174,12 @@ class SessionRecords:
             for heading, body in sorted(groups.items()):
                 if found := _GROUP.fullmatch(f"### {heading}\n"):
                     self._restore_group(change, found, body)
-                elif found := _SHARE.fullmatch(heading):
+                elif (found := _SHARE.fullmatch(heading)) and found[1] == _FACTS:
+                    for facts_path in _list_linked_notes(found[2]):
+                        change.revise(facts_path, partial(_add_missing_facts, lines=body.splitlines()))
+                elif found:
                     share = {found[1]: re.sub(r"(?m)^> ?", "", body).strip()}
-                    for entry in _list_linked_entries(found[2]):
+                    for entry in _list_linked_notes(found[2]):
                         _revise_hidden(change, entry, partial(restore_session_text, taken=share))
             change.revise(path, partial(_set_hidden_section, groups={}))
 
@@ -159,6 +196,13 @@ class SessionRecords:
                 groups[heading] = groups.get(heading, "") + "".join(f"{line}\n" for line in entry.lines)
         notebook = self.store.notebook.all(with_archive=True)
         entries = [each.path for each in notebook if signs.has_entry(each.occurrences, each.status)]
+        texts = {each: self.store.notes.text_of(each) for each in self.list_facts_and_copies()}
+        copies = [each for each, text in texts.items() if is_copy_written_in(signs.hash, each, text)]
+        facts = {each: own for each, text in texts.items() if (own := take_session_facts(text, signs.hash)[1])}
+        for facts_path, own in facts.items():
+            groups[f"{_FACTS} of {format_wikilink(facts_path)}"] = "".join(f"{line}\n" for line in own)
+        if copies:
+            groups[_COPIES] = "".join(f"- {format_wikilink(copy)}\n" for copy in copies)
         if entries:
             groups[_NOTEBOOK] = "".join(f"- {format_wikilink(entry)}\n" for entry in entries)
         shared = [
@@ -178,18 +222,20 @@ class SessionRecords:
 
         with self.store.writer.change(Author.SERVICE, "Hide a session's records with its note") as change:
             _revise_hidden(change, path, add_groups)
-            for _, page, *_ in list(self._read_record_notes()):
+            for page in [*(page for _, page, *_ in self._read_record_notes()), *self._list_page_copies()]:
                 _revise_hidden(change, page, partial(remove_records, signs=signs))
-            for entry_path in entries:
+            for facts_path in facts:
+                change.revise(facts_path, lambda text: take_session_facts(text, signs.hash)[0])
+            for entry_path in (*entries, *copies):
                 change.revise(entry_path, partial(update_properties, values={"private": "true"}))
             for entry_path in shared:
                 change.revise(entry_path, lambda text: take_session_text(text, signs.is_link)[0])
-        self.clean_logs([signs], entries, removes_links=False)
+        self.clean_logs([signs], [*entries, *copies], removes_links=False)
 
     def _restore_group(self, change: OpenChange, heading: re.Match[str], body: str) -> None:
         """Move one group of records from a session's note back to the place that the group's heading names."""
         if not heading[1]:
-            for path in _list_linked_entries(body):
+            for path in _list_linked_notes(body):
                 _revise_hidden(change, path, partial(update_properties, values={"private": ""}))
             return
         projects = self.store.projects
@@ -224,6 +270,13 @@ class SessionRecords:
             dict.fromkeys(path for scope in scopes for path in (scope.path, self.store.find_history_path(scope)))
         )
 
+    def _list_page_copies(self) -> list[str]:
+        """Return the conflict copies of the notes that keep records."""
+        vault, pages = self.store.notes.vault, set(self._list_pages())
+        files = (file for folder in {(vault / page).parent for page in pages} for file in folder.glob("*onflict*.md"))
+        paths = (file.relative_to(vault).as_posix() for file in files)
+        return sorted(path for path in paths if path not in pages and find_original_path(path) in pages)
+
     def _read_record_notes(self) -> Iterator[tuple[Scope, str, str, Layout]]:
         """Yield the scope, path, text and layout of each visible note that keeps records."""
         for scope in self.store.scopes():
@@ -236,10 +289,15 @@ def _clean_file(remover: TraceRemover, path: str, data: bytes | None) -> bytes |
     return data and remover.clean_file(path, data)
 
 
-def _list_linked_entries(links: str) -> list[str]:
-    """Return the paths of the notebook entries that these lines link to. A link that leads elsewhere is left out."""
-    targets = (parse_wikilink(found).target for found in WIKILINK.finditer(links))
-    return [f"{target}.md" for target in targets if re.fullmatch(r"(?:\w[^/]*/)*mistakes/[^/\\]+", target)]
+def _list_linked_notes(links: str) -> list[str]:
+    """Return the notebook entries, facts and copies that these lines link to. Any other link is left out."""
+    paths = (f"{parse_wikilink(found).target}.md" for found in WIKILINK.finditer(links))
+    return [path for path in paths if _KEEPS_A_SESSIONS_TEXT.fullmatch(path)]
+
+
+def _add_missing_facts(text: str, lines: Sequence[str]) -> str:
+    """Return a facts note's text with those of these lines that it lacks."""
+    return add_facts(text, [line for line in dict.fromkeys(lines) if line not in text])
 
 
 def _read_groups(section: str) -> dict[str, str]:

@@ -12,10 +12,12 @@ from vault_sync.memory.format.parts import find_part, split_parts
 from vault_sync.memory.mistakes.notebook import OCCURRENCES, Occurrence, read_occurrences
 from vault_sync.memory.mistakes.shares import take_session_text
 from vault_sync.memory.records import lines
-from vault_sync.memory.sessions.forgotten import hash_id
+from vault_sync.memory.sessions.claude_memory import COPY_NAME, is_copy_written_in, is_unedited_copy
+from vault_sync.memory.sessions.forgotten import hash_id, make_hash_mark
 from vault_sync.memory.sessions.lookup import find_session_hash
 from vault_sync.memory.sessions.reading import read_session_note
 from vault_sync.notes.line_edits import encode_like
+from vault_sync.vault.facts import SESSION_DIGITS, take_session_facts
 from vault_sync.vault.inline import WIKILINK, parse_wikilink
 from vault_sync.vault.ownership import is_session_note
 from vault_sync.vault.properties import read_properties
@@ -24,6 +26,8 @@ from vault_sync.vault.stored_values import MistakeStatus, short_id
 FORGOTTEN = "(forgotten)"
 _LAST_LINK = re.compile(r"\[\[([^\[\]|]+)[^\[\]]*\]\]\)? \^\w{8}")  # of a derived line, or a record in a comment
 _LINK_TARGET = re.compile(rb"\[\[([^\[\]|#\n]+)")
+_HASH = re.compile(rb"\b[0-9a-f]{8}\b")  # a fact's id, or a session that a copy of a memory file names
+_FACTS_PATH = re.compile(r"(?:^|/)facts(?: \(.*)?\.md$")
 _HEAD_BYTES = 20_000  # more than any frontmatter
 _PAGE_PATH = re.compile(rf"(?:^|/)(?:projects/([^/]+)/(?:\1|history)|{RULES_NOTE[:-3]}(?: history)?)(?: \(.*)?\.md$")
 
@@ -52,9 +56,8 @@ class SessionSigns:
 
     def may_be_in(self, data: bytes) -> bool:
         """Whether a file's bytes mention this session. It is a quick check that lets most files go unparsed."""
-        return any(
-            sign.encode() in data for sign in (self.hash, *map(_extract_note_name, self.paths), *self.record_ids)
-        )
+        signs = (self.hash, f"^{self.hash[:SESSION_DIGITS]}", *map(_extract_note_name, self.paths), *self.record_ids)
+        return any(sign.encode() in data for sign in signs)
 
 
 def read_signs(session: str, notes: Iterable[tuple[str, bytes]]) -> SessionSigns:
@@ -111,9 +114,10 @@ class TraceRemover:
             return data if text == original else encode_like(data, text)
         return data
 
-    def clean_message(self, message: str) -> str:
-        """Return a commit message with the paths of these sessions' notes replaced by "(forgotten)"."""
-        for path in (path for signs in self.sessions for path in signs.paths):
+    def clean_message(self, message: str, removed: Iterable[str]) -> str:
+        """Return a change's message with "(forgotten)" for the paths of these sessions' notes and of `removed` ones."""
+        paths = {*removed, *(path for signs in self.sessions for path in signs.paths)}
+        for path in sorted(paths, key=len, reverse=True):
             message = message.replace(path, FORGOTTEN)
         return message
 
@@ -127,6 +131,10 @@ class TraceRemover:
 
         if is_session:
             return WIKILINK.sub(replace_link, text) if self.removes_links else text
+        if _FACTS_PATH.search(path):
+            return take_session_facts(text, signs.hash)[0]
+        if is_copy_written_in(signs.hash, path, text):
+            return None if is_unedited_copy(text) else text
         if f"\n## {OCCURRENCES}\n" in text:
             occurrences = read_occurrences(find_part(split_parts(text), OCCURRENCES))
             is_own = signs.has_entry(occurrences, read_properties(text).first("status").lower())
@@ -144,16 +152,19 @@ def list_forgotten_signs(paths: Iterable[str], marks: Collection[str]) -> list[S
 def plan_removal(versions: Iterable[tuple[str, bytes]], marks: Collection[str]) -> TraceRemover | None:
     """Return a `TraceRemover` for the forgotten sessions that these file versions hold or link to, or None."""
     found: dict[str, list[tuple[str, bytes]]] = {}
-    paths, targets = set[str](), set[bytes]()
+    paths, targets, hashes = set[str](), set[bytes](), set[bytes]()
     for path, data in versions:
         paths.add(path)
         targets.update(_LINK_TARGET.findall(data))
+        if _FACTS_PATH.search(path) or COPY_NAME.search(path):
+            hashes.update(_HASH.findall(data))
         if (session := read_session_id(path, data)) and hash_id(session) in marks:
             found.setdefault(session, []).append((path, data))
     signs = [read_signs(session, notes) for session, notes in found.items()]
     # The note itself may be in none of these versions, as when it was renamed a moment before it was forgotten.
     linked = {f"{target.decode(errors='replace')}.md" for target in targets} - paths
     signs += list_forgotten_signs(sorted(linked), marks)
+    signs += [SessionSigns(each) for each in map(bytes.decode, sorted(hashes)) if make_hash_mark(each) in marks]
     return TraceRemover(signs) if signs else None
 
 

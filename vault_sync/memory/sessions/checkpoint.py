@@ -34,7 +34,7 @@ from vault_sync.memory.sessions.heading import (
 from vault_sync.memory.sessions.lookup import SessionNotes
 from vault_sync.memory.sessions.pauses import Pauses
 from vault_sync.memory.sessions.placing import find_work_folder, register_session
-from vault_sync.memory.sessions.store import SaveReason, Session, SessionState, SessionStore
+from vault_sync.memory.sessions.store import Memo, SaveReason, Session, SessionState, SessionStore
 from vault_sync.memory.sessions.titles import choose_title
 from vault_sync.memory.transcripts.steps import Step, StepKind, drop_rewound_steps, name_agent
 from vault_sync.memory.transcripts.turns import is_trivial, normalize_prompts
@@ -82,16 +82,25 @@ class SessionSaver:
             return session
         if self.projects.excludes(session.cwd):
             return session
-        marks, is_excluded = read_forgotten_marks(self.sessions.notes.vault), cache(self.projects.excludes)
+        marks, paths = read_forgotten_marks(self.sessions.notes.vault), self.excluded_paths()
+        paths.is_turn_excluded = was_excluded = self._is_turn_excluded(session.id)
 
         def is_wanted(step: Step) -> bool:
-            return marks.isdisjoint((hash_id(session.id), hash_id(step.id))) and not is_excluded(step.cwd)
+            return marks.isdisjoint((hash_id(session.id), hash_id(step.id)))
 
         def read(is_outside_pause: Callable[[Step], bool]) -> Session:
-            cleaned = self.excluded_paths().cleaned
-            return self.store.store_new_steps(session, lambda step: is_outside_pause(step) and is_wanted(step), cleaned)
+            return self.store.store_new_steps(
+                session, lambda step: is_outside_pause(step) and is_wanted(step), paths.cleaned
+            )
 
-        return self.pauses.read_outside(session, read)
+        updated = self.pauses.read_outside(session, read)
+        if paths.is_turn_excluded != was_excluded:
+            self.store.remember(session.id, Memo.EXCLUDED_TURN, "", "yes" if paths.is_turn_excluded else "")
+        return updated
+
+    def _is_turn_excluded(self, id_: str) -> bool:
+        """Whether the session has worked on an excluded or hidden file since its last prompt."""
+        return any(self.store.memos(id_, Memo.EXCLUDED_TURN).values())
 
     def excluded_paths(self) -> ExcludedPaths:
         """Return the filter for the paths that a stored step may name, as the settings and the vault have it now."""
@@ -136,6 +145,8 @@ class SessionSaver:
             known = self.read_new_lines(self.store.update(id_, active_at=time.time(), **changes))
         if self.pauses.has_met(id_):
             raise InputError(_PAUSED)
+        if caller.session and self._is_turn_excluded(id_):
+            raise InputError("This turn used a file that the user keeps out of memory. Nothing was stored.")
         return known
 
     def find_folder(self, cwd: str, session: Session | None) -> str:

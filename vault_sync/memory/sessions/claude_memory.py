@@ -6,7 +6,7 @@ A copy's name has the origin of its file, which is one folder on one machine, an
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,7 +21,7 @@ from vault_sync.index.catalog import Catalog
 from vault_sync.memory.format.literal import escape_markdown, make_file_name
 from vault_sync.memory.projects.identity import Project
 from vault_sync.memory.sessions.checkpoint import SessionSaver
-from vault_sync.memory.sessions.forgotten import hash_id
+from vault_sync.memory.sessions.forgotten import hash_id, read_forgotten_marks
 from vault_sync.memory.sessions.store import Memo, Session
 from vault_sync.memory.transcripts.transcript import read_private_values
 from vault_sync.notes import swap
@@ -31,18 +31,20 @@ from vault_sync.notes.writer import OpenChange
 from vault_sync.redaction import PRIVATE, redact_for_storage
 from vault_sync.redaction.private import mask_private_values
 from vault_sync.vault.properties import read_properties
-from vault_sync.vault.stored_values import short_id
+from vault_sync.vault.stored_values import format_time, short_id
 
 # Hashes of the files that were copied, so that a deleted copy stays so, and of the lines that must not be.
 COPIES_FILE = ".vault-sync-copies"
 COPY_NAME = re.compile(r"([^/]+) \(Claude Code ([0-9a-f]{8})\)\.md$")
 INDEX_NAME = INDEX_FILE.removesuffix(".md")
+_WRITTEN_IN = "written_in"  # a copy's property: the hashes of the sessions that changed its file
 _MOST_FILES, _LARGEST_FILE = 1000, 1_000_000
 _INDEX_LINE = re.compile(r"\s*(?:[-*+] +)?\[([^\[\]]*)\]\((?:\./)?([^()]+\.md)\)(.*)")
 _DISTINCTIVE_LINE = 30  # A withheld line of this many characters is also withheld from any other file.
 _MOST_MASKS = 3  # in one line; with more, its pattern could take too long
 _CLOCK_TICK = 0.01  # by which a file's time can lag behind the clock
 
+Listing = dict[str, tuple[float, int]]  # the time and size of each file
 Period = tuple[float, float]
 Part = tuple[str, float]  # a piece of a copy's text, and when its file was saved
 
@@ -54,7 +56,7 @@ class ClaudeMemory:
     saver: SessionSaver
     hook_state: State
     faults: Faults
-    _last_seen: dict[tuple[str, str], object] = field(default_factory=dict)  # by folder and checkout
+    _last_seen: dict[tuple[str, str], tuple[Listing, str]] = field(default_factory=dict)  # by folder and checkout
 
     def follow(self, sessions: Sequence[Session]) -> None:
         """Update the copies of the folders that these sessions use, the latest session last. It is cheap when idle."""
@@ -65,18 +67,23 @@ class ClaudeMemory:
         for (folder, checkout), own in users.items():
             seen = _list_files(Path(folder)), own[-1].id
             if self._last_seen.get((folder, checkout)) != seen and self.may_copy(checkout or own[-1].cwd):
+                before = self._last_seen.get((folder, checkout), ({}, ""))[0]
                 self._last_seen[folder, checkout] = seen
+                changed = {name: saved for name, (saved, size) in seen[0].items() if before.get(name) != (saved, size)}
                 with self.faults.surviving("memory files", "Claude Code's own memory is not all copied"):
-                    self.copy_folder(folder, checkout, own)
+                    self.copy_folder(folder, checkout, own, changed)
 
     def may_copy(self, checkout: str) -> bool:
         """Whether the checkout's project is neither excluded nor paused."""
         return not (self.saver.projects.excludes(checkout) or self.saver.pauses.is_paused_at(checkout))
 
-    def copy_folder(self, folder: str, checkout: str, sessions: Sequence[Session] = ()) -> int:
+    def copy_folder(
+        self, folder: str, checkout: str, sessions: Sequence[Session] = (), changed: Mapping[str, float] = {}
+    ) -> int:
         """Make the copies match the folder, and return how many changed. Hold the projects' lock.
 
-        `checkout` is what it is the memory of, or "" for all projects. `sessions` have used it lately.
+        `checkout` is what it is the memory of, or "" for all projects. `sessions` have used it lately, and
+        `changed` has the time of each file that is new or changed since the last look.
         """
         projects, notes = self.saver.projects, self.saver.projects.notes
         if Path(folder).is_relative_to(notes.vault) or notes.vault.is_relative_to(folder):
@@ -93,16 +100,20 @@ class ClaudeMemory:
         transcripts = (Path(each.transcript) for each in sessions if os.path.isfile(each.transcript))
         private = frozenset(value for transcript in transcripts for value in read_private_values(transcript))
         screen = _PrivacyScreen(private, self._list_unstored_periods(folder, checkout, sessions), marks)
+        writers = self._find_writers(Path(folder), sessions, changed)
+        left_alone = {*problems, *self._list_withheld_files(Path(folder), writers, copied=paths)}
         with projects.writer.change(Author.SERVICE, "Follow Claude Code's own memory") as change:
             kept = _remove_imported(change, notes.vault / home, short_id(Path(folder).parent.name))
             marks.update(hash_id(f"{origin} {name}") for name in kept)
-            for name in sorted({*sources, *paths} - problems.keys()):
+            for name in sorted({*sources, *paths} - left_alone):
                 path, mark = paths.get(name, f"{home}{name} (Claude Code {origin}).md"), hash_id(f"{origin} {name}")
                 old = notes.text_of(path)
-                is_ours = _is_unedited(old) if old else mark not in marks  # not edited, hidden or deleted
+                is_ours = is_unedited_copy(old) if old else mark not in marks  # not edited, hidden or deleted
                 with suppress(NoteError):  # The user keeps that folder out of the memory.
                     if is_ours and (body := screen.make_body(sources.get(name, []), f"{origin} {name}", old)):
-                        change.revise(path, partial(_replace_body, body=body, project=project))
+                        change.revise(
+                            path, partial(_replace_body, body=body, project=project, writers=writers.get(name, ()))
+                        )
                         marks.add(mark)
                     elif is_ours and old:
                         change.delete(path)
@@ -117,16 +128,42 @@ class ClaudeMemory:
             raise next(iter(problems.values()))
         return count
 
+    def _find_writers(
+        self, folder: Path, sessions: Sequence[Session], changed: Mapping[str, float]
+    ) -> dict[str, set[str]]:
+        """Return the ids of the sessions that changed each file, by the name of its copy."""
+        writers: dict[str, set[str]] = {}
+        for session, path in self.saver.store.list_markdown_edits([each.id for each in sessions]):
+            if (file := Path(os.path.realpath(path))).is_relative_to(folder):
+                writers.setdefault(_name_copy(file.relative_to(folder).as_posix()), set()).add(session)
+        # Claude Code also writes in the background, which no transcript shows.
+        if sessions and (started := self.saver.store.find_start(sessions[-1].id)):
+            for name, saved in changed.items():
+                if format_time(saved) >= started:
+                    writers.setdefault(_name_copy(name), {sessions[-1].id})
+        return writers
+
+    def _list_withheld_files(self, folder: Path, writers: Mapping[str, set[str]], copied: Container[str]) -> list[str]:
+        """Return the copy's name for each file that a hidden or forgotten session changed."""
+        marks = read_forgotten_marks(self.saver.projects.notes.vault)
+        forgotten = [_name_copy(file) for file in _list_files(folder) if hash_id(str(folder / file)) in marks]
+        hidden = {id_ for id_ in set().union(*writers.values()) if self.saver.find_objection(id_, "")}
+        # Forgetting deletes the copies that have anything of the session, so one that is there has nothing.
+        return [name for name in forgotten if name not in copied] + [
+            name for name, ids in writers.items() if ids & hidden
+        ]
+
     def _list_unstored_periods(self, folder: str, checkout: str, sessions: Sequence[Session]) -> list[Period]:
-        """Return the periods in which a paused or excluded session may have written to the folder."""
+        """Return the periods in which a paused, excluded or forgotten session may have written to the folder."""
         periods = self.saver.pauses.list_periods(checkout)
         for file in Path(self.hook_state.folder, WINDOWS).glob(f"{name_excluded_use(folder)}-*"):
             if use := self.hook_state.read(WINDOWS, file.name):
                 periods.append((use["since"], use["until"]))
         for session in sessions:  # One that was used in a pause stays unstored after it.
-            if since := self.saver.store.memos(session.id, Memo.PAUSED).get("since"):
+            since = self.saver.store.memos(session.id, Memo.PAUSED).get("since")
+            if since or self.saver.sessions.is_forgotten(session.id):
                 current = self.saver.store.find(session.id) or session
-                periods.append((float(since), math.inf if session is sessions[-1] else current.active_at))
+                periods.append((float(since or 0), math.inf if session is sessions[-1] else current.active_at))
         return periods
 
 
@@ -169,7 +206,17 @@ def list_copies(catalog: Catalog, project: str | None = None) -> list[tuple[str,
     return catalog.cached(("copies", project), search)
 
 
-def _list_files(folder: Path) -> dict[str, tuple[float, int]]:
+def list_writers(copy: str) -> list[str]:
+    """Return the hashes of the sessions that changed a copy's file."""
+    return read_properties(copy).all(_WRITTEN_IN)
+
+
+def is_copy_written_in(session_hash: str, path: str, text: str) -> bool:
+    """Whether a note is the copy of a memory file that this session changed."""
+    return bool(COPY_NAME.search(path)) and session_hash in list_writers(text)
+
+
+def _list_files(folder: Path) -> Listing:
     """Return the time and size of each markdown file, by its path in the folder."""
     files = {}
     for file in (*folder.glob("*.md"), *folder.glob("[!.]*/*.md")):
@@ -233,15 +280,20 @@ def _has_words(line: str) -> bool:
     return bool(re.search(r"\w", line)) and not line.lstrip(" \t>").startswith(("```", "~~~"))
 
 
-def _replace_body(copy: str, body: str, project: Project | None) -> str:
+def _replace_body(copy: str, body: str, project: Project | None, writers: Iterable[str]) -> str:
     """Return a copy with a new text. Properties that the user has added stay."""
-    if copy and not _is_unedited(copy):
+    if copy and not is_unedited_copy(copy):
         return copy
-    note = update_properties(copy, {"project": project.link if project else "", "imported": short_id(*body.split())})
+    written_in = list_writers(copy)
+    if not written_in or split_keys(copy).body.split() != body.split():
+        written_in = sorted({*written_in, *map(short_id, writers)})
+    note = update_properties(
+        copy, {"project": project.link if project else "", "imported": short_id(*body.split()), _WRITTEN_IN: written_in}
+    )
     return f"{note.removesuffix(split_keys(note).body)}{body}\n"
 
 
-def _is_unedited(copy: str) -> bool:
+def is_unedited_copy(copy: str) -> bool:
     """Whether a copy's text still fits the checksum that it was written with."""
     return read_properties(copy).first("imported") == short_id(*split_keys(copy).body.split())
 
@@ -253,7 +305,7 @@ def _remove_imported(change: OpenChange, home: Path, origin: str) -> list[str]:
         with suppress(OSError, NoteError):
             text = decode(swap.read(file) or b"").text
             if (properties := read_properties(text)).first("origin") == origin:
-                if _is_unedited(text) and not properties.private:
+                if is_unedited_copy(text) and not properties.private:
                     change.delete(file.relative_to(change.vault).as_posix())
                 else:
                     kept.append(file.stem.removesuffix(f" ({origin})"))

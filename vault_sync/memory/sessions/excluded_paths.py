@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from vault_sync.errors import NoteError
-from vault_sync.memory.transcripts.steps import Step, StepKind
+from vault_sync.memory.transcripts.steps import WITHHELD_REPLY, Step, StepKind
 from vault_sync.vault.visibility import is_hidden_file, load_visibility
 
 EXCLUDED = "[excluded path]"
@@ -19,6 +19,7 @@ _PATH = re.compile(
     r"|(?<![\w./\\~:@+-])(?:[A-Za-z]:)?[\w.~@+-]{0,100}+[/\\](?:\\ |[\w./\\~@+-]){1,500}(?<!\.)"
 )
 _TELLS_OF_THE_CONTENT = (StepKind.CALL, StepKind.DOCUMENT, StepKind.FAILURE, StepKind.DOUBT)
+_WRITTEN_BY_CLAUDE = (StepKind.PLAN, StepKind.QUESTION, StepKind.DOCUMENT, StepKind.TODOS, StepKind.TASK)
 
 
 class ExcludedPaths:
@@ -32,8 +33,21 @@ class ExcludedPaths:
         self._visibility = cache(lambda: load_visibility(vault))
         self._is_excluded = cache(self._is_excluded_path)
         self._real_folder = cache(os.path.realpath)
+        self.is_turn_excluded = False  # Claude has worked on such a file since the last prompt.
 
     def cleaned(self, step: Step) -> Step | None:
+        """Return a step as it may be stored, or None. After work on such a file, Claude's words in that turn go too."""
+        if step.kind in (StepKind.PROMPT, StepKind.COMMAND):
+            self.is_turn_excluded = False
+        kept = None if self._excludes_project_at(step.cwd) else self._remove_paths(step)
+        self.is_turn_excluded |= kept is None and step.kind == StepKind.CALL
+        if not (kept and self.is_turn_excluded):
+            return kept
+        if step.kind == StepKind.REPLY:
+            return replace(kept, text=WITHHELD_REPLY)
+        return None if step.kind in _WRITTEN_BY_CLAUDE else kept
+
+    def _remove_paths(self, step: Step) -> Step | None:
         """Return None for a call that works on such a file, and any other step with a marker for each such path."""
         if not self._has_patterns and self._vault.name not in step.cwd + step.text + step.detail:
             return step

@@ -7,6 +7,7 @@ import hashlib
 from pathlib import Path
 
 from vault_sync.encoding import decode
+from vault_sync.vault.facts import SESSION_DIGITS
 
 FORGOTTEN_FILE = ".vault-sync-forgotten"
 
@@ -19,6 +20,11 @@ def hash_id(session: str) -> str:
 def make_deletion_mark(session: str) -> str:
     """Return the mark of a session whose note the user deleted. It gets no new note, but its records stay."""
     return hash_id(f"deleted {session}")
+
+
+def make_hash_mark(session_hash: str) -> str:
+    """Return a forgotten session's mark that can be made from its hash alone, or from the id of one of its facts."""
+    return hash_id(f"hash {session_hash[:SESSION_DIGITS]}")
 
 
 def read_forgotten_marks(vault: Path) -> frozenset[str]:

@@ -23,6 +23,7 @@ from vault_sync.memory.sessions.unindexed import UnindexedSessions
 from vault_sync.notes import edit
 from vault_sync.operations.sessions import SessionText
 from vault_sync.vault.excerpts import MAX_READ_CHARACTERS
+from vault_sync.vault.facts import SESSION_DIGITS
 from vault_sync.vault.names import has_dot_part
 from vault_sync.vault.stored_values import short_id
 from vault_sync.vault.visibility import is_hidden_file
@@ -81,15 +82,28 @@ class SessionNotes:
 
     def follow_link(self, link: str) -> str:
         """Return the indexed note that a record's link or session hash leads to, or ""."""
-        catalog = self.notes.catalog
-
-        def index_by_hash() -> dict[str, str]:
-            return {short_id(id_): path for id_, path in reversed(catalog.list_labelled_notes(Label.SESSION))}
-
-        if catalog.note(f"{link}.md"):
+        if self.notes.catalog.note(f"{link}.md"):
             return f"{link}.md"
-        by_hash = catalog.cached("sessions by hash", index_by_hash)
-        return by_hash.get(find_session_hash(link)) or graph.find_link_target(catalog, "", link) or ""
+        return (
+            self._map_hashes().get(find_session_hash(link))
+            or graph.find_link_target(self.notes.catalog, "", link)
+            or ""
+        )
+
+    def find_note_of_fact(self, fact_id: str) -> str:
+        """Return the indexed note of the session that recorded a fact, or ""."""
+        by_start = self.notes.catalog.cached(
+            "sessions by fact", lambda: {hash_[:SESSION_DIGITS]: path for hash_, path in self._map_hashes().items()}
+        )
+        return by_start.get(fact_id[:SESSION_DIGITS], "")
+
+    def _map_hashes(self) -> dict[str, str]:
+        """Map each indexed session's hash to its note."""
+        catalog = self.notes.catalog
+        return catalog.cached(
+            "sessions by hash",
+            lambda: {short_id(id_): path for id_, path in reversed(catalog.list_labelled_notes(Label.SESSION))},
+        )
 
     def is_hidden(self, path: str) -> bool:
         """Whether the note at this path is private, or lies in a folder that is ignored."""

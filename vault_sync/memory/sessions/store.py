@@ -74,6 +74,7 @@ class Memo(StrEnum):
     OFFERED = "offered"  # an entry of the notebook whose cures the hook offered
     PAUSED = "paused"  # the time of its first step in a pause
     WITHHELD = "withheld"  # a call that was kept out, and whose outcome had not come yet
+    EXCLUDED_TURN = "excluded_turn"  # whether Claude has worked on an excluded file since the last prompt
     MEMORY_FOLDER = "memory_folder"  # of Claude Code's own memory, with its checkout unless it serves all projects
     BAD_ANSWERS = "bad_answers"  # a summary model, and how often its answer could not be used
     CHAT = "chat"  # a hash of the title and the messages' ids that an imported chat's note was written from
@@ -219,6 +220,18 @@ class SessionStore(Database):
         """Return a session's steps, those of rewound branches included."""
         return [_parse_step(step) for (step,) in self.run(_STEPS, id_)]
 
+    def find_start(self, id_: str) -> str:
+        """Return the time of a session's first stored step, or ""."""
+        first = "SELECT min(nullif(json_extract(step, '$[2]'), '')) FROM steps WHERE session = ?"
+        return self.run(first, id_)[0][0] or ""
+
+    def list_markdown_edits(self, ids: Sequence[str]) -> list[tuple[str, str]]:
+        """Return the session and the path of each edit to a markdown file, in these sessions or, given none, in all."""
+        among = "session IN (SELECT value FROM json_each(?))" if ids else "?"
+        sql = f"""SELECT session, step FROM steps WHERE {among} AND step LIKE '["call"%.md"%'"""
+        steps = ((session, _parse_step(step)) for session, step in self.run(sql, json.dumps(ids) if ids else True))
+        return [(session, step.text) for session, step in steps if step.is_edit and step.text.endswith(".md")]
+
     def last_turn(self, id_: str) -> list[Step]:
         """Return a session's last prompt and the steps after it."""
         last_prompt = """SELECT max(rowid) FROM steps WHERE session = ?1 AND step LIKE '["prompt"%'"""
@@ -232,6 +245,11 @@ class SessionStore(Database):
     def remember(self, id_: str, kind: str, key: str, value: str = "") -> None:
         """Store a key and a value of one `Memo` kind for a session."""
         self.run("REPLACE INTO memos VALUES (?, ?, ?, ?)", id_, kind, key, value)
+
+    def drop_memos_of(self, paths: Sequence[str]) -> None:
+        """Delete what any session remembers of these notes, since a path can have a title in it."""
+        self.run("DELETE FROM memos WHERE key IN (SELECT value FROM json_each(?))", json.dumps(paths))
+        self.scrub()
 
     def drop_text(self, id_: str) -> None:
         """Delete a session's stored steps and memos. The keys stay, so that a fork does not bring the steps back."""

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -19,7 +19,8 @@ from vault_sync.vault.properties import read_properties
 from vault_sync.vault.scan import make_file_stamp
 
 # A note in one of these was deleted, or is a program's copy.
-_SKIPPED_FOLDERS = {".git", ".trash", ".obsidian", ".stversions", "node_modules", "#recycle", "#snapshot"}
+_BINS = (".trash", ".stversions", "#recycle")
+_SKIPPED_FOLDERS = {*_BINS, ".git", ".obsidian", "node_modules", "#snapshot"}
 _VALID_SECONDS = 60.0
 
 
@@ -38,18 +39,25 @@ class UnindexedSessions:
             changed = self._changes.take()
             if changed is None or time.monotonic() >= self._valid_until or not all(map(self._catalog.note, changed)):
                 self._valid_until = time.monotonic() + _VALID_SECONDS
-                self._found = self._find_notes()
+                self._found = self._group_by_session(set(self._list_note_paths()) - set(self._catalog.notes()))
             return self._found
+
+    def find_everywhere(self) -> dict[str, list[str]]:
+        """Look afresh, and return the same as `paths` with the session notes in the vault's trash added."""
+        self.look_again()
+        found = {session: list(paths) for session, paths in self.paths().items()}
+        for session, paths in self._group_by_session(list_discarded_notes(self._vault)).items():
+            found.setdefault(session, []).extend(paths)
+        return found
 
     def look_again(self) -> None:
         """Drop the cached result."""
         self._valid_until = 0.0
 
-    def _find_notes(self) -> dict[str, list[str]]:
-        """Return the paths of the session notes that the index lacks, by session, with conflict copies last."""
+    def _group_by_session(self, paths: Iterable[str]) -> dict[str, list[str]]:
+        """Return those of the paths that are session notes, by session, with conflict copies last."""
         found: dict[str, list[str]] = {}
-        unindexed = set(self._list_note_paths()) - set(self._catalog.notes())
-        for path in sorted(unindexed, key=lambda path: (is_conflict_copy(path), path)):
+        for path in sorted(paths, key=lambda path: (is_conflict_copy(path), path)):
             with suppress(OSError, NoteError):
                 if session := _read_session_id(self._vault, path, make_file_stamp((self._vault / path).lstat())):
                     found.setdefault(session, []).append(path)
@@ -60,6 +68,11 @@ class UnindexedSessions:
             folders[:] = [name for name in folders if name not in _SKIPPED_FOLDERS]
             prefix = f"{Path(parent).relative_to(self._vault).as_posix()}/".removeprefix("./")
             yield from (prefix + name for name in names if is_note_name(name))
+
+
+def list_discarded_notes(vault: Path) -> list[str]:
+    """Return the notes in Obsidian's trash, and in the folders where sync programs keep old versions."""
+    return [file.relative_to(vault).as_posix() for name in _BINS for file in (vault / name).rglob("*.md")]
 
 
 @lru_cache(maxsize=65_536)

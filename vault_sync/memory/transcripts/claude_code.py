@@ -74,7 +74,10 @@ def make_line_reader() -> LineReader:
 
 def is_users_line(entry: Entry) -> bool:
     """Whether the line holds words of the user's."""
-    return any(step.kind in _BY_THE_USER for step in parse_line(entry))
+    is_shell_line = join_text_blocks(list_message_blocks(entry)).lstrip().startswith("<bash-input>")  # typed after `!`
+    return (entry.get("type") == "user" and is_shell_line) or any(
+        step.kind in _BY_THE_USER for step in parse_line(entry)
+    )
 
 
 def parse_line(entry: dict[str, Any]) -> list[Step]:

@@ -14,6 +14,7 @@ from vault_sync.redaction import PRIVATE, mask_private_text, redact
 
 PROMPT_CHARACTERS, REPLY_CHARACTERS, PLAN_CHARACTERS = 30_000, 30_000, 30_000
 PASTE_CHARACTERS = 3000  # of what was pasted into a prompt, or relayed by another agent
+WITHHELD_REPLY = "[left out: it may tell of an excluded or hidden file]"
 START = "start"  # the parent of a conversation's first line
 
 
@@ -128,8 +129,8 @@ def is_scripted(steps: Sequence[Step]) -> bool:
 
 
 def has_private_text(steps: Sequence[Step]) -> bool:
-    """Whether the user marked any text as private. The client's own titles and summaries may then repeat it."""
-    return any(step.kind == StepKind.PROMPT and PRIVATE in step.text for step in steps)
+    """Whether any text was private or withheld. The client's own titles and summaries may then repeat it."""
+    return any(step.text == WITHHELD_REPLY or (step.kind == StepKind.PROMPT and PRIVATE in step.text) for step in steps)
 
 
 def remove_pasted(prompt: str) -> str:
