@@ -7,7 +7,7 @@ import pytest
 from tests.machines import converge, everything_in
 from tests.privacy.test_forgetting import has_wombat
 from tests.records.keeping import all_told, briefing_without_service, catch_up, edit, keep, read, working
-from tests.support import write
+from tests.support import snapshot, write
 from tests.talks import Talk
 from vault_hook.claude_memory import find_memory_folder
 from vault_sync.vault.facts import read_current_facts
@@ -120,3 +120,13 @@ def test_a_fact_is_not_briefed_if_its_session_is_hidden_while_the_service_is_dow
     edit(memory, "---\n", "---\nprivate: true\n", path, settle=False)
     told = briefing_without_service(api, vault_paths)
     assert "wombat" not in told and "editor: vim" in told
+
+
+def test_what_a_hidden_session_goes_on_to_write_is_never_copied(start, vault, api, folder):
+    talk = two_sessions(memory := start(), api, folder)
+    edit(memory, "---\n", "---\nprivate: true\n", talk.path())
+    write_memory(talk, folder, "more.md", "The quokka is sold too.")
+    talk.end()
+    memory.app.memory.store.update(talk.session, state="closed")
+    working(api, memory).end()
+    assert "quokka" not in str(snapshot(vault))

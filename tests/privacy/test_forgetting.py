@@ -341,3 +341,15 @@ def test_a_note_that_is_deleted_right_after_its_import_stays_deleted_without_the
     memory.app.close()
     shutil.rmtree(vault_paths.state)
     assert start().call("import_transcript", **given).data["result"] == "forgotten"
+
+
+def test_a_commit_that_lists_many_files_loses_a_forgotten_lessons_name(machine, api):
+    laptop = machine(remote=None)
+    settings.save(laptop.vault, commits=False)
+    laptop.app.follow_settings()
+    talk = delicate_session(laptop, api)
+    settings.save(laptop.vault, commits=True)
+    laptop.sync()
+    assert "mistakes/The wombat" in laptop.git("log", "--format=%B")
+    laptop.call("forget", session=talk.session)
+    assert "wombat" not in everything_in(laptop.vault)

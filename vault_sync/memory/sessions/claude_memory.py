@@ -101,16 +101,17 @@ class ClaudeMemory:
         private = frozenset(value for transcript in transcripts for value in read_private_values(transcript))
         screen = _PrivacyScreen(private, self._list_unstored_periods(folder, checkout, sessions), marks)
         writers = self._find_writers(Path(folder), sessions, changed)
-        left_alone = {*problems, *self._list_withheld_files(Path(folder), writers, copied=paths)}
+        withheld = self._list_withheld_files(Path(folder), writers, copied=paths)
         with projects.writer.change(Author.SERVICE, "Follow Claude Code's own memory") as change:
             kept = _remove_imported(change, notes.vault / home, short_id(Path(folder).parent.name))
             marks.update(hash_id(f"{origin} {name}") for name in kept)
-            for name in sorted({*sources, *paths} - left_alone):
+            for name in sorted({*sources, *paths} - problems.keys()):
                 path, mark = paths.get(name, f"{home}{name} (Claude Code {origin}).md"), hash_id(f"{origin} {name}")
                 old = notes.text_of(path)
                 is_ours = is_unedited_copy(old) if old else mark not in marks  # not edited, hidden or deleted
+                parts = sources.get(name, [])
                 with suppress(NoteError):  # The user keeps that folder out of the memory.
-                    if is_ours and (body := screen.make_body(sources.get(name, []), f"{origin} {name}", old)):
+                    if is_ours and (body := screen.make_body(parts, f"{origin} {name}", old, name in withheld)):
                         change.revise(
                             path, partial(_replace_body, body=body, project=project, writers=writers.get(name, ()))
                         )
@@ -175,13 +176,13 @@ class _PrivacyScreen:
     periods: Sequence[Period]
     marks: set[str]  # It adds those of the lines that it withholds, so that they stay out when the file changes again.
 
-    def make_body(self, parts: Sequence[Part], source: str, old: str) -> str:
+    def make_body(self, parts: Sequence[Part], source: str, old: str, withholds_new: bool) -> str:
         """Return the text for a copy that has `old` now, or "" if nothing is left."""
         old_lines = set(old.split("\n"))
         masks = {line: _compile_mask(line) for line in old_lines if 0 < line.count(PRIVATE) <= _MOST_MASKS}
         blocks = []
         for text, saved in parts:
-            is_withheld = any(start - _CLOCK_TICK <= saved <= end for start, end in self.periods)
+            is_withheld = withholds_new or any(start - _CLOCK_TICK <= saved <= end for start, end in self.periods)
             kept = []
             for line in escape_markdown(mask_private_values(text, self.private_values)).split("\n"):
                 if line not in old_lines:
