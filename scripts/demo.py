@@ -125,7 +125,7 @@ def take_picture(file: Path, chromium: str) -> None:
             assert server.stdout
             with sync_playwright() as playwright:
                 page = playwright.chromium.launch(executable_path=chromium).new_page()
-                page.set_viewport_size({"width": 1000, "height": 860})
+                page.set_viewport_size({"width": 1000, "height": 918})
                 page.goto(server.stdout.readline().strip())
                 page.get_by_role("link", name="shop").click()
                 page.get_by_role("link", name="Next briefing").wait_for()
