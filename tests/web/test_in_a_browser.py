@@ -76,7 +76,7 @@ def test_a_projects_lines_are_ticked_struck_and_corrected_and_a_session_is_forgo
         item(page, "walrus").get_by_role("link", name="Forget…").click()
     assert len(run_json("sessions")["sessions"]) == 2
     click(page, "Forget it for good")
-    expect(page.locator("[data-item] h2")).to_have_text(["Rework the cart"])
+    expect(page.locator("[data-item] h2")).to_have_text([re.compile("^Session "), "Rework the cart"])
     assert regretted.session not in run("sessions").stdout
     assert "tusks" not in note.read_text("utf-8")
     assert not find_paths(vault, "*conflict*")

@@ -100,12 +100,18 @@ def test_a_record_is_added_ended_and_brought_back(start, serve, page, api):
     page.locator(":focus").fill("long " * 200)
     page.get_by_label("Kind").select_option("Decision")
     click(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text("600")
+    expect(page.get_by_role("alert")).to_contain_text("A record has at most 600 characters, and this one has 1,000.")
     expect(page.locator(":focus")).to_have_value("long " * 200)
     page.locator(":focus").fill(f"Escape {HOSTILE}")
     press(page, "Enter")
     expect(page.locator("#decision .source")).to_contain_text("you, ")
     expect(page.get_by_role("status").get_by_role("button", name="Undo")).to_be_visible()
+
+    add.click()
+    page.locator(":focus").fill(f"Escape {HOSTILE}")
+    page.get_by_label("Kind").select_option("Decision")
+    click(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("That is recorded already")
 
     click(item(page, "Escape"), "Strike")
     go(page, "Ended records")
@@ -117,17 +123,38 @@ def test_a_record_is_added_ended_and_brought_back(start, serve, page, api):
     expect(item(page, "Escape")).to_be_visible()
 
 
-def test_an_unfinished_task_leads_to_the_note_in_which_it_is_ticked(start, serve, page, api, vault):
-    talk = Talk(api, start()).exchange("Ship the cart.")
+def test_an_unfinished_task_is_ticked_off_in_the_briefing_as_it_was_shown(start, serve, page, api, vault):
+    memory = start()
+    memory.call("add_record", kind="open", text="Rotate the keys.", project="api")
+    talk = Talk(api, memory).exchange("Ship the cart.")
     talk.edit("src/cart.py")
-    talk.tool("TodoWrite", {"todos": [{"content": "Write the changelog", "status": "pending"}]})
+    tasks = ["Write the changelog, with [[links]]", "Write the changelog", "Tag it", "Announce it " + "widely " * 40]
+    talk.tool("TodoWrite", {"todos": [{"content": task, "status": "pending"} for task in tasks]})
     talk.end()
     note = vault / talk.path()
     page.goto(serve())
     go(page, "api")
     go(page, "Next briefing")
-    item(page, "Write the changelog").focus()
-    press(page, "Enter")
-    expect(page.locator(".task")).to_have_text("Write the changelog")
-    note.write_text(note.read_text("utf-8").replace("- [ ] Write", "- [x] Write"), "utf-8")
-    assert "Write the changelog" not in Talk(api).context()
+    note.write_text(note.read_text("utf-8").replace("] Tag it", "] Tag %% ask first %% the release"), "utf-8")
+    before = note.read_text("utf-8")
+    click(item(page, "Tag it"), "Tick off")
+    expect(page.get_by_role("alert")).to_contain_text("That task has changed meanwhile")
+
+    item(page, "Write the changelog").nth(1).focus()
+    press(page, "x")
+    expect(page.get_by_role("status")).to_contain_text("Ticked off “Write the changelog”.")
+    assert note.read_text("utf-8") == before.replace("[ ] Write the changelog\n", "[x] Write the changelog\n")
+    press(page, "u")
+    assert note.read_text("utf-8") == before
+    expect(item(page, "Write the changelog").nth(1)).to_be_focused()
+
+    for text in ("links", "the release", "widely", "Rotate the keys"):
+        assert text in Talk(api).context()
+        click(item(page, text), "Tick off")
+        assert text not in Talk(api).context()
+    assert "- Write the changelog\n" in Talk(api).context()
+
+    run("forget", talk.session)
+    go(page, "Activity")
+    go(page, "Changes")
+    assert "changelog" not in page.content()

@@ -143,6 +143,7 @@ def test_the_inbox_acts_as_the_person_on_just_what_it_showed(start, serve, page,
     (vault / "mistakes/commits.md").unlink()
     press(page, "Enter")
     expect(page.get_by_label("What you typed")).to_have_value("Sign merges.")
+    expect(page.get_by_role("alert")).to_contain_text("What you typed:")
 
     item(page, "pnpm").focus()
     press(page, "r")
@@ -225,7 +226,7 @@ def test_records_forgetting_and_the_backup_say_what_happened(start, serve, page,
     write(vault, {"Keys.md": "The token is ghp_" + "x7Kq2mZp9Lr4Tv8Wn3Yb6Hc1Jd5Fg0Sa2Ue7\n"})
     go(page, "Health")
     click(page, "Back up now")
-    expect(page.get_by_role("alert")).to_contain_text("not complete. Held out of the backup: Keys.md")
+    expect(page.get_by_role("alert")).to_contain_text("Backed up only in part. Held out of the backup: Keys.md")
     expect(notice(page).locator("code")).to_have_text("vault-sync backup --allow PATH")
     shutil.move(remote, remote.with_name("away"))
     click(page, "Back up now")

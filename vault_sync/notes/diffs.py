@@ -37,7 +37,7 @@ def list_shown_changes(log: ChangeLog, journal: Journal, may_show: Callable[[str
     return shown
 
 
-def show_change(change: Change, places: dict[str, str], is_whole: bool) -> ShownChange:
+def show_change(change: Change, title: str, places: dict[str, str], is_whole: bool) -> ShownChange:
     """Return a change with its diffs. `places` has the present path of each file that it wrote."""
     files = _combine_by_path(change.files)
     written = [file for file in files if file.path in places]
@@ -45,7 +45,7 @@ def show_change(change: Change, places: dict[str, str], is_whole: bool) -> Shown
     diffs = tuple(
         _diff_file(file, places[file.path], removed, is_whole) for file in written[: None if is_whole else _FILES]
     )
-    return ShownChange(change.id, change.time, change.author, change.message, diffs, len(written) - len(diffs))
+    return ShownChange(change.id, change.time, change.author, title, diffs, len(written) - len(diffs))
 
 
 def make_diff(before: Content, after: Content, is_whole: bool) -> Diff:

@@ -1,5 +1,7 @@
 """What the local page shows and does, beyond the operations that it shares with the commands. Pages count from 1."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -8,8 +10,23 @@ from vault_sync.operations.declaring import Operation, argument
 from vault_sync.operations.mistakes import ReviewItem
 from vault_sync.operations.notes import NoteText
 from vault_sync.operations.records import Record
+from vault_sync.tokens import truncate_with_ellipsis
 
+TASK_KEY_PREFIX = "task-"  # of a briefing's line that is an unfinished task
 _MOST = 999_999_999
+
+
+def quote_start(text: str) -> str:
+    """Return the start of a text, on one line and in quotation marks."""
+    return f"“{truncate_with_ellipsis(' '.join(text.split()).rstrip('.'), 120)}”"
+
+
+def replace_with_quotes(message: str, texts: Mapping[str, str]) -> str:
+    """Return a message with the start of a text in place of each id or path that is a key of `texts`."""
+    names = "|".join(re.escape(name) for name in texts if name in message)
+    if not names:
+        return message
+    return re.sub(rf"(?<= )(?:{names})(?=[.,]?(?: |$))", lambda name: quote_start(texts[name[0]]), message)
 
 
 @dataclass(frozen=True)
@@ -41,12 +58,13 @@ class ShownProject:
     path: str
     sessions: int
     last_session: str  # a date, or ""
+    is_paused: bool
     counts: dict[str, int]  # of its own standing records, by kind
     new: tuple[Record, ...]  # those that a model has lately made, the newest first
     records: tuple[Record, ...]  # one page of the others, by kind; only if this project alone was asked for
     record_pages: int
     wordings: dict[str, str]  # by id, the markdown in which each of its lessons is edited
-    hard_rules: tuple[ShownRule, ...]  # with those for all projects; only if this project alone was asked for
+    hard_rules: tuple[ShownRule, ...]  # with those for all projects
     prose: tuple[str, ...]  # the user's other text on its page
     commands: tuple[ShownLine, ...]
     recent: tuple[ShownLine, ...]
@@ -82,6 +100,15 @@ class ChangeLine(Operation[Changed]):
     words: str | None = argument("", None)
 
 
+class TickTask(Operation[Changed]):
+    """Tick off an unfinished task in a session's note. `key` is that of its line in the briefing."""
+
+    name = "tick_task"
+
+    path: str = argument("")
+    key: str = argument("")
+
+
 @dataclass(frozen=True)
 class TimelineEntry:
     session: str
@@ -89,7 +116,7 @@ class TimelineEntry:
     title: str
     date: str
     project: str
-    summary: str  # the start of it, as markdown
+    summary: str  # the start of it, as markdown. Without a note, a few words on its state
     version: str  # changes whenever its note does
 
 
@@ -190,7 +217,7 @@ class ShownChange:
     id: int
     time: str
     author: str  # as the change log has it
-    message: str
+    title: str
     files: tuple[FileDiff, ...]
     files_left_out: int
 

@@ -15,7 +15,7 @@ _COOKIE = "vault-sync"
 _STATIC_FILES = {f"/static/{file.name}": file for file in (Path(__file__).parent / "static").iterdir()}
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'self'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",

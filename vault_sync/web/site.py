@@ -42,6 +42,7 @@ SCREENS: Mapping[str, Callable[[Visit], Screen]] = {
 ACTIONS: Mapping[str, Callable[[Visit], Notice]] = {
     "/do/line": projects.change_line,
     "/do/record": projects.change_record,
+    "/do/task": projects.tick_task,
     "/do/add": projects.add_record,
     "/do/bring-back": projects.bring_back_record,
     "/do/end-rule": projects.end_hard_rule,

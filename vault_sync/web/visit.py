@@ -11,7 +11,6 @@ from vault_sync.operations import AGENT
 from vault_sync.operations.declaring import Operation, Transport
 from vault_sync.operations.results import send_request
 from vault_sync.operations.ui import FindLastChange, ShowTimeline, TimelineEntry
-from vault_sync.tokens import truncate_with_ellipsis
 
 Result = TypeVar("Result")
 
@@ -64,20 +63,20 @@ class Visit:
             raise InputError("There is no such session, or its note is private.")
         return found[0]
 
-    def make_change(self, operation: Operation[Result], describe: Callable[[Result], str]) -> Notice:
+    def make_change(
+        self,
+        operation: Operation[Result],
+        describe: Callable[[Result], str],
+        if_unchanged: str = "That changes nothing.",
+    ) -> Notice:
         """Carry out an operation that changes the vault, and return a notice that offers to undo it."""
         before = self.send_request(FindLastChange()).id
         result = self.send_request(operation)
         after = self.send_request(FindLastChange()).id
-        return Notice(describe(result), change=after) if after > before else Notice("That changes nothing.")
+        return Notice(describe(result), change=after) if after > before else Notice(if_unchanged)
 
 
 def make_address(path: str, /, **query: object) -> str:
     """Return one of the page's addresses, relative to its root. Empty values are left out."""
     given = urlencode({name: value for name, value in query.items() if value})
     return f".{path}?{given}" if given else f".{path}"
-
-
-def quote_start(text: str) -> str:
-    """Return the start of a text, on one line and in quotation marks."""
-    return f"“{truncate_with_ellipsis(' '.join(text.split()).rstrip('.'), 120)}”"

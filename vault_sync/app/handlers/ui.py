@@ -32,7 +32,9 @@ from vault_sync.memory.projects.identity import Project
 from vault_sync.memory.projects.page import Section
 from vault_sync.memory.records.lessons import make_wording, read_lesson
 from vault_sync.memory.records.store import sort_by_kind, sort_newest_first
+from vault_sync.memory.records.titles import make_change_title
 from vault_sync.memory.sessions.callers import Caller
+from vault_sync.memory.sessions.tasks import tick_task
 from vault_sync.notes.changes import Author
 from vault_sync.notes.diffs import list_shown_changes, make_diff, show_change
 from vault_sync.notes.keys import Value, update_properties
@@ -96,6 +98,15 @@ def change_line(app: Application, request: ops.ChangeLine, caller: Caller) -> op
     return ops.Changed(project.path)
 
 
+@handles(ops.TickTask)
+def tick_unfinished_task(app: Application, request: ops.TickTask, caller: Caller) -> ops.Changed:
+    """Tick off a task in a session's note. Refuse if its words have changed since it was shown."""
+    with app.memory.lock, app.writer.change(Author.PERSON, "Tick off a session's unfinished task") as change:
+        change.revise(request.path, partial(tick_task, key=request.key))
+    app.refresh_snapshot()
+    return ops.Changed(request.path)
+
+
 @handles(ops.ShowNote, needs_index=False)
 def show_note(app: Application, request: ops.ShowNote, caller: Caller) -> NoteText:
     """Return a whole note, by its path or by a link in another note."""
@@ -112,10 +123,9 @@ def show_timeline(app: Application, request: ops.ShowTimeline, caller: Caller) -
     memory = app.memory
     if request.session:
         return ops.Timeline(timeline.find_entry(memory.saver, memory.told, request.session), 1)
-    if request.project:
-        sessions: Sequence[str | ops.TimelineEntry] = _list_session_paths(app, memory.projects.require(request.project))
-    else:
-        sessions = timeline.list_timeline(memory.saver, memory.told)
+    project = memory.projects.require(request.project) if request.project else None
+    paths = _list_session_paths(app, project) if project else memory.sessions.latest_first()
+    sessions = timeline.list_timeline(memory.saver, memory.told, paths, project.name if project else "")
     chosen, pages = _cut_page(sessions, request.page, _SESSIONS)
     return ops.Timeline(timeline.make_entries(memory.sessions, chosen), pages)
 
@@ -178,8 +188,11 @@ def show_changes(app: Application, request: ops.ShowChanges, caller: Caller) -> 
     log = app.writer.log
     places = list_shown_changes(log, app.journal, cache(app.memory.records.privacy_filter()))
     ids, pages = _cut_page([id_ for id_ in places if request.change in (0, id_)], request.page, _CHANGES)
-    changes = filter(None, map(log.find, ids))
-    return ops.Changes(tuple(show_change(each, places[each.id], bool(request.change)) for each in changes), pages)
+    shown = (
+        show_change(each, make_change_title(each, app.memory.notes.root), places[each.id], bool(request.change))
+        for each in filter(None, map(log.find, ids))
+    )
+    return ops.Changes(tuple(shown), pages)
 
 
 @handles(ops.FindLastChange, needs_index=False)
@@ -219,12 +232,13 @@ def _show_project(app: Application, project: Project, last_session: str, record_
         path=project.path,
         sessions=len(_list_session_paths(app, project)),
         last_session=last_session,
+        is_paused=app.memory.pauses.is_project_paused(project.name),
         counts=Counter(record.kind.value for record in standing if record.project),
         new=tuple(new),
         records=tuple(records) if record_page else (),
         record_pages=pages,
         wordings={each.id: make_wording(entries[each.path], each) for each in standing if each.path in entries},
-        hard_rules=_list_hard_rules(app, project) if record_page else (),
+        hard_rules=_list_hard_rules(app, project),
         prose=tuple(page.list_own_prose(project.name, text)) if record_page else (),
         commands=_list_generated_lines(text, Section.COMMANDS),
         recent=_list_generated_lines(text, Section.RECENT),
@@ -282,9 +296,10 @@ def _drop_duplicate_promotions(items: Sequence[ReviewItem]) -> list[ReviewItem]:
 def _make_inbox_item(app: Application, item: ReviewItem) -> ops.InboxItem:
     """Return a review item with a version of its notes and, if it is about one notebook entry, that entry's fields."""
     version = compute_version("".join(app.memory.notes.read_all(item.paths, _hash_note_text)).encode())
-    entry = app.memory.notes.read(item.paths[0], notebook.parse_mistake) if len(item.paths) == 1 else None
-    if not entry:
-        return ops.InboxItem(item, version, is_entry=False, name=item.paths[0])
+    entry = app.memory.notes.read(item.paths[0], notebook.parse_mistake)
+    if not entry or len(item.paths) > 1:
+        name = entry.in_short if entry and item.action is CurateAction.MERGE else item.paths[0]
+        return ops.InboxItem(item, version, is_entry=False, name=name)
     lesson = read_lesson(replace(entry, status=MistakeStatus.ACTIVE))
     return ops.InboxItem(
         item,

@@ -17,6 +17,7 @@ from vault_sync.memory.records.store import sort_newest_first
 from vault_sync.memory.sessions.claude_memory import INDEX_NAME, list_copies
 from vault_sync.memory.sessions.lookup import tag_session
 from vault_sync.memory.sessions.reading import SessionNote
+from vault_sync.memory.sessions.tasks import make_task_key
 from vault_sync.notes.keys import split_keys
 from vault_sync.operations.records import Record
 from vault_sync.vault.derived import compute_line_id
@@ -38,7 +39,7 @@ class BriefingLine:
     text: str
     reason: str  # why it is offered, in words for the user
     path: str = ""  # of the note that it comes from
-    key: str = ""  # a lesson's id, or the id of a derived line on the page
+    key: str = ""  # a lesson's id, a task's key, or the id of a derived line on the page
     session: str = ""  # that it comes from
     tag: str = ""  # what stands in square brackets after it
     author: str = ""  # of a lesson
@@ -141,10 +142,13 @@ def _list_unfinished(sessions: Sequence[SessionNote]) -> list[BriefingLine]:
                 f"Not ticked off when the session of {_format_date_and_branch(session)} ended; it may be done by now"
             )
             reason = "the last session with a task list or a plan left it"
-            tasks = (shorten_to_line(unescape(task), _TASK_BYTES) for task in session.unfinished[:_MAX_TASKS])
+            tasks = {
+                make_task_key(task): shorten_to_line(unescape(task), _TASK_BYTES)
+                for task in session.unfinished[:_MAX_TASKS]
+            }
             return [
-                BriefingLine(Group.TASKS, heading, task, reason, session.path, session=session.session)
-                for task in tasks
+                BriefingLine(Group.TASKS, heading, task, reason, session.path, key, session.session)
+                for key, task in tasks.items()
             ]
     return []
 

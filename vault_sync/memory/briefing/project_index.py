@@ -33,6 +33,7 @@ MIGRATIONS = (
     CREATE INDEX concerns_by_note ON concerns (path);
     CREATE TABLE stale (project TEXT NOT NULL, file TEXT NOT NULL, PRIMARY KEY (project, file))
     """,
+    "INSERT OR IGNORE INTO stale SELECT DISTINCT project, '' FROM notes",  # An older snapshot's tasks have no keys.
 )
 _WHOLE_PROJECT = ""  # in `stale`, in the place of a file
 

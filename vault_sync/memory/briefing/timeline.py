@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from vault_sync.index.queries import Label
@@ -17,9 +17,12 @@ from vault_sync.vault.stored_values import format_time
 _SUMMARY_BYTES = 280
 
 
-def list_timeline(saver: SessionSaver, told: ToldLog) -> list[str | TimelineEntry]:
-    """Return every session, the latest first: its note's path or, if it has no note, its entry."""
-    catalog, paths = saver.sessions.notes.catalog, saver.sessions.latest_first()
+def list_timeline(saver: SessionSaver, told: ToldLog, paths: Sequence[str], project: str) -> list[str | TimelineEntry]:
+    """Return the notes' paths, the latest first, and among them an entry for each session that has no note.
+
+    With `project`, only that project's sessions are added.
+    """
+    catalog = saver.sessions.notes.catalog
 
     def count_later_notes(time: str) -> int:
         """Return how many session notes were updated after this time."""
@@ -29,7 +32,8 @@ def list_timeline(saver: SessionSaver, told: ToldLog) -> list[str | TimelineEntr
 
     sessions: list[str | TimelineEntry] = [*paths]
     for time, entry in sorted(_list_without_note(saver, told), key=lambda pair: pair[0]):
-        sessions.insert(count_later_notes(time), entry)
+        if project in ("", entry.project):
+            sessions.insert(count_later_notes(time), entry)
     return sessions
 
 
@@ -69,5 +73,6 @@ def _list_without_note(saver: SessionSaver, told: ToldLog) -> list[tuple[str, Ti
         if sessions.was_deleted(id_) or sessions.is_forgotten(id_) or (known and saver.projects.excludes(known.cwd)):
             continue
         time = format_time(seconds)
-        found.append((time, TimelineEntry(id_, "", f"Session {tag_session(id_)}", time[:10], project, "", "")))
+        state = "under way" if id_ in under_way else "no note"
+        found.append((time, TimelineEntry(id_, "", f"Session {tag_session(id_)}", time[:10], project, state, "")))
     return found

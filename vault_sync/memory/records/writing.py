@@ -170,8 +170,9 @@ class RecordWriter:
         """Add and end the records that the items ask for, as one change. If any item is invalid, write nothing."""
         plan = self.plan_changes(items, origin)
         if plan.new or plan.endings:
-            message = f"Record {len(plan.new)} and end {len(plan.endings)}" if plan.new and plan.endings else ""
-            message = message or (f"Record {_join_ids(plan.new)}" if plan.new else f"End {', '.join(plan.endings)}")
+            message = f"Record {_join_ids(plan.new)}" if plan.new else f"End {_join_ids(plan.ended)}"
+            if plan.new and plan.endings:
+                message += f" and end {_join_ids(plan.ended)}"
             note = self.create_missing_notes(plan, origin)
             # Records are read from the disk, so nothing waits for the index. Only the notebook is found through it.
             has_lessons = any(each.kind is RecordKind.LESSON for each in (*plan.new, *plan.ended))

@@ -8,6 +8,7 @@ from vault_sync.memory.format.parts import find_part, split_parts
 from vault_sync.memory.sessions import note
 from vault_sync.memory.sessions.commands import Command, read_command
 from vault_sync.memory.sessions.commits import Commit, read_commit
+from vault_sync.memory.sessions.tasks import UNTICKED_TASK
 from vault_sync.vault.marks import SectionOwner, classify_owner
 from vault_sync.vault.properties import read_properties
 
@@ -73,7 +74,7 @@ def read_session_note(path: str, text: str) -> SessionNote:
         summary=summary.shown,
         summary_writer=summary.writer and classify_owner(summary.writer),
         handoff=find_part(parts, note.HANDOFF).shown,
-        unfinished=tuple(re.findall(r"(?m)^- \[ \] (?!~~)(.+)", tasks.shown)) if tasks.source else None,
+        unfinished=tuple(UNTICKED_TASK.findall(tasks.shown)) if tasks.source else None,
         commits=tuple(filter(None, map(read_commit, find_part(parts, note.COMMITS).item_lines()))),
         commands=tuple(filter(None, map(read_command, find_part(parts, note.COMMANDS).item_lines()))),
         files=tuple(item.strip("`") for item in find_part(parts, note.FILES).items()),

@@ -30,5 +30,8 @@ def show_changes(visit: Visit) -> Screen:
 
 
 def undo_change(visit: Visit) -> Notice:
-    undone = visit.send_request(UndoChange(visit.read_number("change")))
-    return Notice(" ".join([f"Undone: {undone.message}.", *undone.remarks]))
+    """Undo the change that the form names, and name it by the title that it had in the list."""
+    id_ = visit.read_number("change")
+    shown = visit.send_request(ShowChanges(change=id_)).changes
+    undone = visit.send_request(UndoChange(id_))
+    return Notice(" ".join([f"Undone: {shown[0].title if shown else undone.message}.", *undone.remarks]))

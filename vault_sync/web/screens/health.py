@@ -21,8 +21,9 @@ def scan_vault(visit: Visit) -> Notice:
 def back_up_vault(visit: Visit) -> Notice:
     """Run a backup to its end, and say how it went."""
     status = finish_backup(visit.transport, Backup())
-    if status.advice:
-        return Notice(f"The backup is not complete. {status.advice}", is_refusal=True)
     if not status.commits:
         return Notice(f"The backup is {status.format_text()}.", is_refusal=True)
-    return Notice(f"{'Backed up.' if status.remote else 'Committed on this machine.'} {status.warning}")
+    done = "Backed up" if status.remote else "Committed on this machine"
+    if status.held or status.deletions_held or status.staged:
+        return Notice(f"{done} only in part. {status.advice}", is_refusal=True)
+    return Notice(f"{done}. {status.advice} {status.warning}")

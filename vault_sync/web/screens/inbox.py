@@ -4,9 +4,9 @@ from vault_hook.triggers import find_trigger_problem
 from vault_sync.errors import InputError, VaultSyncError
 from vault_sync.operations.backup import Backup, finish_backup
 from vault_sync.operations.mistakes import CurateAction, TryRule
-from vault_sync.operations.ui import Answer, AnswerItem, InboxItem, ShowInbox
+from vault_sync.operations.ui import Answer, AnswerItem, InboxItem, ShowInbox, quote_start
 from vault_sync.operations.upkeep import IndexStatus, Status
-from vault_sync.web.visit import Notice, Screen, Visit, make_address, quote_start
+from vault_sync.web.visit import Notice, Screen, Visit, make_address
 
 # The button that says yes to an item, and the notice that follows. A promotion has a screen of its own.
 _ACCEPTING = {
@@ -75,7 +75,9 @@ def answer_item(visit: Visit) -> Notice:
 def make_rule(visit: Visit) -> Notice:
     """Make a notebook entry a hard rule with the form's triggers. After an error, go back to the form."""
     trigger, denies = visit["trigger"].strip(), bool(visit["deny"])
-    effect = f"A call that meets `{trigger}` is {'refused' if denies else 'put to you'}." if trigger else ""
+    effect = "It has no trigger, so it stops no call."
+    if trigger:
+        effect = f"A call that meets `{trigger}` is {'refused' if denies else 'put to you'}."
     try:
         return visit.make_change(
             AnswerItem(visit["item"], visit["version"], Answer.MAKE_RULE, trigger, denies),

@@ -1,17 +1,38 @@
 """Projects: each with its page, its next briefing, its sessions and its ended records."""
 
+import re
+from dataclasses import replace
+
 from vault_sync.errors import InputError
 from vault_sync.operations.mistakes import Curate, CurateAction
-from vault_sync.operations.records import KIND_TITLES, AddRecord, BringBack, ChangeRecord, ListRecords, NewKind
+from vault_sync.operations.records import (
+    KIND_TITLES,
+    MOST_CHARACTERS,
+    AddRecord,
+    BringBack,
+    ChangeRecord,
+    ListRecords,
+    NewKind,
+    Record,
+)
 from vault_sync.operations.sessions import Forget
 from vault_sync.operations.steering import Briefing
-from vault_sync.operations.ui import ChangeLine, ShownProject, ShowProjects, ShowTimeline
-from vault_sync.web.visit import Notice, Screen, Visit, quote_start
+from vault_sync.operations.ui import (
+    TASK_KEY_PREFIX,
+    ChangeLine,
+    ShownProject,
+    ShowProjects,
+    ShowTimeline,
+    TickTask,
+    quote_start,
+    replace_with_quotes,
+)
+from vault_sync.web.visit import Notice, Screen, Visit
 
 _DONE = {
     "tick": "Ticked off {}. Claude is no longer told of it.",
     "strike": "Struck out {}. Claude is no longer told it.",
-    "reword": "Corrected {}. Claude is told your words from now on.",
+    "reword": "Corrected. Claude is now told your words in place of {}.",
 }
 _ENDED_SHOWN = 100  # on one page
 
@@ -31,8 +52,9 @@ def show_briefing(visit: Visit) -> Screen:
     records = {record.id: record for record in visit.send_request(ListRecords(project.name)).records}
     derived = {line.key: line for line in (*project.commands, *project.recent)}
     rules = {rule.path: rule for rule in project.hard_rules}
+    tasks = {line.key for line in briefing.lines if line.key.startswith(TASK_KEY_PREFIX)}
     values = {"project": project, "briefing": briefing, "records": records, "derived": derived, "rules": rules}
-    return Screen("briefing.html", values)
+    return Screen("briefing.html", values | {"tasks": tasks})
 
 
 def show_sessions(visit: Visit) -> Screen:
@@ -42,11 +64,14 @@ def show_sessions(visit: Visit) -> Screen:
 
 
 def show_ended_records(visit: Visit) -> Screen:
-    """Return the screen with a project's ended records, each of which can be brought back."""
+    """Return the screen with a project's ended records, by the day of their end. Each can be brought back."""
     project = _load_project(visit)
-    ended = visit.send_request(ListRecords(project.name, ended=True)).records
-    pages = [ended[start : start + _ENDED_SHOWN] for start in range(0, len(ended), _ENDED_SHOWN)] or [()]
-    records = pages[min(visit.page, len(pages)) - 1]
+    ended = sorted(visit.send_request(ListRecords(project.name, ended=True)).records, key=_read_end_date, reverse=True)
+    texts = {each.id: each.text for each in (*ended, *visit.send_request(ListRecords(project.name)).records)}
+    pages = [ended[start : start + _ENDED_SHOWN] for start in range(0, len(ended), _ENDED_SHOWN)] or [[]]
+    records = [
+        replace(each, ending=replace_with_quotes(each.ending, texts)) for each in pages[min(visit.page, len(pages)) - 1]
+    ]
     return Screen("ended.html", {"project": project, "records": records, "pages": len(pages)})
 
 
@@ -67,12 +92,24 @@ def change_record(visit: Visit) -> Notice:
     return visit.make_change(change, lambda record: _DONE[visit["action"]].format(quote_start(record.text)))
 
 
+def tick_task(visit: Visit) -> Notice:
+    """Tick off the session's unfinished task that the form names."""
+    notice = _DONE["tick"].format(quote_start(visit["seen"]))
+    return visit.make_change(TickTask(visit["path"], visit["key"]), lambda _: notice)
+
+
 def add_record(visit: Visit) -> Notice:
     """Add the form's record to its project."""
     if visit["kind"] not in KIND_TITLES:
         raise InputError("A record is a rule, an open thread, a decision or a lesson.")
+    if (length := len(visit["words"])) > MOST_CHARACTERS:
+        raise InputError(f"A record has at most {MOST_CHARACTERS} characters, and this one has {length:,}. Shorten it.")
     addition = AddRecord(NewKind(visit["kind"]), visit["words"], _load_project(visit).name)
-    return visit.make_change(addition, lambda added: f"Recorded {quote_start(added.records[0].text)}.")
+    return visit.make_change(
+        addition,
+        lambda added: f"Recorded {quote_start(added.records[0].text)}.",
+        if_unchanged="That is recorded already, so nothing was added.",
+    )
 
 
 def bring_back_record(visit: Visit) -> Notice:
@@ -102,6 +139,12 @@ def _load_project(visit: Visit) -> ShownProject:
     if not visit["name"]:
         raise InputError("This address names no project.")
     return visit.send_request(ShowProjects(visit["name"], visit.page)).projects[0]
+
+
+def _read_end_date(record: Record) -> str:
+    """Return the day on which a record ended. One that was just ticked in an editor has none, and counts as latest."""
+    found = re.search(r"\d{4}-\d\d-\d\d", record.ending)
+    return found[0] if found else "9"
 
 
 def _read_new_wording(visit: Visit) -> str | None:

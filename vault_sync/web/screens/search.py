@@ -20,7 +20,7 @@ _KINDS = {
     Layer.TOPIC: "Topic pages",
     Layer.OVERVIEW: "Overviews",
     Layer.FACTS: "Facts",
-    Layer.MISTAKES: "Mistakes",
+    Layer.MISTAKES: "Lessons",
 }
 _MORE, _MOST = 10, 50  # notes in a longer list of results
 

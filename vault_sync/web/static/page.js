@@ -25,15 +25,28 @@ document.addEventListener("submit", ({ target: form }) => {
   const item = form.closest("[data-item]");
   const at = items.indexOf(item);
   const fields = document.querySelectorAll(".wording:not([hidden]) textarea");
-  const place = {
+  const next = {
     path: location.pathname,
     top: scrollY,
-    item: item?.dataset.item,
+    item: form.closest(".notice") ? place?.item : item?.dataset.item, // Undo returns to the item that it is about.
     neighbour: item && !form.id ? (items[at + 1] ?? items[at - 1])?.dataset.item : null,
     form: form.id,
     drafts: [...fields].map((field) => [field.form.id, field.value, field.form.elements.kind?.value]),
   };
-  sessionStorage.setItem("place", JSON.stringify(place));
+  sessionStorage.setItem("place", JSON.stringify(next));
+});
+
+// If the server has ended, sending a form would put the browser's error page in place of what was typed.
+document.addEventListener("submit", async (event) => {
+  if (!event.target.matches(".wording")) return;
+  event.preventDefault();
+  const answer = await fetch("./search", { method: "HEAD" }).catch(() => null);
+  if (answer && answer.status !== 401) {
+    event.target.submit();
+  } else {
+    document.querySelector(".notice")?.remove();
+    document.body.append(document.getElementById("ended").content.cloneNode(true));
+  }
 });
 
 // The second click of a double click may land on the next screen, where another item has taken the place.
@@ -95,9 +108,13 @@ function returnTo(place) {
     const field = editor?.querySelector("textarea") ?? document.createElement("textarea");
     field.value = text;
     if (editor && kind) editor.elements.kind.value = kind;
-    field.ariaLabel ??= "What you typed";
-    if (editor) toggle(editor);
-    else document.querySelector(".notice p").append(field);
+    if (editor) {
+      toggle(editor);
+    } else {
+      const label = document.createElement("label");
+      label.append("\nWhat you typed:", field);
+      document.querySelector(".notice p").append(label);
+    }
   }
   const selected = find(place.item) ?? (refusal ? null : find(place.neighbour));
   if (!(refusal && place.form)) selected?.focus();
