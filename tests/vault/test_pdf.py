@@ -106,3 +106,45 @@ def test_a_table_of_contents_can_be_read_but_is_not_searched_and_a_menu_is_searc
     manual = pdf(listing, "Herons", "Otters", "c", "d")
     assert "Page 1" not in searched(manual) and "Otters ... 3" in read(manual).document.text
     assert "Otters ... 3" in searched(pdf(listing, "a", "b", "c", "d"))["Page 1"]
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        ("Scores\nHerons ........ 2\nOtters ........ 5", "Herons and otters played.", "c", "d", "e"),
+        ("Herons ........ 2\nOtters ........ 3\nHerons eat otters.", "Herons eat", "Otters", "d", "e"),
+        ("Herons ........ 2\nOtters ........ 3\nBy Moorhen", "Herons", "Otters", "d", "e"),
+    ],
+)
+def test_a_page_like_a_table_of_contents_is_searched_if_it_says_anything_of_its_own(pages):
+    assert "Page 1" in searched(pdf(*pages))
+
+
+def letter_by_letter(lines, step=6.67, turn="1 0 0 1 0 0"):
+    """Draws as a browser does. These capitals are all 6.67 points wide."""
+    drawn = (
+        f"1 0 0 1 {50 + step * column} {300 - 12 * row} Tm ({letter}) Tj"
+        for row, line in enumerate(lines)
+        for column, letter in enumerate(line)
+    )
+    return f"q {turn} cm BT /F1 10 Tf {' '.join(drawn)} ET Q"
+
+
+@pytest.mark.parametrize("turn", ["1 0 0 1 0 0", "0 1 -1 0 500 0"])
+def test_a_narrow_or_sideways_list_that_a_browser_printed_has_whole_words(turn):
+    words = ["BAKE", "PEAK", "SAVE", "KEYS", "BASE"] * 2
+    assert searched(pdf(letter_by_letter(words, turn=turn)))["Page 1"].split() == words
+
+
+def test_a_widely_spaced_heading_is_one_word_and_typed_spaces_stay():
+    assert searched(pdf(letter_by_letter(["KEEPSAKE"], step=9.5), "A B C D E F")) == {
+        "Page 1": "KEEPSAKE",
+        "Page 2": "A B C D E F",
+    }
+
+
+@pytest.mark.parametrize("space", ["", "\u200c"])
+def test_a_persian_word_is_found_with_or_without_its_half_space(start, space):
+    memory = start({"a.md": f"دانش{space}آموزان به مدرسه رفتند", "b.md": "The heron nests."})
+    for typed in ("", "\u200c", " "):
+        assert memory.paths(f"دانش{typed}آموزان") == ["a.md"]

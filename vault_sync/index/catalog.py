@@ -18,7 +18,7 @@ from vault_sync.vault.links import get_link_name
 
 # The version of how notes become chunks and terms. When it changes, every note is read again; unchanged chunks keep
 # their vectors.
-RECIPE = 9
+RECIPE = 10
 MIGRATIONS = (
     """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);

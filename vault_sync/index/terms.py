@@ -38,6 +38,7 @@ _TOKEN = re.compile(
     r"|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_ARABIC_SCRIPT = re.compile("[\u0620-\u06d3]+")
 _CLUSTER = re.compile(f".[{_MARKS}]*")
 _WORDS = re.compile(_WORD)
 _CAMEL_PARTS = re.compile(r"[A-Z]{2,}(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
@@ -78,6 +79,9 @@ def tokenize(text: str) -> list[str]:
         # A soft hyphen may stand for a real one, as in a PDF, so such a word counts in both spellings.
         hyphenated = [word.replace("\u00ad", "-") for word in text.split() if "\u00ad" in word]
         text = " ".join([text.replace("\u00ad", ""), *hyphenated])
+    if "\u200c" in text:
+        # Persian's half space, which many people and PDFs leave out. The word counts both whole and in parts.
+        text = " ".join([text, *(word.replace("\u200c", "") for word in text.split() if "\u200c" in word)])
     return _TOKEN.findall(text)
 
 
@@ -112,18 +116,19 @@ def parse_query_terms(query: str) -> list[QueryTerm]:
     tokens = tokenize(query)
     words = [token.lower() for token in tokens]
     stop_words, language = languages.find_stop_words(words)
+    # The parts of a Persian word may be typed apart, and stand joined in the text.
+    compounds = [pair for pair in pairwise(words) if _ARABIC_SCRIPT.fullmatch("".join(pair))]
     terms: dict[tuple[int, ...], QueryTerm] = {}
     for token, word in zip(tokens, words, strict=True):
         is_stop_word = word in stop_words
         stemmers = (language,) if is_stop_word and language else languages.LATIN_LANGUAGES
-        irregular = [
-            form for other in languages.IRREGULAR_FORMS.get(word, ()) for form in _hash_stems(other, ("english",))
-        ]
+        others = [*languages.IRREGULAR_FORMS.get(word, ()), *("".join(pair) for pair in compounds if word in pair)]
+        other_forms = [form for other in others for form in _hash_stems(other, ("english",))]
         for forms, weight in split_token(token, stemmers):
             prefix = _hash_prefix(token.casefold()) if weight == 1 and not _IS_UNSPACED.match(token) else ()
             exact = forms[:-1] if forms[-1:] == prefix else forms
             terms.setdefault(
-                forms, QueryTerm((*exact, *irregular), _STOP_WORD_WEIGHT if is_stop_word else weight, word, prefix)
+                forms, QueryTerm((*exact, *other_forms), _STOP_WORD_WEIGHT if is_stop_word else weight, word, prefix)
             )
     return list(terms.values())
 

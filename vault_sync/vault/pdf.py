@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import PurePath
@@ -14,7 +15,6 @@ from vault_sync.vault.note import Note
 MAX_BYTES = 100_000_000
 _HEADING = "Page "
 _CONTENTS_ENTRY = re.compile(r" \.\.\. ?(\d{1,4})(?:, \d+)*$")
-_MOST_CONTENTS = 0.2  # of the pages. With more, it is a list of prices or the like.
 _PAGES_NAMED = 10
 
 _SOFT_HYPHEN = "\u00ad"
@@ -88,24 +88,39 @@ def _format_page_list(numbers: list[int]) -> str:
 def _find_contents_pages(pages: dict[int, list[str]]) -> list[int]:
     """Return the pages of a table of contents or an index. They name every subject, and so would win most searches.
 
-    A page counts only if nearly all its words are on other pages too, so that a search misses nothing.
+    A page counts only if it has nothing of its own: no sentence, no word but its title that other pages lack, and
+    entries that are found on the pages that they name.
     """
-    listings = [number for number, lines in pages.items() if _is_listing(lines, len(pages))]
-    if not listings or len(listings) > len(pages) * _MOST_CONTENTS:
+    listings = [number for number, lines in pages.items() if 2 * len(_list_entries(lines)) > len(lines)]
+    if not listings:
         return []
-    elsewhere = find_words("\n".join(line for number in pages.keys() - listings for line in pages[number]))
-    contents = []
-    for number in listings:
-        words = [word for word in find_words("\n".join(pages[number])) if word.isalpha()]
-        if sum(word in elsewhere for word in words) >= 0.9 * len(words):
-            contents.append(number)
-    return contents
+    words_by_page = {number: _find_plain_words("\n".join(pages[number])) for number in pages.keys() - listings}
+    elsewhere = set[str]().union(*words_by_page.values())
+    return [
+        number
+        for number in listings
+        if not any(re.search(r"[^\W\d][.。]$", line) for line in pages[number])
+        and _find_plain_words("\n".join(pages[number][1:])) <= elsewhere
+        and _leads_to_pages(_list_entries(pages[number]), words_by_page)
+    ]
 
 
-def _is_listing(lines: list[str], page_count: int) -> bool:
-    """Return whether most lines end in a row of dots and a number that could be a page's."""
-    entries = filter(None, map(_CONTENTS_ENTRY.search, lines))
-    return sum(int(entry[1]) <= page_count for entry in entries) > len(lines) / 2
+def _list_entries(lines: list[str]) -> list[tuple[set[str], int]]:
+    """Return the words and the number of each line that ends in a row of dots and a number."""
+    return [(_find_plain_words(line), int(entry[1])) for line in lines if (entry := _CONTENTS_ENTRY.search(line))]
+
+
+def _leads_to_pages(entries: list[tuple[set[str], int]], words_by_page: dict[int, set[str]]) -> bool:
+    """Return whether most entries' words are on the page that each names. Printed numbers may all be off by some."""
+    offsets = Counter(
+        page - number for words, number in entries for page, there in words_by_page.items() if words and words <= there
+    )
+    return max(offsets.values(), default=0) > 0.75 * len(entries)
+
+
+def _find_plain_words(text: str) -> set[str]:
+    """Return the text's words of three letters or more, in lower case."""
+    return set(re.findall(r"[^\W\d_]{3,}", text.replace(_SOFT_HYPHEN, "").lower()))
 
 
 def split_lines(text: str) -> list[str]:

@@ -6,6 +6,7 @@ pdf-inspector reads those pages again. It reads no others, as it mixes up column
 
 import ctypes
 import io
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -24,6 +25,9 @@ MAX_PAGES = 3000
 # Hebrew's vowel marks; the scripts from Arabic to Burmese; Khmer; and the joined forms of Arabic letters.
 _SHAPED_SCRIPT = re.compile("[\u0591-\u05c7\u0600-\u109f\u1780-\u17ff\ufb50-\ufdff\ufe70-\ufefc]")
 _UNKNOWN_LETTER = re.compile(r"[^\W\d_]{2}[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]+[^\W\d_]{2}")
+_LINE_BREAK = re.compile(r"(?<=\S)\r\n(?=\S)")
+_SPACED_CAPITALS = re.compile(r"\b(?:[A-ZÀ-ÞΑ-Я]{1,2} ){4,}[A-ZÀ-ÞΑ-Я]{1,2}\b")
+_LETTER_GAP, _WORD_GAP = 0.1, 0.6  # the widest of each, in line heights
 _WHOLE_PAGE = [-1e5, -1e5, 1e5, 1e5]
 _STAMP_CHARACTERS = 60  # A scanner may print a date or a page number on its picture.
 
@@ -77,10 +81,50 @@ def _read_page(document: pypdfium2.PdfDocument, index: int) -> Page:
             if _count_letters(shaped) < 0.7 * _count_letters(text):
                 return Page(text, annotations, Problem.GARBLED)
             return Page(shaped, annotations, Problem.GARBLED if _UNKNOWN_LETTER.search(shaped) else None)
+        text = _join_scattered_letters(text_page, text)
         if _is_picture(page, text):
             return Page(text, annotations, Problem.NO_TEXT)
         is_garbled = _UNKNOWN_LETTER.search(text) or _has_unmapped_font(text_page)
         return Page(text, annotations, Problem.GARBLED if is_garbled else None)
+
+
+def _join_scattered_letters(text_page: pypdfium2.PdfTextPage, text: str) -> str:
+    """Return the page's text without the breaks and spaces that PDFium puts inside words.
+
+    Browsers draw each letter by itself. PDFium then ends a line after each one if the text is sideways, or if the page
+    has only a narrow column. It also takes the gaps in a widely spaced heading for spaces.
+    """
+    letters = list(text)
+    for found in _LINE_BREAK.finditer(text):
+        if (gap := _measure_gap(text_page, text, found.start() - 1, found.end())) < _WORD_GAP:
+            letters[found.start() : found.end()] = ["", " " if gap > _LETTER_GAP else ""]
+    for found in _SPACED_CAPITALS.finditer(text):
+        gaps = {at: _measure_gap(text_page, text, at - 1, at + 1) for at in range(*found.span()) if text[at] == " "}
+        usual = sorted(gaps.values())[len(gaps) // 2]
+        for at, gap in gaps.items():
+            is_added = raw.FPDFText_IsGenerated(text_page, _find_char_index(text_page, text, at)) == 1
+            if is_added and gap < min(usual + _LETTER_GAP, _WORD_GAP):
+                letters[at] = ""
+    return "".join(letters)
+
+
+def _find_char_index(text_page: pypdfium2.PdfTextPage, text: str, at: int) -> int:
+    """Return PDFium's number for the character at a place in the text, or -1. It counts places in UTF-16."""
+    return int(raw.FPDFText_GetCharIndexFromTextIndex(text_page, len(text[:at].encode("utf-16-le")) // 2))
+
+
+def _measure_gap(text_page: pypdfium2.PdfTextPage, text: str, first: int, second: int) -> float:
+    """Return the room between two characters of the text, in line heights. It is infinite if they are not in line."""
+    indexes = [_find_char_index(text_page, text, at) for at in (first, second)]
+    if min(indexes) < 0:
+        return math.inf
+    boxes = [text_page.get_charbox(index, loose=True) for index in indexes]
+    if abs(math.sin(raw.FPDFText_GetCharAngle(text_page, indexes[0]))) > 0.5:  # The line runs up or down the page.
+        boxes = [(bottom, left, top, right) for left, bottom, right, top in boxes]
+    (left, bottom, right, top), (next_left, next_bottom, next_right, next_top) = boxes
+    if top <= bottom or max(abs(next_bottom - bottom), abs(next_top - top)) > _LETTER_GAP * (top - bottom):
+        return math.inf
+    return float((max(left, next_left) - min(right, next_right)) / (top - bottom))
 
 
 def _read_shaped_text(document: pypdfium2.PdfDocument, index: int) -> str:
