@@ -308,3 +308,28 @@ def test_other_text_goes_below_a_tables_id(file, new, expected):
     file.write_text(f"{TABLE}^t1\n")
     edit.append(file, new)
     assert file.read_text() == expected
+
+
+def test_a_heading_right_under_a_line_of_html_is_not_replaced_unseen(file):
+    file.write_text("# A\n<div>x</div>\n# B\nkeep\n")
+    with pytest.raises(NoteError, match="line 3 looks like the next heading"):
+        edit.replace_section(file, "new", "A")
+
+
+def test_a_replaced_section_keeps_the_definitions_that_the_note_still_uses(file):
+    head = "# A\nSee[^1] [it][Ref].\n# B\n"
+    file.write_text(f"{head}old[^2]\n\n[^1]: One\n\n    more\n[^2]: Two\n[ref]: a.md\n\nLast\n")
+    edit.replace_section(file, "new", "B")
+    assert file.read_text() == f"{head}new\n\n[^1]: One\n\n    more\n\n[ref]: a.md\n"
+    edit.replace_section(file, "[^1]: Uno", "B")
+    assert file.read_text() == f"{head}[^1]: Uno\n\n[ref]: a.md\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("a | b\n--|--\n1 | 2\n\n^id\n", "a | b\n--|--\n1 | 2\n3 | 4\n\n^id\n"), ("1 | 2\n", "1 | 2\n\n3 | 4\n")],
+)
+def test_a_row_continues_a_table_without_outer_bars(file, before, after):
+    file.write_text(before)
+    edit.append(file, "3 | 4")
+    assert file.read_text() == after

@@ -18,7 +18,8 @@ from vault_sync.vault.note import Note
 from vault_sync.vault.sections import find_section, normalize_heading
 
 _IN_A_LIST = re.compile(r"\s|$|" + ITEM_START.pattern)
-_ROW = re.compile(r"[\s>]*\|")
+_ROW = re.compile(r"[\s>]*\||.* \| ")
+_DEFINITION = re.compile(r" {0,3}(\[[^\[\]]+\]):")  # of a footnote, or of a link's address
 _UNDER_TABLE_HEAD = re.compile(r"[\s>|:]*-[\s|:-]*")
 # Obsidian's id for the block above, and the formulas that the Advanced Tables plugin keeps under a table.
 _UNDER_A_BLOCK = re.compile(r"[\s>]*(?:\^[\w-]+|<!-- TBLFM:.*-->)\s*")
@@ -56,7 +57,7 @@ def plan_append(note: Note, lines: list[str], new: list[str], section: str | Non
     )
     if (end := _find_continued_block_end(lines, at, new)) is not None:
         # What follows the new rows or items goes below the block's id, which would else become that text's.
-        count = len(list(takewhile((_ROW if _ROW.match(new[0]) else _IN_A_LIST).match, new)))
+        count = len(list(takewhile((_IN_A_LIST if ITEM_START.match(new[0]) else _ROW).match, new)))
         if count < len(new) and any(line.strip() for line in lines[end:at]):
             rest = split_content("\n".join(new[count:]))
             return _check_splice(note, lines, Splice(end, at, (*new[:count], *lines[end:at], "", *rest)))
@@ -72,8 +73,16 @@ def _find_continued_block_end(lines: list[str], at: int, new: list[str]) -> int 
     end = _skip_blank_lines_back(lines, at)
     while end and _UNDER_A_BLOCK.fullmatch(lines[end - 1]):
         end = _skip_blank_lines_back(lines, end - 1)
-    continues = end > 0 and any(kind.match(lines[end - 1]) and kind.match(new[0]) for kind in (ITEM_START, _ROW))
-    return end if continues else None
+    continues = end > 0 and ITEM_START.match(lines[end - 1]) and ITEM_START.match(new[0])
+    return end if continues or _continues_table(lines[:end], new[0]) else None
+
+
+def _continues_table(above: list[str], line: str) -> bool:
+    """Return whether the line is a row like the last one above it. A table need not have bars at its sides."""
+    rows = list(takewhile(lambda row: "|" in row, reversed(above)))
+    if rows and all(row.lstrip(" \t>").startswith("|") for row in (rows[0], line)):
+        return True
+    return any(map(_UNDER_TABLE_HEAD.fullmatch, rows)) and line.count("|") == rows[0].count("|")
 
 
 def plan_section_replacement(note: Note, lines: list[str], new: list[str], section: str) -> Splice:
@@ -98,7 +107,28 @@ def plan_section_replacement(note: Note, lines: list[str], new: list[str], secti
             f"line {swallowed + 1} looks like the next heading, but is inside a {_BLOCKS} that may lack its end, "
             "so its section would be lost too; ask the user to check that block, or use edit_note"
         )
-    return _check_splice(note, lines, Splice(start, end, (*new,)))
+    return _check_splice(note, lines, Splice(start, end, (*new, *_list_needed_definitions(lines, start, end, new))))
+
+
+def _list_needed_definitions(lines: list[str], start: int, end: int, new: list[str]) -> list[str]:
+    """Return the footnotes and link definitions among the replaced lines that the note will still refer to.
+
+    They mostly stand at a note's end, where they belong to no section.
+    """
+    rest = "\n".join([*lines[:start], *new, *lines[end:]]).casefold()
+    needed: list[str] = []
+    for number in range(start, end):
+        label = found[1].casefold() if (found := _DEFINITION.match(lines[number])) else ""
+        if label and label in rest and f"{label}:" not in rest:
+            below = takewhile(lambda at: _continues_definition(lines, at), range(number + 1, end))
+            needed += ["", *split_content("\n".join(lines[at] for at in (number, *below)))]
+    return needed
+
+
+def _continues_definition(lines: list[str], number: int) -> bool:
+    """Return whether a line is part of the footnote above: it is blank, indented, or text with no gap before it."""
+    line = lines[number]
+    return not line[:1].strip() or bool(lines[number - 1].strip() and not line.startswith(("[", "#")))
 
 
 def _check_splice(note: Note, lines: list[str], splice: Splice) -> Splice:
@@ -235,9 +265,9 @@ def _find_doubtful_lines(note: Note, lines: list[str], tokens: list[Token]) -> I
         if token.map and token.type == "fence":
             if is_one_over or any(line.startswith(token.markup) for line in inside):
                 yield from range(*token.map)
-        elif token.map and token.type == "html_block" and not _has_its_end_tag(token.content):
+        elif token.map and token.type == "html_block":
             code = next((i for i, line in enumerate(inside) if line.startswith(("```", "~~~"))), len(inside))
-            yield from range(*token.map)[:code]
+            yield from range(*token.map)[_count_lines_to_end_tag(token.content) : code]
 
 
 def _has_closing_fence(fence: Token) -> bool:
@@ -245,7 +275,9 @@ def _has_closing_fence(fence: Token) -> bool:
     return end - first > len(re.findall(r".*\n|.+", fence.content)) + 1
 
 
-def _has_its_end_tag(html: str) -> bool:
+def _count_lines_to_end_tag(html: str) -> int:
+    """Return how many lines an HTML block's first element takes, or 0 if it lacks its end. The block may go on."""
     opening = re.match(r"\s*<(!--|\w+)", html)
     end = "" if not opening else "-->" if opening[1] == "!--" else f"</{opening[1]}>"
-    return bool(opening and end in html and html.count(opening[0].strip(), 0, html.index(end)) == 1)
+    inside, found, _ = html.partition(end) if end else ("", "", "")
+    return inside.count("\n") + 1 if opening and found and inside.count(opening[0].strip()) == 1 else 0
