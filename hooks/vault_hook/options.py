@@ -17,7 +17,6 @@ _GLOBAL_OPTIONS = {
     "docker": "-H --host -c --context --config -l --log-level",
     "podman": "-c --connection --url --log-level",
     "docker compose": "-f --file -p --project-name --profile --env-file --project-directory",
-    "docker-compose": "-f --file -p --project-name --profile --env-file --project-directory",
     "kubectl": "-n --namespace --context --kubeconfig --cluster --user -s --server --as",
     "helm": "-n --namespace --kube-context --kubeconfig",
     "aws": "--profile --region --output --endpoint-url",
@@ -32,6 +31,9 @@ _FOLDER_OPTIONS = ("-C", "--prefix", "--dir", "--cwd", "--directory", "-chdir", 
 _SHORT_OPTIONS = {
     **dict.fromkeys(("rm", "cp", "mv", "ln", "chmod", "chown", "ls", "rsync", "git"), ""),
     "sed": "-e -f",
+    "perl": "-e -E -M -I",
+    "truncate": "-s -r",
+    "touch": "-d -t -r",
     "grep": "-e -f -A -B -C -m",
     "curl": "-X -H -d -o -u -F -A -w",
     "pytest": "-k -m -p -n -c -o -W -r",
@@ -45,7 +47,11 @@ _SAME_OPTION = {
     "git push": {"-f": "--force", "-d": "--delete", "-u": "--set-upstream"},
     "git commit": {"-n": "--no-verify", "-a": "--all"},
     "git add": {"-A": "--all", "-f": "--force"},
-    "git clean": {"-f": "--force"},
+    **{f"git {name}": {"-f": "--force"} for name in ("clean", "checkout", "switch", "rm")},
+    "git branch": {"-d": "--delete", "-f": "--force", "-D": "--delete --force"},
+    "git tag": {"-d": "--delete", "-f": "--force"},
+    "docker compose": {"-v": "--volumes"},
+    "docker": {"-f": "--force", "-a": "--all"},
     "kubectl": {"-n": "--namespace"},
     "npm install": {"-g": "--global"},
 }
@@ -69,6 +75,10 @@ def strip_global_options(words: list[str]) -> tuple[list[str], str]:
     folder = ""
     if words[0].startswith("pip3"):
         words = ["pip", *words[1:]]
+    if words[0] == "docker-compose":
+        words = ["docker", "compose", *words[1:]]
+    if words[0] in ("terraform", "tofu") and "apply" in words and {"-destroy", "--destroy"} & set(words):
+        words = ["destroy" if word == "apply" else word for word in words if word not in ("-destroy", "--destroy")]
     for length in (1, 2):
         if (name := " ".join(words[:length])) in _GLOBAL_OPTIONS and len(words) > length:
             options, rest = split_options(words[length:], _GLOBAL_OPTIONS[name])
@@ -119,12 +129,17 @@ def split_operands_and_options(words: list[str]) -> tuple[list[str], set[str]]:
         if words[at].startswith("-") and len(words[at]) > 1:
             found, at = _read_option(words, at, with_value, has_clusters=program in _SHORT_OPTIONS)
             for name, value in found.items():
-                spelling = same.get(name.removesuffix("*"), name)
-                options.add(f"{spelling}={value}" if value else spelling)
+                options |= {f"{each}={value}" if value else each for each in _expand_option(name, same)}
         else:
             operands.append(words[at])
             at += 1
     return operands + words[at + 1 :], options - {"-*"}  # The `*` of the pattern `-rf*` is no option.
+
+
+def _expand_option(name: str, same: dict[str, str]) -> list[str]:
+    """Return the long options that a short or an abbreviated one stands for, or else the option itself."""
+    abbreviated = (long for long in sorted(same.values()) if len(name) > len("--") and long.startswith(name))
+    return (same.get(name.removesuffix("*")) or next(abbreviated, name)).split(" ")
 
 
 def _read_option(words: list[str], at: int, with_value: list[str], has_clusters: bool) -> tuple[dict[str, str], int]:

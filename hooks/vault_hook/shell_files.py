@@ -1,5 +1,6 @@
 """Which files a shell command reads or changes, as far as its words show. Rules on files watch these too."""
 
+import os
 import re
 
 from vault_hook.command import list_patched_files
@@ -8,10 +9,12 @@ from vault_hook.shell import Invocation, resolve_path
 
 _READING = {"cat", "head", "tail", "less", "more", "bat", "nl", "tac", "sort", "cut", "diff", "source", ".", "base64"}
 _READING |= {"strings", "xxd", "od", "get-content"}
-_CHANGING = {"tee", "rm", "mv", "touch", "truncate", "set-content", "add-content", "out-file", "remove-item"}
-_CHANGING |= {"move-item"}
+_CHANGING = {"tee", "rm", "touch", "truncate", "set-content", "add-content", "out-file", "remove-item"}
+_CHANGING |= {"git rm"}
+_MOVING = {"mv", "git mv", "move-item"}
 _COPYING = {"cp", "copy-item"}
 _TAKING_A_PATTERN = {"grep", "rg", "sed", "awk", "jq"}  # The first operand is a pattern or a script, and no file.
+_BRACES = re.compile(r"([^{}$]*)\{([^{}\s]*,[^{}\s]*)\}([^{}]*)")
 _REDIRECTION = re.compile(r"[\d&*]*(>>|>\||>|<)(?![<&(])(.+)", re.DOTALL)
 
 
@@ -28,9 +31,10 @@ def list_files_read(invocation: Invocation) -> list[str]:
 def list_files_changed(invocation: Invocation) -> list[str]:
     """Return the absolute paths of the files that the command writes, moves or deletes."""
     program, files, options = _split_command(invocation)
-    is_in_place = program == "sed" and any(option == "-i" or option.startswith("--in-place") for option in options)
-    if program in _COPYING:
-        files = files[-1:]
+    is_in_place = program in ("sed", "perl") and any(option.startswith(("-i", "--in-place")) for option in options)
+    if program in _COPYING or program in _MOVING:
+        sources = files[:-1] if program in _MOVING else []
+        files = sources + _list_destinations(files, invocation.folder)
     elif program == "apply_patch":
         files = list_patched_files("\n".join([invocation.command.input, *files]))
     elif program not in _CHANGING and not is_in_place:
@@ -44,10 +48,28 @@ def _split_command(invocation: Invocation) -> tuple[str, list[str], set[str]]:
         return "", [], set()
     operands, options = split_operands_and_options(invocation.words)
     program, files = invocation.words[0], operands[1:]
+    if program == "git" and files:
+        program, files = f"git {files[0]}", files[1:]
+    if program == "sed" and files[:1] == [""]:  # macOS wants `-i ''`.
+        files = files[1:]
     has_pattern_as_option = any(option.startswith(("-e=", "-f=")) for option in options)
     if program in _TAKING_A_PATTERN and not has_pattern_as_option:
         files = files[1:]
-    return program, files, options
+    return program, [each for file in files for each in _expand_braces(file)], options
+
+
+def _expand_braces(word: str) -> list[str]:
+    """Return `a.js` and `a.ts` for `a.{js,ts}`."""
+    found = _BRACES.fullmatch(word) if len(word) < 1000 else None
+    return [found[1] + each + found[3] for each in found[2].split(",")] if found else [word]
+
+
+def _list_destinations(operands: list[str], folder: str) -> list[str]:
+    """Return what a copy or a move writes: its last operand or, if that is a folder, the files put into it."""
+    target = "".join(operands[-1:])
+    is_folder = target.endswith("/") or os.path.isdir(resolve_path(target, folder))
+    inside = [os.path.join(target, os.path.basename(source.rstrip("/"))) for source in operands[:-1]]
+    return inside if is_folder and inside else operands[-1:]
 
 
 def _list_redirected_files(invocation: Invocation, direction: str) -> list[str]:

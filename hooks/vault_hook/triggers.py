@@ -228,10 +228,10 @@ def _matches_in_order(pattern: list[str], words: list[str]) -> bool:
 
 def _matches_in_any_order(pattern: list[str], words: list[str]) -> bool:
     """Return whether the words match, with options in any order: `git push --force*` and `git push x -f`."""
-    if pattern[0] != words[0]:
-        return False
     if len(pattern) > 1 and not pattern[1].startswith("-"):
         pattern = strip_global_options(pattern)[0]  # for `npm i`, which is `npm install`
+    if pattern[0] != words[0]:
+        return False
     wanted_operands, wanted_options = split_operands_and_options(pattern)
     if "--" in pattern or not takes_options_anywhere(pattern):
         return _matches_in_order(pattern, words)

@@ -47,6 +47,7 @@ _RUNNERS = {
 }
 _WITH_ONE_OPERAND = {"timeout", "gtimeout", "flock", "direnv exec", "rustup run"}  # as the 60 in `timeout 60 make`
 _ONLY_ASKING = {"command": {"-v", "-V"}, "sudo": {"-l", "-v", "-e", "--list"}}
+_TAKING_A_SCRIPT = {"env": {"-S", "--split-string"}}
 _FOLDER_OPTIONS = {"env": ("-C", "--chdir"), "sudo": ("-D", "--chdir"), "uv run": ("--directory",)}
 # `yarn jest` runs a tool, but `yarn rm` is Yarn's own command, so only well-known tools count.
 _NODE_TOOLS = "tsc tsx jest vitest mocha eslint prettier biome playwright cypress prisma vite next webpack turbo nx"
@@ -127,6 +128,8 @@ def find_script(words: list[str], command: Command) -> tuple[str, bool]:
         if "-c" in options:
             return "".join(operands[:1]), False
         return _find_input(command) if not operands or "-s" in options else "", False
+    if program == "env":
+        return " ".join(_list_arguments_after(arguments, ("-s", "--split-string"))), False
     if program == "eval":
         return " ".join(arguments), False
     if program == "trap":
@@ -183,7 +186,9 @@ def _strip_listed_program(name: str, arguments: list[str], table: dict[str, str]
         return None
     options, operands = split_options(arguments, table[name])
     command = operands[1:] if name in _WITH_ONE_OPERAND else operands
-    if not command or command[0] in ("-c", "--command") or options.keys() & _ONLY_ASKING.get(name, set()):
+    if not command or command[0] in ("-c", "--command"):
+        return None
+    if any(options.keys() & exceptions.get(name, set()) for exceptions in (_ONLY_ASKING, _TAKING_A_SCRIPT)):
         return None
     return command, next((options[option] for option in _FOLDER_OPTIONS.get(name, ()) if option in options), "")
 

@@ -55,3 +55,24 @@ def test_a_command_of_the_monitor_tool_is_stopped(start, shop):
     assert not is_stopped(talk, "tail -f log", "Monitor")
     (entry,) = json.loads((ROOT / "hooks/plugin/hooks/hooks.json").read_text())["hooks"]["PreToolUse"]
     assert re.search(entry["matcher"], "Monitor")
+
+
+@pytest.mark.parametrize(
+    ("trigger", "stopped", "allowed"),
+    [
+        ("Bash(git branch -D *)", "git branch --delete --force x", "git branch -d x"),
+        ("Bash(git branch -D *)", "git branch -df x", "git branch -f x"),
+        ("Bash(git checkout --force*)", "git checkout x -f", "git checkout x"),
+        ("Bash(docker compose down -v*)", "docker-compose -f a.yml down --volumes", "docker-compose down"),
+        ("Bash(docker-compose down*)", "docker compose down", "docker compose up"),
+        ("Bash(terraform destroy*)", "terraform apply -destroy", "terraform plan -destroy"),
+        ("Bash(rm -rf *)", "rm --rec --force x", "rm --force x"),
+        ("Bash(git push --force*)", "env -S 'git push -f'", "env -S 'git push'"),
+        ("Edit(*.lock)", "git rm uv.lock", "git add uv.lock"),
+        ("Edit(*.lock)", "perl -pi -e s/a/b/ uv.{lock,toml}", "perl -ne print uv.lock"),
+        ("Edit(dist/*.js)", "cp a.js dist/", "cp dist/a.js ."),
+    ],
+)
+def test_another_spelling_of_a_forbidden_command_is_stopped(start, shop, trigger, stopped, allowed):
+    talk = Talk(shop, start({"mistakes/a.md": RULE.format("", trigger)}))
+    assert is_stopped(talk, stopped) and not is_stopped(talk, allowed)
