@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import write
 from tests.talks import Talk
 from vault_sync.errors import InputError
 
@@ -43,3 +44,19 @@ def test_each_session_has_its_result_and_a_cut_list_says_so(memory):
     assert [each["result"] for each in listed.data["sessions"]] == ["The Guide now shows every price in cents."]
     assert "\n    The Guide now shows" in listed.text and listed.text.endswith("raise the limit.")
     assert "limit" not in memory.call("list_sessions", limit=4).text
+
+
+def test_a_session_is_found_by_a_file_that_a_shell_command_changed(start, api):
+    memory = start()
+    talk = Talk(api, memory).exchange("Please mend these files.")
+    talk.bash("sed -i '' s/a/b/ src/cart.py docs/*.md > /dev/null; cat read.py > ../log.txt")
+    code, more = "a > b\n" * 400, "c\n" * 600
+    talk.bash(f"cd src && cat > one.py <<E\n{code}E\ngit mv old.{{js,ts}}\ncat > two.py <<E\n{more}E")
+    talk.bash("echo x > <private>plans.txt</private>")
+    write(api, {"test_a.py": "", "kept.py": ""})
+    talk.bash("echo 'assert 0' > test_a.py && pytest", error="1 failed")
+    talk.bash("rm kept.py", error="Permission denied")
+    listed = talk.end().partition("## Files changed")[2].partition("##")[0].split("`")[1::2]
+    assert listed == ["src/cart.py", "docs/*.md", "src/one.py", "src/old.js", "src/old.ts", "src/two.py", "test_a.py"]
+    for file, count in {"cart.py": 1, "docs/guide.md": 1, str(api / "src/old.ts"): 1, "read.py": 0}.items():
+        assert len(memory.call("list_sessions", file=file).data["sessions"]) == count, file

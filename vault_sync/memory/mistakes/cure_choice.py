@@ -102,7 +102,7 @@ def _choose_setup_steps(failed: Call, commands: list[Call], settings: list[Call]
     """Return the setup steps that cured a failure: those that name what the error names, else the likeliest."""
     acts = [call for call in commands if _changes_state(call)]
     names = list_names(failed.outcome.detail)
-    named = [c for c in (*settings, *acts) if any(name in f"{c.step.text} {c.step.detail}".lower() for name in names)]
+    named = [c for c in (*settings, *acts) if any(name in _describe_call(c) for name in names)]
     if failed.commands[0][0] == "git":  # Git asks for a clean tree in many wordings.
         named = named or [call for call in commands if ["git", "stash"] in (words[:2] for words in call.commands)][:1]
     setting_up = [call for call in acts if any(map(_is_setup_command, call.commands))]
@@ -194,3 +194,8 @@ def _is_typo(old: str, new: str) -> bool:
     if old == new.lstrip("p") or old.rstrip("0123456789.") == new.rstrip("0123456789.") or "-" in old[2:]:
         return False
     return len(old) > 2 and (sorted(old) == sorted(new) or SequenceMatcher(None, old, new).ratio() > 0.82)
+
+
+def _describe_call(call: Call) -> str:
+    """Return a command, or an edit's file and changed lines, in lower case."""
+    return f"{call.step.text} {call.step.detail if call.is_edit else ''}".lower()

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
+from vault_hook.triggers import SHELL_TOOLS
 from vault_hook.where import locate_checkout
 from vault_sync.memory.format.literal import escape_line, shorten_to_line
 from vault_sync.memory.sessions.prose import join_sentences, list_sentences
@@ -61,9 +63,27 @@ def shorten_step_id(id_: str) -> str:
 
 
 def list_edited_files(steps: Sequence[Step]) -> list[str]:
-    """Return the path of each file that was edited or written, in the order of their first edits."""
+    """Return the path of each file that a tool or a shell command changed, in the order of their first changes."""
     done = map_successes(steps)
-    return list(dict.fromkeys(step.text for step in steps if step.is_edit and step.text and step.id in done))
+    failed = {step.id for step in steps if step.kind == StepKind.FAILURE}
+    files: list[str] = []
+    for step in steps:
+        if step.id in done:
+            files += _list_files_of_call(step)
+        elif step.id in failed and re.search(r"&&|;|\n", step.text):  # as a line that writes a test, and then runs it
+            files += filter(os.path.isfile, _list_files_of_call(step))
+    return list(dict.fromkeys(files))
+
+
+def _list_files_of_call(step: Step) -> list[str]:
+    """Return the files that a call changes. A command's count only in its own folder or a repository, unlike a log."""
+    if step.kind != StepKind.CALL or step.tool not in SHELL_TOOLS:
+        return [step.text] if step.is_edit and step.text else []
+    return [
+        file
+        for file in step.detail.splitlines()
+        if PurePath(file).is_relative_to(step.cwd) or locate_checkout(os.path.dirname(file)).is_repository
+    ]
 
 
 def relativize_to_repository(path: str, root: str) -> str:
@@ -101,9 +121,9 @@ def list_commits(steps: Sequence[Step], root: str) -> list[Commit]:
     for step in steps:
         if step.id not in done:
             continue
-        if step.is_edit and (path := relativize_to_repository(step.text, root)):
-            uncommitted[path] = None
-        elif step.kind in (StepKind.COMMIT, StepKind.PULL_REQUEST):
+        paths = (relativize_to_repository(file, root) for file in _list_files_of_call(step))
+        uncommitted |= dict.fromkeys(filter(None, paths))
+        if step.kind in (StepKind.COMMIT, StepKind.PULL_REQUEST):
             is_request = step.kind == StepKind.PULL_REQUEST
             subject, _, body = remove_trailers(step.text).partition("\n")
             made = [each for each in done[step.id].detail.split() if each.startswith("https://") == is_request]

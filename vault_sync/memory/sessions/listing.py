@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from fnmatch import fnmatchcase
 from itertools import islice
 
 from vault_hook.where import locate_checkout
@@ -54,6 +55,8 @@ def _ran_within(note: SessionNote, filters: Filters) -> bool:
 def _has_changed_path(note: SessionNote, path: str) -> bool:
     """Whether the session changed this file, or one in this folder. Without `./`, it may lie in any folder."""
     files = [file.replace("\\", "/") for file in note.files]
+    if any(fnmatchcase(path.removeprefix("./"), file) for file in files if "*" in file):  # as a command named them
+        return True
     if path == "." or path.startswith("./"):
         return any(f"./{file}/".startswith(f"{path}/") for file in files)
     if os.path.isabs(path):

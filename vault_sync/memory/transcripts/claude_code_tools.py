@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from vault_hook.failures import is_failure_output
+from vault_hook.shell import list_invocations
+from vault_hook.shell_files import list_files_changed
 from vault_hook.signatures import excerpt_error, find_cause_line
 from vault_hook.triggers import EDIT_TOOLS, SHELL_TOOLS
 from vault_sync.memory.format.literal import shorten_to_line
@@ -14,6 +16,9 @@ from vault_sync.memory.transcripts.git_calls import find_created_ids, find_remot
 from vault_sync.memory.transcripts.steps import PLAN_CHARACTERS, PROMPT_CHARACTERS, Step, StepKind, redact_and_truncate
 
 _COMMAND_CHARACTERS, _CHANGED_LINES = 1000, 5
+_LONGEST_COMMAND, _MOST_FILES = 100_000, 100
+_MAY_CHANGE_FILES = re.compile(r"(?i)(?<!2)>|\b(?:tee|rm|mv|cp|sed|perl|touch|truncate)\b|-(?:content|item|file)\b")
+_NO_FILE = re.compile(r"^/dev/|\{\}|\n|\[(?:private|redacted)")
 _REJECTED = re.compile(r"The user doesn't want to|Permission to use .* was rejected")
 _REASON = re.compile(r"(?:reason for the rejection|the user said):\s*(.*?)(?:\n\nNote: .*)?$", re.DOTALL)
 _NEVER_RAN = re.compile(
@@ -38,7 +43,8 @@ def parse_call(call: Step, given: dict[str, Any]) -> Iterator[Step]:
         )
     elif call.tool in SHELL_TOOLS:
         command = get_string(given, "command")
-        yield replace(call, text=redact_and_truncate(command, _COMMAND_CHARACTERS))
+        changed = "\n".join(_list_files_of_command(call, command))
+        yield replace(call, text=redact_and_truncate(command, _COMMAND_CHARACTERS), detail=changed)
         yield from parse_git_command(call, command)
     else:
         path = redact_and_truncate(get_string(given, "file_path", "notebook_path", "url"), 1000)
@@ -67,6 +73,16 @@ def parse_result(block: dict[str, Any], structured: object, line: Step) -> Itera
             text=redact_and_truncate(answer, PROMPT_CHARACTERS),
             detail=redact_and_truncate(question, 1000),
         )
+
+
+def _list_files_of_command(call: Step, command: str) -> list[str]:
+    """Return the files that a shell command writes, moves or deletes. Private text and secrets name none."""
+    if not (call.cwd and _MAY_CHANGE_FILES.search(command)):
+        return []
+    line = redact_and_truncate(command, _LONGEST_COMMAND)
+    invocations = list_invocations(line, call.cwd, is_powershell=call.tool == "PowerShell")
+    files = dict.fromkeys(file for invocation in invocations for file in list_files_changed(invocation))
+    return [file for file in files if not _NO_FILE.search(file)][:_MOST_FILES]
 
 
 def _parse_call_content(call: Step, given: dict[str, Any], path: str) -> Iterator[Step]:

@@ -27,7 +27,7 @@ class StepKind(StrEnum):
     REPLY = "reply"
     STOP_HOOK = "stop hook"  # another tool's hook made Claude go on after its closing reply
     ASIDE = "aside"  # a reply to that hook. It is stored as a REPLY, and `spoken` tells the two apart.
-    CALL = "call"  # detail: what an edit changed
+    CALL = "call"  # detail: what an edit changed, or a line for each file that a shell command names to change it
     SUCCESS = "success"  # detail: what the call made, as a commit's hash, a pull request's address or a task's number
     DOUBT = "doubt"  # the call exited with 0, but its output reads like a failure
     FAILURE = "failure"  # detail: the error's key line
