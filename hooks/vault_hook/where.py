@@ -119,7 +119,9 @@ def _read_checkout(root: str) -> Checkout:
             remote = line.partition('[remote "')[2].partition('"')[0]
         elif remote and remote not in urls and line.partition("=")[0].strip().lower() == "url":
             urls[remote] = line.partition("=")[2]
-    url = urls.get("origin") or next(iter(urls.values()), "")
+    url = (urls.get("origin") or next(iter(urls.values()), "")).strip()
+    if url.startswith(("./", "../")):
+        url = os.path.normpath(os.path.join(main, url))
     return Checkout(root, main, url and normalize_remote_url(url), is_repository=True)
 
 

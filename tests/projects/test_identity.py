@@ -273,3 +273,44 @@ def test_a_submodule_is_excluded_and_paused_with_its_superproject(start, api, tm
         memory.call("pause", project=str(api))
     with pytest.raises(InputError, match=way):
         keep(working(library, memory), "decision", "We store in Postgres.")
+
+
+@pytest.mark.parametrize("alias", ["work:acme/shop.git", "ssh://git@work/acme/shop", "short:shop"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_remote_under_an_alias_is_the_same_project(start, tmp_path, home, alias, order):
+    if "work" in alias and not shutil.which("ssh"):
+        pytest.skip("ssh is not installed")
+    write(home, {".ssh/config": "Host work\n  HostName h.invalid\n"})
+    write(home, {".gitconfig": '[url "https://h.invalid/acme/"]\n  insteadOf = short:\n'})
+    memory, (first, second) = start(), ["git@h.invalid:acme/shop.git", alias][::order]
+    decide(checkout(tmp_path / "a", first), memory, "We store in Postgres.")
+    assert "Postgres" in briefing(checkout(tmp_path / "b", second), memory)
+    assert "Postgres" not in briefing(checkout(tmp_path / "c", "other:acme/shop"), memory)
+
+
+def test_a_clone_from_a_mirror_is_the_same_project_and_a_fork_is_not(start, tmp_path, api):
+    memory = start()
+    decide(api, memory, "We store in Postgres.")
+    assert "Postgres" in briefing(clone(api, tmp_path / "a", "https://mirror.invalid/scm/acme/api.git"), memory)
+    assert "Postgres" not in briefing(clone(api, tmp_path / "b", "git@git.example.invalid:me/api.git"), memory)
+
+
+def test_one_relative_remote_in_two_places_is_two_projects(start, tmp_path):
+    memory = start()
+    decide(checkout(tmp_path / "a/work", "../origin.git"), memory, "We store in Postgres.")
+    assert "Postgres" not in briefing(checkout(tmp_path / "b/work", "../origin.git"), memory)
+
+
+@pytest.mark.parametrize("state", ["no commit", "first commit later", "on an orphan branch"])
+def test_a_renamed_repository_keeps_its_project_whatever_its_first_commit(start, tmp_path, state):
+    memory, old = start(), tmp_path / "draft"
+    git(tmp_path, "init", old)
+    if state == "on an orphan branch":
+        git(old, "commit", "--allow-empty", "-m", "One")
+    decide(old, memory, "We store in Postgres.")
+    if state != "no commit":
+        git(old, "checkout", "--orphan", "pages")
+        git(old, "commit", "--allow-empty", "-m", "Two")
+    new = old.rename(tmp_path / "billing")
+    git(tmp_path, "init", "other")
+    assert "Postgres" not in briefing(tmp_path / "other", memory) and "Postgres" in briefing(new, memory)

@@ -2,12 +2,15 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vault_hook.where import Checkout, locate_checkout, normalize_remote_url
 from vault_sync.backup.git import run_git
+from vault_sync.children import NO_WINDOW
 from vault_sync.errors import GitError
 from vault_sync.memory.format.literal import format_wikilink, make_file_name
 from vault_sync.memory.projects.page import NEW_PAGE
@@ -17,6 +20,8 @@ from vault_sync.vault.properties import read_properties
 from vault_sync.vault.stored_values import short_id
 
 _COMMIT = "commit "
+_UNBORN = _COMMIT + "pending-"  # Earlier releases pass over an entry of this form.
+_SSH_HOST = re.compile(r"(?:ssh://)?(?:[^@/]+@)?(\w[\w.-]+)[:/](?!/)")
 _FOLDER = re.compile(r"~|/|[A-Za-z]:[/\\]")
 
 
@@ -62,7 +67,7 @@ class Project:
     @property
     def is_repository(self) -> bool:
         """Whether it is known by a remote or a commit, and not only by folders."""
-        return len(self.folders) < len(self.repositories)
+        return any(not _FOLDER.match(entry) and not entry.startswith(_UNBORN) for entry in self.repositories)
 
 
 def parse_project(path: str, text: str) -> Project:
@@ -93,22 +98,27 @@ def identify_project(checkout: Checkout, known: Sequence[Project], root: str) ->
     by_folder = [project for project in known if checkout.folder in project.repositories]
     if by_remote := next((project for project in known if checkout.remote in project.repositories), None):
         return by_remote if by_remote in by_folder else add_repositories(by_remote, checkout.folder)
-    commit = _read_first_commit(checkout)
-    entries = (checkout.remote, checkout.folder, commit)
+    commit, resolved = _read_first_commit(checkout), _resolve_remote(checkout)
+    # Until a repository has a commit, only its git folder shows that it is the same.
+    entries = (checkout.remote, resolved, checkout.folder, commit or _identify_git_folder(checkout))
+    for project in known:
+        if resolved in project.repositories or (commit in project.repositories and _is_mirror(checkout, project)):
+            return add_repositories(project, *entries)
     for project in by_folder:
         if (commit in project.repositories or _fits_history(checkout, project)) and not has_parted(checkout, project):
             return add_repositories(project, *entries)
     name = Project(page_path(root, checkout.name)).name
+    origins = {commit, _identify_git_folder(checkout), *_list_root_commits(checkout)}
     for project in sorted(known, key=lambda project: name not in project.names):
         is_namesake = name in project.names
         if is_namesake and not project.repositories:
             return add_repositories(project, *entries)
         # As a project is whose sessions were imported after their worktrees had gone.
         is_unplaced = is_namesake and checkout.is_repository and not project.is_repository
-        is_moved = commit in project.repositories and _may_have_moved(checkout, project, is_namesake)
+        is_moved = not origins.isdisjoint(project.repositories) and _may_have_moved(checkout, project, is_namesake)
         if (is_unplaced or is_moved) and not _has_checkout_here(project):
             return add_repositories(project, *entries)
-    return make_project(checkout, checkout.name, known, root, commit)
+    return add_repositories(make_project(checkout, checkout.name, known, root, commit), *entries)
 
 
 def has_parted(checkout: Checkout, project: Project) -> bool:
@@ -121,6 +131,11 @@ def has_parted(checkout: Checkout, project: Project) -> bool:
         and other.remote in project.repositories[project.repositories.index(other.folder) :]
         for other in _list_checkouts_here(project)
     )
+
+
+def _is_mirror(checkout: Checkout, project: Project) -> bool:
+    """Whether the checkout's remote has the owner and name of one of the project's, under whatever host."""
+    return any(remote.split("/")[-2:] == checkout.remote.split("/")[-2:] for remote in project.remotes)
 
 
 def _may_have_moved(checkout: Checkout, project: Project, is_namesake: bool) -> bool:
@@ -158,6 +173,34 @@ def _read_first_commit(checkout: Checkout) -> str:
     """Return the checkout's first commit as an entry of `repositories`, or "" if it has none."""
     found = _run_git_quietly(checkout, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
     return _COMMIT + found[:12] if found else ""
+
+
+def _list_root_commits(checkout: Checkout) -> list[str]:
+    """Return the first commit of each branch, as entries of `repositories`."""
+    found = _run_git_quietly(checkout, "rev-list", "--max-parents=0", "--first-parent", "--branches")
+    return [_COMMIT + commit[:12] for commit in found.split()]
+
+
+def _identify_git_folder(checkout: Checkout) -> str:
+    """Return an entry of `repositories` that a rename leaves alone, from a file that only `git init` writes, or ""."""
+    try:
+        status = os.stat(os.path.join(checkout.main, ".git", "description"))
+    except OSError:
+        return ""
+    return "" if checkout.remote else _UNBORN + short_id(f"{status.st_ino} {status.st_mtime_ns}")
+
+
+def _resolve_remote(checkout: Checkout) -> str:
+    """Return the checkout's remote after git's `insteadOf` and the user's ssh aliases. Nothing is connected to."""
+    url = _run_git_quietly(checkout, "remote", "get-url", "origin").strip() if checkout.remote else ""
+    remote, config = normalize_remote_url(url), os.path.expanduser("~/.ssh/config")
+    if (host := _SSH_HOST.match(url)) and os.path.isfile(config):
+        with suppress(OSError, subprocess.SubprocessError):
+            command = ["ssh", "-G", "-F", config, "-o", "CanonicalizeHostname=no", host[1]]
+            done = subprocess.run(command, input=b"", capture_output=True, timeout=2, creationflags=NO_WINDOW)
+            if real := re.search(r"(?m)^hostname (\S+)", done.stdout.decode(errors="replace")):
+                return normalize_remote_url(f"{real[1]}:{remote.partition('/')[2]}")
+    return remote if ":" in url else ""
 
 
 def _run_git_quietly(checkout: Checkout, *arguments: str) -> str:
