@@ -133,7 +133,8 @@ def test_a_deleted_record_stays_away_on_a_second_machine(machine, api, server):
     assert texts(desk) == [] and len(server.requests) == 1 and SUMMARY in talk.note()
 
 
-def test_two_machines_that_catch_up_one_session_in_other_words_do_not_double_its_records(machine, api, server):
+@pytest.mark.parametrize("remark", ["", "\nThe user's remark.\n"])
+def test_two_machines_that_catch_up_one_session_in_other_words_do_not_double_its_records(machine, api, server, remark):
     laptop, desk, talk = machine(), machine(), past(api)
     for each, wording in ((laptop, "The job queue uses Redis."), (desk, "Use Redis for the job queue.")):
         server.reply = lambda text, body, wording=wording: account(
@@ -141,15 +142,21 @@ def test_two_machines_that_catch_up_one_session_in_other_words_do_not_double_its
             [
                 record(text, "Use Redis", wording),
                 record(text, "retry", "Test the retry limit.", "open"),
-                record(text, "set up", "The mailer needs a job queue.", "lesson"),
+                record(text, "set up", f"{wording[:3]} mailer needs a job queue.", "lesson"),
             ][:: 1 if wording.startswith("The") else -1],
         )
         settings.save(each.vault, chat_model=server.url)
         take_in(each, talk)
         drain(each)
+    (lesson,) = (path for path in desk.files() if path.startswith("mistakes/"))
+    desk.save({lesson: desk.read(lesson) + remark})
     converge(laptop, desk)
     for each in (laptop, desk):
         each.settle()
+        each.app.memory.upkeep.follow_notes()
+    converge(laptop, desk)
+    (kept,) = (path for path in desk.files() if path.startswith("mistakes/"))
+    assert (kept == lesson) == bool(remark) and talk.note().count("- Lesson [[") == 1 and kept[:-3] in talk.note()
     assert len(server.requests) == 2 and texts(laptop) == texts(desk)
     assert sorted(each.kind for each in standing(laptop)) == ["decision", "lesson", "open"]
     assert not [path for path in laptop.files() if "conflict" in path] and talk.note().count("- Decision [[") == 1

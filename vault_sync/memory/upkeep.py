@@ -10,6 +10,7 @@ from vault_sync.memory.briefing.tracking import NoteTracker
 from vault_sync.memory.migrations import migrate_to_records
 from vault_sync.memory.records.following import SessionRecords
 from vault_sync.memory.records.history import move_ticked_lines
+from vault_sync.memory.records.lesson_copies import delete_lesson_copies
 from vault_sync.memory.records.search import RecordSearch
 from vault_sync.memory.sessions.forgotten import make_deletion_mark, read_forgotten_marks
 from vault_sync.vault.layers import Layer
@@ -49,6 +50,7 @@ class RecordUpkeep:
                 for path in old:
                     index.finish_chore(path)
             self._store.projects.finish_merges()
+            delete_lesson_copies(self._store)
             for path in index.list_with_chore(Chore.SHOW):
                 with suppress(NoteError):  # A page is private. The records stay in the note until it is not.
                     self._following.restore_hidden_records(path)

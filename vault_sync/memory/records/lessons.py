@@ -45,6 +45,12 @@ def choose_lesson_path(root: str, record: Record) -> str:
 
 def write_lesson(change: OpenChange, record: Record, *, project_link: str, time: str, cited: list[str]) -> None:
     """Write a new lesson's note. `cited` has its files, each with the checksum of its present state where known."""
+    note = format_lesson(record, project_link=project_link, time=time, cited=cited)
+    change.revise(record.path, lambda text: text or note)
+
+
+def format_lesson(record: Record, *, project_link: str, time: str, cited: list[str]) -> str:
+    """Return the text of a new lesson's note."""
     entry = Mistake(
         path=record.path,
         id=record.id,
@@ -56,8 +62,7 @@ def write_lesson(change: OpenChange, record: Record, *, project_link: str, time:
         branch=record.branch,
     )
     occurrence = Occurrence(short_id(record.id, time), time, record.session)
-    note = notebook.add_occurrences(notebook.format_new_entry(entry, project_link, cited), [occurrence])
-    change.revise(record.path, lambda text: text or note)
+    return notebook.add_occurrences(notebook.format_new_entry(entry, project_link, cited), [occurrence])
 
 
 def close_lesson(change: OpenChange, record: Record, date: str) -> None:

@@ -218,14 +218,15 @@ def _derive_ids(claims: Sequence[Claim], note: SessionNote) -> dict[str, str]:
     """Return an id for each claim's text, from its session, its kind and its place among those of that kind.
 
     A second try and another machine so give the same ids, even in other words, and their lines merge into one.
-    A lesson is a note that is named after its text, so its id goes by that.
+    A lesson is a note that is named after its text, so `delete_lesson_copies` does that for it.
     """
     ids: dict[str, str] = {}
     counts: Counter[NewKind] = Counter()
     for item in (claim.item for claim in sorted(claims, key=lambda claim: claim.position)):
         counts[item.kind] += 1
-        place = item.text if item.kind is NewKind.LESSON else str(counts[item.kind])
-        ids.setdefault(clean_text(item.text), derive_id(note.session, note.caught_up, item.kind, place))
+        ids.setdefault(
+            clean_text(item.text), derive_id(note.session, note.caught_up, item.kind, str(counts[item.kind]))
+        )
     return ids
 
 
