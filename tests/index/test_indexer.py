@@ -252,3 +252,13 @@ def test_remembered_answers_end_with_a_change_that_adds_no_chunk(start, vault):
     with catalog.lock:  # The indexer must not move it back meanwhile.
         catalog.move([("Old.md", "New.md")])
         assert (catalog.notes(), catalog.note("Old.md")) == (("New.md",), None)
+
+
+@pytest.mark.parametrize("padding", ["", "\n\nword" * 20_000], ids=["small", "large"])
+def test_where_stamps_miss_a_save_a_scan_finds_it_by_its_bytes(start, vault, monkeypatch, padding):
+    monkeypatch.setattr("vault_sync.index.indexer.STAMPS_MISS_SAVES", True)
+    for module in ("indexer", "entries", "lookup"):
+        monkeypatch.setattr(f"vault_sync.index.{module}.make_file_stamp", lambda status: str(status.st_size))
+    assert start({"a.md": f"heron{padding}"}).paths("heron") == ["a.md"]
+    memory = start({"a.md": f"otter{padding}"})
+    assert eventually(lambda: memory.paths("otter")) == ["a.md"] and memory.paths("heron") == []

@@ -27,6 +27,9 @@ from vault_sync.vault.sources import Source, SourceRules, find_source, is_in_sou
 from vault_sync.vault.visibility import Visibility, is_rule_path, load_visibility
 
 _BATCH_SECONDS = 0.08
+# Windows has no ctime that a save changes, so a file can get other bytes under the same stamp.
+STAMPS_MISS_SAVES = os.name == "nt"
+_COMPARING_SECONDS = 0.5
 _URGENT_UP_TO = 20  # So few changed files go to the front of the queue.
 _MAX_STARTS = 500  # With more paths than this to look at, one scan of everything is quicker.
 READERS_FROM = 400  # pending notes; fewer are done before a child has started
@@ -56,6 +59,7 @@ class Indexer:
         self._project_at = self.project_at  # with its answers remembered until the next full look
         self._in_first_scan: set[str] = set()  # The journal calls these found, not created.
         self._forced: set[str] = set()  # to be read even if unchanged, and to get new vector keys
+        self._to_compare: list[str] = []  # what is left of a round of `_find_unstamped_saves`
         self._readers: Readers | None = None
 
     def list_background_files(self) -> set[str]:
@@ -91,6 +95,8 @@ class Indexer:
             for path, status in on_disk.items()
             if path in named or path in self._forced or known.get(path) != make_file_stamp(status)
         ]
+        if STAMPS_MISS_SAVES and "" in starts:
+            changed += self._find_unstamped_saves(on_disk.keys() - changed)
         queued = dict.fromkeys(sorted(changed, key=lambda path: (not is_in_source(path), on_disk[path].st_mtime)))
         rest = {path: None for path in self.pending if path not in queued}
         self.pending = rest | queued if len(queued) <= _URGENT_UP_TO else queued | rest
@@ -121,6 +127,21 @@ class Indexer:
     def close(self) -> None:
         self._stop_readers()
         self._slow_files.close()
+
+    def _find_unstamped_saves(self, paths: Set[str]) -> list[str]:
+        """Return those of the files whose bytes have changed. Each call compares for a moment, the next goes on."""
+        self._to_compare = [path for path in self._to_compare if path in paths] or sorted(paths)
+        deadline, changed = time.monotonic() + _COMPARING_SECONDS, []
+        while self._to_compare and time.monotonic() < deadline:
+            if self._has_changed(path := self._to_compare.pop()):
+                changed.append(path)
+        return changed
+
+    def _has_changed(self, path: str) -> bool:
+        """Return whether a file's stamp or bytes differ from those in the index."""
+        indexed = self._read_indexed_state(path)[:2]
+        entry = read_entry(self._vault, path, lambda data: None, indexed)
+        return bool(entry and (entry.stamp, entry.digest) != indexed)
 
     def _stop_readers(self) -> None:
         readers, self._readers = self._readers, None
@@ -217,7 +238,7 @@ class Indexer:
         if self._uses_background:
             status = _try_stat(os.path.join(self._vault, path))
             if status and is_slow(path, status.st_size, self._options.root):
-                if not indexed or indexed[0] != make_file_stamp(status):
+                if not indexed or indexed[0] != make_file_stamp(status) or self._has_changed(path):
                     self._slow_files.add(path, make_file_stamp(status), status.st_size, self._options)
                 return None
             self._slow_files.discard(path)
