@@ -351,3 +351,12 @@ def test_a_vault_that_vanishes_during_a_commit_is_not_made_again(machine, monkey
     assert not a.vault.exists()
     away.rename(a.vault)
     assert a.sync()["commits_not_pushed"] == 0 and a.git("status", "--porcelain") == ""
+
+
+def test_changes_to_different_obsidian_settings_are_all_kept(machine):
+    a, b = machine({".obsidian/app.json": '{"vimMode": false, "tabSize": 4}'}), machine()
+    converge(a, b)
+    a.save({".obsidian/app.json": '{"vimMode": true, "tabSize": 4}'})
+    b.save({".obsidian/app.json": '{"vimMode": false, "tabSize": 2}'})
+    converge(a, b)
+    assert a.files() == b.files() == {".obsidian/app.json": '{\n  "vimMode": true,\n  "tabSize": 2\n}'}
