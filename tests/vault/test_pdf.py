@@ -108,39 +108,26 @@ def test_a_table_of_contents_can_be_read_but_is_not_searched_and_a_menu_is_searc
     assert "Otters ... 3" in searched(pdf(listing, "a", "b", "c", "d"))["Page 1"]
 
 
+BIRDS = "Herons ducks geese swans coots terns gulls rails grebes"
+
+
 @pytest.mark.parametrize(
     "pages",
     [
-        ("Scores\nHerons ........ 2\nOtters ........ 5", "Herons and otters played.", "c", "d", "e"),
+        ("Herons ........ 2\nOtters ........ 5", "Herons and otters played.", "c", "d", "e"),
         ("Herons ........ 2\nOtters ........ 3\nHerons eat otters.", "Herons eat", "Otters", "d", "e"),
-        ("Herons ........ 2\nOtters ........ 3\nBy Moorhen", "Herons", "Otters", "d", "e"),
+        (f"{BIRDS} ........ 2\nOtters ........ 3\nMoorhen", BIRDS, "Otters", "d", "e"),
     ],
 )
 def test_a_page_like_a_table_of_contents_is_searched_if_it_says_anything_of_its_own(pages):
     assert "Page 1" in searched(pdf(*pages))
 
 
-def letter_by_letter(lines, step=6.67, turn="1 0 0 1 0 0"):
-    """Draws as a browser does. These capitals are all 6.67 points wide."""
-    drawn = (
-        f"1 0 0 1 {50 + step * column} {300 - 12 * row} Tm ({letter}) Tj"
-        for row, line in enumerate(lines)
-        for column, letter in enumerate(line)
-    )
-    return f"q {turn} cm BT /F1 10 Tf {' '.join(drawn)} ET Q"
-
-
-@pytest.mark.parametrize("turn", ["1 0 0 1 0 0", "0 1 -1 0 500 0"])
-def test_a_narrow_or_sideways_list_that_a_browser_printed_has_whole_words(turn):
-    words = ["BAKE", "PEAK", "SAVE", "KEYS", "BASE"] * 2
-    assert searched(pdf(letter_by_letter(words, turn=turn)))["Page 1"].split() == words
-
-
-def test_a_widely_spaced_heading_is_one_word_and_typed_spaces_stay():
-    assert searched(pdf(letter_by_letter(["KEEPSAKE"], step=9.5), "A B C D E F")) == {
-        "Page 1": "KEEPSAKE",
-        "Page 2": "A B C D E F",
-    }
+def test_narrow_sideways_and_widely_spaced_text_that_chromium_printed_has_whole_words():
+    narrow, sideways, spaced = searched(Path(__file__).with_name("scattered_by_chromium.pdf").read_bytes()).values()
+    assert narrow.split() == ["Applicant", "Wolframite", "Needs", "a", "ramp", "Quarterly"]
+    assert sideways == "Sideways gasket label"
+    assert "WORK EXPERIENCE" in spaced and "Senior Engineer" in spaced and "A B C D E F" in spaced
 
 
 @pytest.mark.parametrize("space", ["", "\u200c"])

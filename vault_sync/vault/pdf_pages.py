@@ -8,6 +8,7 @@ import ctypes
 import io
 import math
 import re
+import statistics
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ MAX_PAGES = 3000
 _SHAPED_SCRIPT = re.compile("[\u0591-\u05c7\u0600-\u109f\u1780-\u17ff\ufb50-\ufdff\ufe70-\ufefc]")
 _UNKNOWN_LETTER = re.compile(r"[^\W\d_]{2}[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]+[^\W\d_]{2}")
 _LINE_BREAK = re.compile(r"(?<=\S)\r\n(?=\S)")
-_SPACED_CAPITALS = re.compile(r"\b(?:[A-ZÀ-ÞΑ-Я]{1,2} ){4,}[A-ZÀ-ÞΑ-Я]{1,2}\b")
+_SHORT_PIECES = re.compile(r"(?m)^(?:[^\W\d_]{1,4} ){3,60}[^\W\d_]{1,4}(?=\r?$)")
 _LETTER_GAP, _WORD_GAP = 0.1, 0.6  # the widest of each, in line heights
 _WHOLE_PAGE = [-1e5, -1e5, 1e5, 1e5]
 _STAMP_CHARACTERS = 60  # A scanner may print a date or a page number on its picture.
@@ -43,7 +44,7 @@ class Problem(StrEnum):
 @dataclass(frozen=True)
 class Page:
     text: str = ""
-    annotations: tuple[str, ...] = ()  # filled form fields, and comments
+    annotations: tuple[str, ...] = ()  # filled form fields, comments, and widely spaced headings as words
     problem: Problem | None = None
 
 
@@ -81,6 +82,7 @@ def _read_page(document: pypdfium2.PdfDocument, index: int) -> Page:
             if _count_letters(shaped) < 0.7 * _count_letters(text):
                 return Page(text, annotations, Problem.GARBLED)
             return Page(shaped, annotations, Problem.GARBLED if _UNKNOWN_LETTER.search(shaped) else None)
+        annotations += tuple(_read_spaced_headings(text_page, text))
         text = _join_scattered_letters(text_page, text)
         if _is_picture(page, text):
             return Page(text, annotations, Problem.NO_TEXT)
@@ -89,23 +91,29 @@ def _read_page(document: pypdfium2.PdfDocument, index: int) -> Page:
 
 
 def _join_scattered_letters(text_page: pypdfium2.PdfTextPage, text: str) -> str:
-    """Return the page's text without the breaks and spaces that PDFium puts inside words.
+    """Return the page's text without the line breaks that PDFium puts inside words.
 
-    Browsers draw each letter by itself. PDFium then ends a line after each one if the text is sideways, or if the page
-    has only a narrow column. It also takes the gaps in a widely spaced heading for spaces.
+    Browsers draw each letter by itself. PDFium then ends a line after most of them if the text is sideways, or if the
+    page has only a narrow column.
     """
-    letters = list(text)
-    for found in _LINE_BREAK.finditer(text):
-        if (gap := _measure_gap(text_page, text, found.start() - 1, found.end())) < _WORD_GAP:
-            letters[found.start() : found.end()] = ["", " " if gap > _LETTER_GAP else ""]
-    for found in _SPACED_CAPITALS.finditer(text):
-        gaps = {at: _measure_gap(text_page, text, at - 1, at + 1) for at in range(*found.span()) if text[at] == " "}
-        usual = sorted(gaps.values())[len(gaps) // 2]
-        for at, gap in gaps.items():
-            is_added = raw.FPDFText_IsGenerated(text_page, _find_char_index(text_page, text, at)) == 1
-            if is_added and gap < min(usual + _LETTER_GAP, _WORD_GAP):
-                letters[at] = ""
-    return "".join(letters)
+
+    def choose_separator(found: re.Match[str]) -> str:
+        gap = _measure_gap(text_page, text, found.start() - 1, found.end())
+        return "" if gap <= _LETTER_GAP else " " if gap < _WORD_GAP else found[0]
+
+    return _LINE_BREAK.sub(choose_separator, text)
+
+
+def _read_spaced_headings(text_page: pypdfium2.PdfTextPage, text: str) -> Iterator[str]:
+    """Yield each line of widely spaced letters as words. The line itself stays, since it may be a row of a table."""
+    for line in _SHORT_PIECES.finditer(text):
+        if 2 * sum(len(piece) == 1 for piece in line[0].split()) <= len(line[0].split()):
+            continue
+        gaps = {at: _measure_gap(text_page, text, at - 1, at + 1) for at in range(*line.span()) if text[at] == " "}
+        widest = min(statistics.median(gaps.values()) + _LETTER_GAP, _WORD_GAP)
+        words = "".join(text[at] for at in range(*line.span()) if gaps.get(at, math.inf) >= widest)
+        if words != line[0]:
+            yield words
 
 
 def _find_char_index(text_page: pypdfium2.PdfTextPage, text: str, at: int) -> int:
