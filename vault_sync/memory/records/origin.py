@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from vault_hook.records import PERSON, SUMMARY_MODEL
+from vault_hook.triggers import SHELL_TOOLS
 from vault_hook.where import locate_checkout, read_branch
 from vault_sync.memory.format.literal import shorten_to_line
 from vault_sync.memory.projects.identity import Project
@@ -74,6 +75,8 @@ def make_agent_origin(saver: SessionSaver, caller: Caller, project: Project | No
     root = locate_checkout(saver.find_folder(caller.cwd, session)).root if caller.cwd else ""
     turn = saver.store.last_turn(session.id) if session else []
     prompts = (step.text for step in turn if step.kind in (StepKind.PROMPT, StepKind.QUEUED))
+    # What a command changes is often a scratch file, which no record is about.
+    without_commands = [step for step in turn if step.tool not in SHELL_TOOLS]
     return Origin(
         author=caller.agent,
         time=stored_values.format_now(),
@@ -83,7 +86,7 @@ def make_agent_origin(saver: SessionSaver, caller: Caller, project: Project | No
         cwd=caller.cwd,
         branch=_read_topic_branch(root),
         prompt=shorten_to_line(remove_pasted(next(prompts, "")), _PROMPT_BYTES),
-        edited=_make_relative(list_edited_files(turn), root),
+        edited=_make_relative(list_edited_files(without_commands), root),
     )
 
 

@@ -121,9 +121,9 @@ def list_commits(steps: Sequence[Step], root: str) -> list[Commit]:
     for step in steps:
         if step.id not in done:
             continue
-        paths = (relativize_to_repository(file, root) for file in _list_files_of_call(step))
-        uncommitted |= dict.fromkeys(filter(None, paths))
-        if step.kind in (StepKind.COMMIT, StepKind.PULL_REQUEST):
+        if step.is_edit and (path := relativize_to_repository(step.text, root)):
+            uncommitted[path] = None
+        elif step.kind in (StepKind.COMMIT, StepKind.PULL_REQUEST):
             is_request = step.kind == StepKind.PULL_REQUEST
             subject, _, body = remove_trailers(step.text).partition("\n")
             made = [each for each in done[step.id].detail.split() if each.startswith("https://") == is_request]
