@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.machines import converge, everything_in
+from tests.machines import converge, everything_in, git
 from tests.records.keeping import keep, texts, working
 from tests.support import snapshot, write
 from tests.talks import Talk, checkout
@@ -87,3 +87,9 @@ def test_what_claude_says_in_a_turn_that_used_an_excluded_file_is_left_out(
     assert "happens in cart.py" in note and "[left out:" in note and "rounds half up now" in note
     assert "quokka" not in note and texts(memory) == ["Round half up."]
     assert not [step for step in memory.app.memory.store.steps(talk.session) if "40,000" in step.text]
+
+
+def test_a_remote_is_excluded_under_another_spelling_too(start, home):
+    clone = checkout(home / "pay", "work:wombat/pay.git")
+    git(clone, "config", "url.https://example.com/.insteadOf", "work:")
+    assert import_a_session(start(exclude_projects="example.com/wombat/*"), clone) == "excluded"

@@ -106,3 +106,32 @@ def test_a_table_of_contents_can_be_read_but_is_not_searched_and_a_menu_is_searc
     manual = pdf(listing, "Herons", "Otters", "c", "d")
     assert "Page 1" not in searched(manual) and "Otters ... 3" in read(manual).document.text
     assert "Otters ... 3" in searched(pdf(listing, "a", "b", "c", "d"))["Page 1"]
+
+
+BIRDS = "Herons ducks geese swans coots terns gulls rails grebes"
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        ("Herons ........ 2\nOtters ........ 5", "Herons and otters played.", "c", "d", "e"),
+        ("Herons ........ 2\nOtters ........ 3\nHerons eat otters.", "Herons eat", "Otters", "d", "e"),
+        (f"{BIRDS} ........ 2\nOtters ........ 3\nMoorhen", BIRDS, "Otters", "d", "e"),
+    ],
+)
+def test_a_page_like_a_table_of_contents_is_searched_if_it_says_anything_of_its_own(pages):
+    assert "Page 1" in searched(pdf(*pages))
+
+
+def test_narrow_sideways_and_widely_spaced_text_that_chromium_printed_has_whole_words():
+    narrow, sideways, spaced = searched(Path(__file__).with_name("scattered_by_chromium.pdf").read_bytes()).values()
+    assert narrow.split() == ["Applicant", "Wolframite", "Needs", "a", "ramp", "Quarterly"]
+    assert sideways == "Sideways gasket label"
+    assert "WORK EXPERIENCE" in spaced and "Senior Engineer" in spaced and "A B C D E F" in spaced
+
+
+@pytest.mark.parametrize("space", ["", "\u200c"])
+def test_a_persian_word_is_found_with_or_without_its_half_space(start, space):
+    memory = start({"a.md": f"دانش{space}آموزان به مدرسه رفتند", "b.md": "The heron nests."})
+    for typed in ("", "\u200c", " "):
+        assert memory.paths(f"دانش{typed}آموزان") == ["a.md"]

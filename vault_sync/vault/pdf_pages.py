@@ -6,7 +6,9 @@ pdf-inspector reads those pages again. It reads no others, as it mixes up column
 
 import ctypes
 import io
+import math
 import re
+import statistics
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -24,6 +26,9 @@ MAX_PAGES = 3000
 # Hebrew's vowel marks; the scripts from Arabic to Burmese; Khmer; and the joined forms of Arabic letters.
 _SHAPED_SCRIPT = re.compile("[\u0591-\u05c7\u0600-\u109f\u1780-\u17ff\ufb50-\ufdff\ufe70-\ufefc]")
 _UNKNOWN_LETTER = re.compile(r"[^\W\d_]{2}[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]+[^\W\d_]{2}")
+_LINE_BREAK = re.compile(r"(?<=\S)\r\n(?=\S)")
+_SHORT_PIECES = re.compile(r"(?m)^(?:[^\W\d_]{1,4} ){3,60}[^\W\d_]{1,4}(?=\r?$)")
+_LETTER_GAP, _WORD_GAP = 0.1, 0.6  # the widest of each, in line heights
 _WHOLE_PAGE = [-1e5, -1e5, 1e5, 1e5]
 _STAMP_CHARACTERS = 60  # A scanner may print a date or a page number on its picture.
 
@@ -39,7 +44,7 @@ class Problem(StrEnum):
 @dataclass(frozen=True)
 class Page:
     text: str = ""
-    annotations: tuple[str, ...] = ()  # filled form fields, and comments
+    annotations: tuple[str, ...] = ()  # filled form fields, comments, and widely spaced headings as words
     problem: Problem | None = None
 
 
@@ -77,10 +82,57 @@ def _read_page(document: pypdfium2.PdfDocument, index: int) -> Page:
             if _count_letters(shaped) < 0.7 * _count_letters(text):
                 return Page(text, annotations, Problem.GARBLED)
             return Page(shaped, annotations, Problem.GARBLED if _UNKNOWN_LETTER.search(shaped) else None)
+        annotations += tuple(_read_spaced_headings(text_page, text))
+        text = _join_scattered_letters(text_page, text)
         if _is_picture(page, text):
             return Page(text, annotations, Problem.NO_TEXT)
         is_garbled = _UNKNOWN_LETTER.search(text) or _has_unmapped_font(text_page)
         return Page(text, annotations, Problem.GARBLED if is_garbled else None)
+
+
+def _join_scattered_letters(text_page: pypdfium2.PdfTextPage, text: str) -> str:
+    """Return the page's text without the line breaks that PDFium puts inside words.
+
+    Browsers draw each letter by itself. PDFium then ends a line after most of them if the text is sideways, or if the
+    page has only a narrow column.
+    """
+
+    def choose_separator(found: re.Match[str]) -> str:
+        gap = _measure_gap(text_page, text, found.start() - 1, found.end())
+        return "" if gap <= _LETTER_GAP else " " if gap < _WORD_GAP else found[0]
+
+    return _LINE_BREAK.sub(choose_separator, text)
+
+
+def _read_spaced_headings(text_page: pypdfium2.PdfTextPage, text: str) -> Iterator[str]:
+    """Yield each line of widely spaced letters as words. The line itself stays, since it may be a row of a table."""
+    for line in _SHORT_PIECES.finditer(text):
+        if 2 * sum(len(piece) == 1 for piece in line[0].split()) <= len(line[0].split()):
+            continue
+        gaps = {at: _measure_gap(text_page, text, at - 1, at + 1) for at in range(*line.span()) if text[at] == " "}
+        widest = min(statistics.median(gaps.values()) + _LETTER_GAP, _WORD_GAP)
+        words = "".join(text[at] for at in range(*line.span()) if gaps.get(at, math.inf) >= widest)
+        if words != line[0]:
+            yield words
+
+
+def _find_char_index(text_page: pypdfium2.PdfTextPage, text: str, at: int) -> int:
+    """Return PDFium's number for the character at a place in the text, or -1. It counts places in UTF-16."""
+    return int(raw.FPDFText_GetCharIndexFromTextIndex(text_page, len(text[:at].encode("utf-16-le")) // 2))
+
+
+def _measure_gap(text_page: pypdfium2.PdfTextPage, text: str, first: int, second: int) -> float:
+    """Return the room between two characters of the text, in line heights. It is infinite if they are not in line."""
+    indexes = [_find_char_index(text_page, text, at) for at in (first, second)]
+    if min(indexes) < 0:
+        return math.inf
+    boxes = [text_page.get_charbox(index, loose=True) for index in indexes]
+    if abs(math.sin(raw.FPDFText_GetCharAngle(text_page, indexes[0]))) > 0.5:  # The line runs up or down the page.
+        boxes = [(bottom, left, top, right) for left, bottom, right, top in boxes]
+    (left, bottom, right, top), (next_left, next_bottom, next_right, next_top) = boxes
+    if top <= bottom or max(abs(next_bottom - bottom), abs(next_top - top)) > _LETTER_GAP * (top - bottom):
+        return math.inf
+    return float((max(left, next_left) - min(right, next_right)) / (top - bottom))
 
 
 def _read_shaped_text(document: pypdfium2.PdfDocument, index: int) -> str:

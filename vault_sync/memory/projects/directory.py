@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from vault_hook.exclusions import is_excluded
 from vault_hook.where import Checkout, find_project_name, locate_checkout
@@ -18,6 +19,7 @@ from vault_sync.memory.projects.identity import (
     identify_project,
     page_path,
     parse_project,
+    resolve_remote,
     set_page_properties,
 )
 from vault_sync.memory.projects.merging import merge_late_notes, merge_projects, rename_project
@@ -82,8 +84,11 @@ class Projects:
 
     def excludes(self, cwd: str) -> bool:
         """Whether the user has excluded this folder from memory."""
-        patterns = self.excluded_patterns()
-        return bool(patterns and cwd) and is_excluded(locate_checkout(cwd), self.find_name_at(cwd), patterns)
+        if not (cwd and (patterns := self.excluded_patterns())):
+            return False
+        checkout = locate_checkout(cwd)
+        forms = [checkout, *([_resolve_checkout(checkout.main, checkout.remote)] if checkout.remote else [])]
+        return any(is_excluded(each, self.find_name_at(cwd), patterns) for each in forms)
 
     def register(self, cwd: str, *, create: bool = True) -> Project | None:
         """Return the folder's project, and add this checkout to its page. Without `create`, no new page is made."""
@@ -202,3 +207,9 @@ class Projects:
         """Create the project's page, or bring its id and its `repositories` up to date."""
         with self.writer.change(Author.SERVICE, f"Note where the project {project.name} is") as change:
             change.revise(project.path, lambda text: set_page_properties(text, project, without))
+
+
+@lru_cache(maxsize=1024)
+def _resolve_checkout(main: str, remote: str) -> Checkout:
+    """Return a checkout with the remote that its ssh alias or `insteadOf` stands for. It is cached, as it runs git."""
+    return Checkout(main, main, resolve_remote(Checkout(main, main, remote, is_repository=True)), is_repository=True)
