@@ -92,6 +92,11 @@ class Database:
         """Empty the write-ahead log, so that no copy of deleted rows stays in it."""
         self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def compact(self) -> None:
+        """Write the file anew. When SQLite moves rows between pages it leaves copies, which no deletion overwrites."""
+        self.run("VACUUM")
+        self.scrub()
+
     def close(self) -> None:
         with self._lock:
             self._db.close()

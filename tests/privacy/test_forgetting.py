@@ -1,6 +1,8 @@
 """What `forget` erases, what it must leave, and what it says of both. Also pauses, which outlast the state folder."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -353,3 +355,14 @@ def test_a_commit_that_lists_many_files_loses_a_forgotten_lessons_name(machine, 
     assert "mistakes/The wombat" in laptop.git("log", "--format=%B")
     laptop.call("forget", session=talk.session)
     assert "wombat" not in everything_in(laptop.vault)
+
+
+def test_forgetting_rewrites_the_databases_so_that_no_stray_copy_of_a_row_stays(start, vault_paths, api):
+    talk = delicate_session(memory := start(), api)
+    for file in (vault_paths.changes, vault_paths.sessions, vault_paths.index):
+        with closing(sqlite3.connect(file)) as db:  # Like a row that was moved, this one is not overwritten.
+            db.executescript("PRAGMA secure_delete=OFF; CREATE TABLE stray (text)")
+            db.executemany("INSERT INTO stray VALUES (?)", [["wombat " * 500]] * 200)
+            db.executescript("DROP TABLE stray")
+    memory.call("forget", session=talk.session)
+    assert not has_wombat(vault_paths.state)

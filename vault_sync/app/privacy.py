@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from vault_sync.errors import NoteError
 from vault_sync.index import graph
 from vault_sync.index.lookup import NoteFinder
+from vault_sync.memory.format.literal import SessionLabel
 from vault_sync.memory.transcripts.private_values import mask_values_in_entry
 from vault_sync.memory.transcripts.transcript import read_private_values
 from vault_sync.operations import Json
@@ -27,11 +28,12 @@ _LOCATING_ARGUMENTS = ("old", "section", "version", "mode")
 # the label that we give to a link.
 _OWN_NAME = r"\d{4}-\d\d-\d\d [^\[\]|/\n]{1,100} \([0-9a-f]{8}\)"
 _IN_THE_FOLDER = r"sessions/\d{4}/[^\[\]|#/\n]{1,255}(?<!\.md)"
-_LABELLED = r"[^\[\]|#\n]{1,500}(?=\|(?:session|previous|earlier session)\]\])"
+_LABEL = "|".join(SessionLabel)
+_LABELLED = rf"[^\[\]|#\n]{{1,500}}(?=\|(?:{_LABEL})\]\])"
 _SESSION_NOTE = rf"(?:[^\[\]|\n]{{0,300}}/)?(?:{_OWN_NAME}|{_IN_THE_FOLDER})"
 _LINK = re.compile(rf"\[\[({_SESSION_NOTE}|{_LABELLED})(?:[#|][^\[\]\n]{{0,500}})?\]\]")
 # A quick first test. A note's own path ends in .md, and does not count.
-_SIGN_OF_A_LINK = re.compile(r" \([0-9a-f]{8}\)(?!\.md$)|sessions/\d{4}/(?!.*\.md$)|(?:session|previous)\]\]")
+_SIGN_OF_A_LINK = re.compile(rf" \([0-9a-f]{{8}}\)(?!\.md$)|sessions/\d{{4}}/(?!.*\.md$)|(?:{_LABEL})\]\]")
 
 
 def mask_private_arguments(arguments: Json, transcript: str) -> Json:

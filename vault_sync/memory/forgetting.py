@@ -2,26 +2,23 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from vault_hook.recording import name_notices
 from vault_hook.state import CALLS, State
-from vault_hook.team import list_shared
 from vault_sync.errors import NoteError
-from vault_sync.index import graph
 from vault_sync.index.queries import Label
 from vault_sync.journal import EventKind
+from vault_sync.memory import leftovers
 from vault_sync.memory.briefing.told import ToldLog
 from vault_sync.memory.records.following import SessionRecords
 from vault_sync.memory.records.traces import list_forgotten_signs, plan_removal
 from vault_sync.memory.sessions.forgotten import FORGOTTEN_FILE, hash_id, make_hash_mark, read_forgotten_marks
 from vault_sync.memory.upkeep import RecordUpkeep
 from vault_sync.notes.changes import Author
-from vault_sync.notes.undo import follow_moves
 from vault_sync.vault.stored_values import short_id
 
 _CLEANED = "forgotten.json"
@@ -37,6 +34,7 @@ class Removal:
     removed: tuple[str, ...]  # the paths of its notes and of its notebook entries
     staying: tuple[str, ...]  # notes that Claude wrote in it, entries that it shares, and the user's that link to it
     shared_in: tuple[str, ...]  # the projects whose team's file has records of it
+    other_states: tuple[str, ...]  # this machine's state folders for other vaults, which have it too
 
 
 class SessionEraser:
@@ -100,61 +98,27 @@ class SessionEraser:
 
     def _erase_session(self, id_: str) -> Removal:
         """Delete a session's notes, records and stored steps, and report what was deleted and what remains."""
-        sessions, catalog = self._sessions, self._sessions.notes.catalog
+        sessions = self._sessions
         unindexed = sessions.unindexed.find_everywhere().get(id_, ())
         copies = [*sessions.copies_of(id_), sessions.path_of(id_), *unindexed]
         notes = list(filter(None, dict.fromkeys(copies)))
-        linking = {other for path in notes for other in graph.find_backlinks(catalog, path)}
         signs = self._following.read_signs(id_, notes)
-        shared = [
-            entry.path
-            for entry in self._following.store.notebook.all(with_archive=True)
-            if any(signs.is_link(each.session) for each in entry.occurrences)
-        ]
+        written = [*leftovers.list_written_notes(self._following, id_), *leftovers.list_entries(self._following, signs)]
+        mentioning = leftovers.list_possible_mentions(self._following, notes)
         removed = self._following.erase(signs)
         # By these, another machine finds the names in its own logs.
         self._add_marks(map(hash_id, (*signs.paths, *removed)))
-        written = self._list_written_notes(id_)
         self._told.forget(id_, removed)
         self._drop_steps(id_)
-        self._upkeep.drop_leftovers()
-        vault = sessions.notes.vault
-        of_obsidian = (file.relative_to(vault).as_posix() for file in sorted(vault.glob(".obsidian*/*.json")))
-        mentioning = (*sorted(linking), *of_obsidian, *self._following.list_facts_and_copies())
-        staying = [*written, *shared, *(path for path in mentioning if signs.may_be_in(self._read_note(path)))]
-        shared_in = tuple(
-            project.name
-            for project in self._projects.all()
-            if any(own in signs.record_ids for own, *_ in list_shared(str(sessions.notes.vault / project.folder)))
-        )
+        self._upkeep.compact_state()
+        staying = [*written, *(path for path in mentioning if signs.may_be_in(self._read_note(path)))]
         return Removal(
-            id_, tuple(removed), tuple(path for path in dict.fromkeys(staying) if path not in removed), shared_in
+            session=id_,
+            removed=tuple(removed),
+            staying=tuple(path for path in dict.fromkeys(staying) if path not in removed),
+            shared_in=tuple(leftovers.list_sharing_projects(self._projects, signs)),
+            other_states=tuple(leftovers.list_other_states(Path(self._state.folder), id_)),
         )
-
-    def list_other_states(self, id_: str) -> list[str]:
-        """Return this machine's other state folders that have a session's text. Moving a vault leaves one behind."""
-        own, found = Path(self._state.folder), []
-        for file in sorted(own.parent.glob("*/sessions.sqlite")):
-            with suppress(sqlite3.Error), closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as db:
-                if (
-                    file.parent != own
-                    and db.execute("SELECT 1 FROM sessions WHERE id = ? AND steps > 0", [id_]).fetchone()
-                ):
-                    found.append(str(file.parent))
-        return found
-
-    def _list_written_notes(self, id_: str) -> list[str]:
-        """Return the notes that Claude wrote or edited in a session, as far as this machine knows of them."""
-        vault, journal = self._sessions.notes.vault, self._following.journal
-        events, moves = journal.events(EventKind.NOTE_WRITTEN), journal.events(EventKind.NOTE_MOVED)
-        paths = [
-            follow_moves(moves, each.path, each.time)
-            for each in events
-            if each.path and each.detail.get("session") == id_
-        ]
-        files = (Path(os.path.realpath(path)) for _, path in self._sessions.store.list_markdown_edits([id_]))
-        paths += [file.relative_to(vault).as_posix() for file in files if file.is_relative_to(vault)]
-        return [path for path in paths if (vault / path).is_file()]
 
     def _clean_state(self, marks: frozenset[str]) -> None:
         """Remove the sessions that have these forgotten marks from the state folder, and from notes written here."""
@@ -171,7 +135,10 @@ class SessionEraser:
             if hash_id(session.id) in marks:
                 self._drop_steps(session.id)
         self._told.forget_where(lambda session: hash_id(session) in marks)
-        self._upkeep.drop_leftovers()
+        if remover or signs:
+            self._upkeep.compact_state()
+        else:  # The marks of deleted notes bring us here too.
+            self._upkeep.drop_leftovers()
 
     def _drop_steps(self, id_: str) -> None:
         """Delete a session's stored transcript steps, and clear the path of its note."""

@@ -14,6 +14,7 @@ from vault_sync.memory.records.history import move_ticked_lines
 from vault_sync.memory.records.lesson_copies import delete_lesson_copies
 from vault_sync.memory.records.search import RecordSearch
 from vault_sync.memory.sessions.forgotten import make_deletion_mark, read_forgotten_marks
+from vault_sync.notes import swap
 from vault_sync.vault.layers import Layer
 
 
@@ -86,6 +87,16 @@ class RecordUpkeep:
         self._told.drop_outdated(catalog.notes(Layer.MISTAKES))
         self._tracker.index.scrub()
         catalog.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def compact_state(self) -> None:
+        """Rewrite the databases that hold text, so that no piece of a forgotten session stays in them. It is slow."""
+        self.drop_leftovers()
+        with swap.WRITING:  # An open change knows its rows by their numbers.
+            self._store.writer.log.compact()
+        self._store.sessions.store.compact()
+        self._tracker.index.compact()
+        for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+            self._store.notes.catalog.rows(statement)
 
     def _find_unmarked_deletions(self) -> dict[str, str]:
         """Return the path of each session's note that was written here and deleted, even before the tracker saw it."""

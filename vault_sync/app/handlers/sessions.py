@@ -67,7 +67,7 @@ def forget_session(app: Application, request: ops.Forget, caller: Caller) -> ops
         in_git_history=bool(names) and (bool(removal.removed) or f"({short_id(removal.session)})" in names),
         staying=removal.staying,
         shared_in=removal.shared_in,
-        other_states=tuple(app.memory.eraser.list_other_states(removal.session)),
+        other_states=removal.other_states,
         obstacle=obstacle,
         is_history_clean=bool(repository) and not obstacle,
         remote=mask_url_passwords(app.settings().backup_remote),

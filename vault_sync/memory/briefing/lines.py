@@ -14,8 +14,8 @@ from vault_sync.memory.projects import page
 from vault_sync.memory.projects.page import Section
 from vault_sync.memory.records.origin import name_topic_branch
 from vault_sync.memory.records.store import sort_newest_first
-from vault_sync.memory.sessions.claude_memory import INDEX_NAME, list_copies, list_writers
 from vault_sync.memory.sessions.lookup import SessionNotes, tag_session
+from vault_sync.memory.sessions.memory_copies import INDEX_NAME, list_copies, list_writers
 from vault_sync.memory.sessions.reading import SessionNote
 from vault_sync.memory.sessions.tasks import make_task_key
 from vault_sync.notes.keys import split_keys

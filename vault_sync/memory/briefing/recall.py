@@ -11,7 +11,7 @@ from vault_sync.index.vectors import VectorIndex
 from vault_sync.memory.briefing.remarks import Remarks
 from vault_sync.memory.records.search import RecordSearch, format_record
 from vault_sync.memory.records.store import RecordStore
-from vault_sync.memory.sessions.claude_memory import list_copies
+from vault_sync.memory.sessions.memory_copies import list_copies
 from vault_sync.memory.sessions.store import Memo
 from vault_sync.memory.transcripts.steps import remove_pasted
 from vault_sync.operations.hooks import RecalledItem

@@ -11,8 +11,8 @@ from vault_sync.memory.briefing.project_index import Chore, NoteRow, ProjectInde
 from vault_sync.memory.mistakes.notebook import parse_mistake
 from vault_sync.memory.projects.directory import Projects
 from vault_sync.memory.projects.page import is_old_page
-from vault_sync.memory.sessions.claude_memory import COPY_NAME, list_copies
 from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.memory_copies import COPY_NAME, list_copies
 from vault_sync.memory.sessions.reading import SessionNote
 from vault_sync.vault.conflicts import is_conflict_copy
 from vault_sync.vault.layers import Layer

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from enum import StrEnum
 
 from vault_hook.signatures import TERMINAL_CODE
 from vault_sync.tokens import truncate, truncate_with_ellipsis
@@ -18,6 +19,14 @@ _ACTIVE = re.compile(
 _RUNS = re.compile(
     r"dataview|datacore|templater|js-engine|meta-bind|button|^run-|^(?:query|tasks|base)$", re.IGNORECASE
 )
+
+
+class SessionLabel(StrEnum):
+    """The labels of our links to a session's note. They show that a link leads to one, even after a rename."""
+
+    OWN = "session"  # that a record or an occurrence comes from
+    PREVIOUS = "previous"
+    EARLIER = "earlier session"  # that a fork continues
 
 
 def strip_control_codes(text: str) -> str:

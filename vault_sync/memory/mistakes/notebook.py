@@ -10,7 +10,7 @@ from vault_hook.records import PERSON
 from vault_hook.signatures import find_cause_line, make_signature
 from vault_hook.triggers import find_trigger_problem, parse_trigger, split_triggers
 from vault_sync.errors import InputError
-from vault_sync.memory.format.literal import format_wikilink, make_file_name, strip_control_codes
+from vault_sync.memory.format.literal import SessionLabel, format_wikilink, make_file_name, strip_control_codes
 from vault_sync.memory.format.parts import (
     Part,
     add_missing_items,
@@ -55,7 +55,7 @@ class Occurrence:
     def line(self) -> str:
         words = [
             self.time,
-            self.session and format_wikilink(self.session, "session"),
+            self.session and format_wikilink(self.session, SessionLabel.OWN),
             self.source and f"`{self.source}`",
         ]
         return f"- {' '.join(filter(None, words))} ^{self.id}"

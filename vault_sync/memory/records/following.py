@@ -12,7 +12,7 @@ from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
 from vault_sync.index.queries import Label
 from vault_sync.journal import Journal
-from vault_sync.memory.format.literal import format_wikilink
+from vault_sync.memory.format.literal import SessionLabel, format_wikilink
 from vault_sync.memory.format.parts import Part, find_part, join_parts, put_part, split_parts
 from vault_sync.memory.mistakes.shares import restore_session_text, take_session_text
 from vault_sync.memory.projects.page import add_recipe_comment
@@ -21,9 +21,9 @@ from vault_sync.memory.records.history import add_to_history
 from vault_sync.memory.records.store import RecordStore, Scope
 from vault_sync.memory.records.traces import SessionSigns, TraceRemover, read_signs, remove_records
 from vault_sync.memory.sessions import note
-from vault_sync.memory.sessions.claude_memory import is_copy_written_in, list_copies
 from vault_sync.memory.sessions.forgotten import FORGOTTEN_FILE, make_deletion_mark, read_forgotten_marks
 from vault_sync.memory.sessions.lookup import find_session_hash
+from vault_sync.memory.sessions.memory_copies import is_copy_written_in, list_copies
 from vault_sync.memory.sessions.unindexed import list_discarded_notes
 from vault_sync.notes.changes import Author
 from vault_sync.notes.keys import update_properties
@@ -163,7 +163,7 @@ class SessionRecords:
         """Link a session's records to its note again, after the user has restored the deleted note."""
         with self.store.writer.change(Author.SERVICE, "Link records to their session again") as change:
             self._set_session(
-                change, lambda record: record.session == short_id(session), format_wikilink(path, "session")
+                change, lambda record: record.session == short_id(session), format_wikilink(path, SessionLabel.OWN)
             )
 
     def restore_hidden_records(self, path: str) -> None:

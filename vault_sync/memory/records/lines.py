@@ -19,7 +19,7 @@ from vault_hook.records import (
     split_id,
 )
 from vault_sync.errors import NoteError
-from vault_sync.memory.format.literal import escape_line, format_inline_code, format_wikilink
+from vault_sync.memory.format.literal import SessionLabel, escape_line, format_inline_code, format_wikilink
 from vault_sync.memory.projects.page import find_section_end
 from vault_sync.operations.records import Record
 
@@ -60,7 +60,7 @@ def make_entry(record: Record) -> Entry:
         record.date,
         record.branch and f"on {record.branch if is_plain_branch else _format_code_span(record.branch)}",
         *map(_format_code_span, record.files),
-        record.session and format_wikilink(record.session, "session"),
+        record.session and format_wikilink(record.session, SessionLabel.OWN),
     ]
     box = "[ ] " if record.kind is RecordKind.OPEN else ""
     line = f"- {box}{escape_text(record.text)} ({', '.join(filter(None, origin))}) ^{record.id}"

@@ -12,9 +12,9 @@ from vault_sync.memory.format.parts import find_part, split_parts
 from vault_sync.memory.mistakes.notebook import OCCURRENCES, Occurrence, read_occurrences
 from vault_sync.memory.mistakes.shares import take_session_text
 from vault_sync.memory.records import lines
-from vault_sync.memory.sessions.claude_memory import COPY_NAME, is_copy_written_in, is_unedited_copy
 from vault_sync.memory.sessions.forgotten import hash_id, make_hash_mark
 from vault_sync.memory.sessions.lookup import find_session_hash
+from vault_sync.memory.sessions.memory_copies import COPY_NAME, is_copy_written_in, is_unedited_copy
 from vault_sync.memory.sessions.reading import read_session_note
 from vault_sync.notes.line_edits import encode_like
 from vault_sync.vault.facts import SESSION_DIGITS, take_session_facts

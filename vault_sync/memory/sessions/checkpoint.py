@@ -17,7 +17,7 @@ from vault_sync.index.queries import Label
 from vault_sync.journal import EventKind, Journal
 from vault_sync.memory.format import citations
 from vault_sync.memory.format.citations import make_relative
-from vault_sync.memory.format.literal import format_inline_code, format_wikilink
+from vault_sync.memory.format.literal import SessionLabel, format_inline_code, format_wikilink
 from vault_sync.memory.projects.directory import Projects
 from vault_sync.memory.projects.identity import Project
 from vault_sync.memory.sessions import note
@@ -32,6 +32,7 @@ from vault_sync.memory.sessions.heading import (
     update_extracted_title,
 )
 from vault_sync.memory.sessions.lookup import SessionNotes
+from vault_sync.memory.sessions.memory_copies import list_copies
 from vault_sync.memory.sessions.pauses import Pauses
 from vault_sync.memory.sessions.placing import find_work_folder, register_session
 from vault_sync.memory.sessions.store import Memo, SaveReason, Session, SessionState, SessionStore
@@ -261,14 +262,15 @@ def _list_links(
     for other in sessions.latest_first(project.name) if project else ():
         ended_before = any(updated <= started for updated in catalog.list_label_values(other, Label.UPDATED))
         if other != path and ended_before and may_show(other):
-            links.append(f"Previous session: {format_wikilink(other, 'previous')}")
+            links.append(f"Previous session: {format_wikilink(other, SessionLabel.PREVIOUS)}")
             break
     if session.parent and (parent := sessions.path_of(session.parent)):
-        links.append(f"Continues: {format_wikilink(parent, 'earlier session')}")
+        links.append(f"Continues: {format_wikilink(parent, SessionLabel.EARLIER)}")
     related: list[str] = []
+    copies = [path for path, *_ in list_copies(catalog)]  # A link would keep the name of one that is forgotten.
     for prompt in [turn.text for turn in turns if turn.kind == StepKind.PROMPT][:6]:
         # By keywords alone, so that the links do not depend on whether the model happens to be loaded.
-        found = recall(catalog, None, prompt, Filters(layer=Layer.TOPIC, without=tuple(related)), 100, may_show)
+        found = recall(catalog, None, prompt, Filters(layer=Layer.TOPIC, without=(*related, *copies)), 100, may_show)
         if found and len(related) < _RELATED:
             related.append(found[0].path)
     return links + [f"Related: {format_wikilink(other)}" for other in related]

@@ -6,7 +6,7 @@ A copy's name has the origin of its file, which is one folder on one machine, an
 import math
 import os
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,16 +17,15 @@ from vault_hook.state import WINDOWS, State
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError, naming_note
 from vault_sync.faults import Faults
-from vault_sync.index.catalog import Catalog
 from vault_sync.memory.format.literal import escape_markdown, make_file_name
-from vault_sync.memory.projects.identity import Project
 from vault_sync.memory.sessions.checkpoint import SessionSaver
 from vault_sync.memory.sessions.forgotten import hash_id, read_forgotten_marks
+from vault_sync.memory.sessions.memory_copies import INDEX_NAME, is_unedited_copy, list_copies, replace_body
 from vault_sync.memory.sessions.store import Memo, Session
 from vault_sync.memory.transcripts.transcript import read_private_values
 from vault_sync.notes import swap
 from vault_sync.notes.changes import Author
-from vault_sync.notes.keys import split_keys, update_properties
+from vault_sync.notes.keys import split_keys
 from vault_sync.notes.writer import OpenChange
 from vault_sync.redaction import PRIVATE, redact_for_storage
 from vault_sync.redaction.private import mask_private_values
@@ -35,9 +34,6 @@ from vault_sync.vault.stored_values import format_time, short_id
 
 # Hashes of the files that were copied, so that a deleted copy stays so, and of the lines that must not be.
 COPIES_FILE = ".vault-sync-copies"
-COPY_NAME = re.compile(r"([^/]+) \(Claude Code ([0-9a-f]{8})\)\.md$")
-INDEX_NAME = INDEX_FILE.removesuffix(".md")
-_WRITTEN_IN = "written_in"  # a copy's property: the hashes of the sessions that changed its file
 _MOST_FILES, _LARGEST_FILE = 1000, 1_000_000
 _INDEX_LINE = re.compile(r"\s*(?:[-*+] +)?\[([^\[\]]*)\]\((?:\./)?([^()]+\.md)\)(.*)")
 _DISTINCTIVE_LINE = 30  # A withheld line of this many characters is also withheld from any other file.
@@ -113,7 +109,7 @@ class ClaudeMemory:
                 with suppress(NoteError):  # The user keeps that folder out of the memory.
                     if is_ours and (body := screen.make_body(parts, f"{origin} {name}", old, name in withheld)):
                         change.revise(
-                            path, partial(_replace_body, body=body, project=project, writers=writers.get(name, ()))
+                            path, partial(replace_body, body=body, project=project, writers=writers.get(name, ()))
                         )
                         marks.add(mark)
                     elif is_ours and old:
@@ -197,26 +193,6 @@ class _PrivacyScreen:
         return "\n\n".join(dict.fromkeys(blocks))
 
 
-def list_copies(catalog: Catalog, project: str | None = None) -> list[tuple[str, str, str]]:
-    """Return the path, the file's name and the origin of each copy in a project, in none (""), or in any (None)."""
-
-    def search() -> list[tuple[str, str, str]]:
-        paths = (path for path in catalog.notes(project=project) if "(Claude Code " in path)
-        return [(path, found[1], found[2]) for path in paths if (found := COPY_NAME.search(path))]
-
-    return catalog.cached(("copies", project), search)
-
-
-def list_writers(copy: str) -> list[str]:
-    """Return the hashes of the sessions that changed a copy's file."""
-    return read_properties(copy).all(_WRITTEN_IN)
-
-
-def is_copy_written_in(session_hash: str, path: str, text: str) -> bool:
-    """Whether a note is the copy of a memory file that this session changed."""
-    return bool(COPY_NAME.search(path)) and session_hash in list_writers(text)
-
-
 def _list_files(folder: Path) -> Listing:
     """Return the time and size of each markdown file, by its path in the folder."""
     files = {}
@@ -279,24 +255,6 @@ def _compile_mask(line: str) -> re.Pattern[str]:
 def _has_words(line: str) -> bool:
     """Whether a line has a letter or a digit, and is no code fence."""
     return bool(re.search(r"\w", line)) and not line.lstrip(" \t>").startswith(("```", "~~~"))
-
-
-def _replace_body(copy: str, body: str, project: Project | None, writers: Iterable[str]) -> str:
-    """Return a copy with a new text. Properties that the user has added stay."""
-    if copy and not is_unedited_copy(copy):
-        return copy
-    written_in = list_writers(copy)
-    if not written_in or split_keys(copy).body.split() != body.split():
-        written_in = sorted({*written_in, *map(short_id, writers)})
-    note = update_properties(
-        copy, {"project": project.link if project else "", "imported": short_id(*body.split()), _WRITTEN_IN: written_in}
-    )
-    return f"{note.removesuffix(split_keys(note).body)}{body}\n"
-
-
-def is_unedited_copy(copy: str) -> bool:
-    """Whether a copy's text still fits the checksum that it was written with."""
-    return read_properties(copy).first("imported") == short_id(*split_keys(copy).body.split())
 
 
 def _remove_imported(change: OpenChange, home: Path, origin: str) -> list[str]:
