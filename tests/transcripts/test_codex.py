@@ -10,7 +10,7 @@ from tests.support import run, run_json, snapshot, write
 from tests.talks import Talk
 from vault_sync.memory.sessions.reading import read_session_note
 from vault_sync.memory.transcripts import codex
-from vault_sync.memory.transcripts.transcript import zstd
+from vault_sync.memory.transcripts.opening import zstd
 
 pytestmark = pytest.mark.slow
 

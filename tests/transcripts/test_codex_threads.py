@@ -9,7 +9,8 @@ from tests.rollouts import Rollout
 from vault_sync.memory.sessions.past import find_transcripts
 from vault_sync.memory.transcripts import codex
 from vault_sync.memory.transcripts.codex import extract_typed_text
-from vault_sync.memory.transcripts.transcript import count_skipped_lines, read_steps, zstd
+from vault_sync.memory.transcripts.opening import zstd
+from vault_sync.memory.transcripts.transcript import count_skipped_lines, read_steps
 
 HERONS = "Plan the move of the heron service, please."
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from vault_sync.errors import NoteError
 from vault_sync.files import find_paths
 from vault_sync.memory.transcripts.clients import Opening
+from vault_sync.memory.transcripts.opening import MOST_CONVERTED
 from vault_sync.memory.transcripts.transcript import SUFFIXES, find_source, read_lines
 
 
@@ -65,5 +66,5 @@ def _inspect_file(file: Path, size: int) -> Transcript:
         return Transcript(file)
     if has_json:
         return Transcript(file, problem=Problem.UNRECOGNISED, reason="it is no transcript of Claude Code or Codex")
-    reason = "no line of it is a JSON object (a transcript is no array, and each of its lines ends in a line feed)"
+    reason = "no line of it is a JSON object" + (", and it is too large to convert" if size > MOST_CONVERTED else "")
     return Transcript(file, problem=Problem.UNREADABLE, reason=reason)

@@ -4,19 +4,17 @@ No client promises its format, so whatever is not understood is skipped. `count_
 """
 
 import json
-import os
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import cast
 
-from vault_sync.errors import NoteError
 from vault_sync.memory.format.literal import shorten_to_line
 from vault_sync.memory.transcripts import claude_code, codex
 from vault_sync.memory.transcripts.clients import Entry, LineReader, TranscriptSource
 from vault_sync.memory.transcripts.entries import get_object, get_string, parse_object
+from vault_sync.memory.transcripts.opening import is_converted, open_transcript
 from vault_sync.memory.transcripts.private_values import (
     collect_values_before,
     find_values,
@@ -24,12 +22,6 @@ from vault_sync.memory.transcripts.private_values import (
     mask_values_in_entry,
 )
 from vault_sync.memory.transcripts.steps import Step
-from vault_sync.vault.note import open_regular
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MAX_LINE_BYTES = 64_000_000
 SUFFIXES = (".jsonl", ".jsonl.zst")
@@ -47,11 +39,12 @@ def find_source(entry: Entry) -> TranscriptSource | None:
 def read_steps(file: Path, offset: int) -> Iterator[tuple[list[Step], int]]:
     """Yield the steps of each whole line from `offset` on, with the offset after that line.
 
-    At offset 0, the steps in the session's earlier files come first. A compressed file is always read whole,
-    and its last offset is its size.
+    At offset 0, the steps in the session's earlier files come first. A file that has to be converted is always
+    read whole, and its last offset is its size.
     """
     first = next(filter(None, (find_source(entry) for entry, _ in read_lines(file, 0))), None)
-    start = end = 0 if _is_compressed(file) else offset
+    is_read_whole = is_converted(file)
+    start = end = 0 if is_read_whole else offset
     needs_earlier_lines = bool(first and first.NEEDS_EARLIER_LINES)
     suspended = _suspended_readers.pop((file, start), None)
     readers = suspended or {source: source.make_line_reader() for source in SOURCES}
@@ -67,7 +60,7 @@ def read_steps(file: Path, offset: int) -> Iterator[tuple[list[Step], int]]:
         steps = read(entry)
         if end > start:
             yield steps, end
-    if _is_compressed(file):
+    if is_read_whole:
         yield [], file.stat().st_size
     elif needs_earlier_lines and end:
         _suspended_readers[file, end] = readers
@@ -80,7 +73,7 @@ def read_lines(file: Path, offset: int) -> Iterator[tuple[Entry, int]]:
 
     What the user has given in `<private>` tags is taken out of every later line.
     """
-    with _open_transcript(file) as lines:
+    with open_transcript(file) as lines:
         private = _find_private_values(file, offset)
         lines.seek(offset)
         while line := lines.readline(MAX_LINE_BYTES):
@@ -96,7 +89,7 @@ def read_lines(file: Path, offset: int) -> Iterator[tuple[Entry, int]]:
 def count_skipped_lines(file: Path) -> Counter[str]:
     """Return how many of the file's lines cannot be read, by the reason."""
     skipped: Counter[str] = Counter()
-    with _open_transcript(file) as lines:
+    with open_transcript(file) as lines:
         while line := lines.readline(MAX_LINE_BYTES):
             entry = _parse_line(line)
             if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
@@ -120,7 +113,7 @@ def _find_private_values(file: Path, offset: int) -> frozenset[str]:
     """Return the values given before `offset`, and in the files that this one continues."""
     values: frozenset[str] = frozenset()
     for each in [*_list_earlier_files(file), file]:
-        with _open_transcript(each) as lines:
+        with open_transcript(each) as lines:
             values |= collect_values_before(
                 lines, offset if each == file else sys.maxsize, MAX_LINE_BYTES, _find_given_values
             )
@@ -141,25 +134,8 @@ def _find_session(file: Path) -> str:
 
 
 def _read_first_line(file: Path) -> Entry:
-    with _open_transcript(file) as lines:
+    with open_transcript(file) as lines:
         return _parse_line(lines.readline(MAX_LINE_BYTES)) or {}
-
-
-def _is_compressed(file: Path) -> bool:
-    return file.suffix == ".zst"
-
-
-@contextmanager
-def _open_transcript(file: Path) -> Iterator[IO[bytes]]:
-    """Open a transcript for reading its lines as bytes, and decompress it if need be."""
-    with (
-        open_regular(Path(os.path.realpath(file)), sys.maxsize) as raw,
-        open(raw.fileno(), "rb", closefd=False) as lines,
-    ):
-        try:
-            yield cast(IO[bytes], zstd.ZstdFile(lines)) if _is_compressed(file) else lines
-        except (zstd.ZstdError, EOFError) as error:
-            raise NoteError(f"it cannot be decompressed ({error})") from error
 
 
 def _parse_line(line: bytes, private: Collection[str] = ()) -> Entry | None:
