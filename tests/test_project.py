@@ -39,6 +39,7 @@ ORDER = [
     "memory.briefing",
     "memory.migrations",
     "memory.upkeep",
+    "memory.leftovers",
     "memory.forgetting",
     "memory.rescan",
     "app",

@@ -52,10 +52,21 @@ def test_changes_are_titled_by_words_that_no_commit_subject_has_and_forgetting_e
         ]
     )
     messages = git(vault, "log", "--format=%s")
-    assert "Reword the record" in messages and not re.search("okapi|tapir|Redis", messages)
+    assert "Reword the record" in messages and not re.search("okapi|tapir|Redis|Tags", messages)
     run("forget", talk.session)
     page.reload()
     assert not re.search("okapi|tapir", page.content())
+
+
+def test_changes_to_notebook_entries_are_titled_by_words_that_their_messages_lack(start):
+    memory = start({"mistakes/Tags.md": LESSON.format("Sign tags."), "mistakes/Keys.md": LESSON.format("Lock keys.")})
+    memory.call("record_mistake", title="Fed the okapi", problem="It fell ill.", fix="Fast.", rule="Never feed it.")
+    memory.call("curate", action="close", paths=["mistakes/Tags.md", "mistakes/Keys.md"])
+    closed, recorded = memory.call("show_changes").data["changes"]
+    assert closed["title"] == "Review: close “Sign tags”, “Lock keys”"
+    assert recorded["title"] == "Record “Never feed it”"
+    messages = [memory.app.writer.log.find(each["id"]).message for each in (closed, recorded)]
+    assert messages == ["Review: close 2 notes", "Record a mistake"]
 
 
 def test_ended_records_come_latest_first_and_name_their_successors_by_words(start, serve, page, api, vault):

@@ -3,7 +3,6 @@
 from vault_sync.errors import InputError
 from vault_sync.memory.format.literal import escape_line, shorten_to_line
 from vault_sync.memory.format.reader import MemoryNotes
-from vault_sync.memory.sessions.callers import Caller
 from vault_sync.notes.writer import NoteWriter
 from vault_sync.operations.facts import Remembered
 from vault_sync.redaction import redact_for_storage
@@ -29,7 +28,7 @@ def list_facts(notes: MemoryNotes, project: str) -> dict[str, list[Fact]]:
     return {path: facts for path in paths if (facts := notes.read(path, _read_current_facts))}
 
 
-def record_fact(writer: NoteWriter, path: str, key: str, value: str, caller: Caller) -> Remembered:
+def record_fact(writer: NoteWriter, path: str, key: str, value: str, agent: str, session: str) -> Remembered:
     """Append a fact to the note at `path`, unless it has that value already. An empty value withdraws the fact."""
     key = " ".join(shorten_to_line(redact_for_storage(key), 80).translate(_MARKUP_AS_SPACES).split()).lstrip("-*+ ")
     if not key:
@@ -45,12 +44,12 @@ def record_fact(writer: NoteWriter, path: str, key: str, value: str, caller: Cal
             return text
         time = max(stored_values.format_now(), old.time if old else "")  # Another machine's clock may be ahead.
         id_ = stored_values.short_id(key, value, time, str(len(known)))  # A repeated value gets its own id.
-        if caller.session:
-            id_ = _make_session_fact_id(caller.session, id_, {fact.id for fact in known})
+        if session:
+            id_ = _make_session_fact_id(session, id_, {fact.id for fact in known})
         return add_facts(text, [format_fact(key, value, time, id_)])
 
     # The message has no key, since it would outlast a forgotten fact.
-    with writer.change(caller.agent, "Record a fact") as change:
+    with writer.change(agent, "Record a fact") as change:
         change.revise(path, with_fact)
     changed = bool(change.paths)
     return Remembered(path, key, value, old.value if old and changed else None, changed)

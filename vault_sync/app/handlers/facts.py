@@ -16,7 +16,8 @@ def record_fact(app: Application, request: ops.RecordFact, caller: Caller) -> op
             app.memory.saver.admit_caller(caller, caller.session)
     project = app.memory.projects.register_named(request.project, caller.cwd)
     folder = f"{project.folder}/" if project else app.memory.notes.root
-    remembered = facts.record_fact(app.writer, f"{folder}facts.md", request.key, request.value, caller)
+    path = f"{folder}facts.md"
+    remembered = facts.record_fact(app.writer, path, request.key, request.value, caller.agent, caller.session)
     app.journal.record(EventKind.FACT_RECORDED, remembered.path)
     app.refresh_snapshot()
     return remembered

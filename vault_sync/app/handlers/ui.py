@@ -169,7 +169,7 @@ def _edit_entry(app: Application, item: ops.InboxItem, request: ops.AnswerItem) 
     if not item.is_entry:
         raise InputError("That item is not about one entry of the notebook.")
     if request.answer is ops.Answer.REWORD:
-        with app.writer.change(Author.PERSON, f"Reword {path}") as change:
+        with app.writer.change(Author.PERSON, "Reword a mistake") as change:
             change.revise(path, partial(notebook.replace_rule, markdown=words))
         return
     check_trigger(words)
@@ -177,7 +177,7 @@ def _edit_entry(app: Application, item: ops.InboxItem, request: ops.AnswerItem) 
     if words != ", ".join(item.triggers):
         triggers = split_triggers(words)
         values |= {"trigger": triggers if triggers[1:] else words, "triggers": ""}
-    with app.writer.change(Author.PERSON, f"Make a hard rule of {path}") as change:
+    with app.writer.change(Author.PERSON, "Make a hard rule of a mistake") as change:
         change.revise(path, partial(update_properties, values=values))
     app.journal.record(EventKind.NOTE_CURATED, path, action=CurateAction.PROMOTE)
 
