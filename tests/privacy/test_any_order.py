@@ -31,6 +31,7 @@ class Story:
         self.talks, self.notes = {}, set()  # by mark
         self.hidden, self.forgotten, self.paused = [set(), set()], [set(), set()], set()
         self.never_pushed, self.has_synced = set(), False
+        self.copied = set()  # open notes that a machine other than their home has copied since the last sync
         self.homes = {}  # the machine on which each mark's note is changed, so that no two edits clash
 
     def new_mark(self, side):
@@ -42,7 +43,7 @@ class Story:
         return f"{folder}/{self.chance.randrange(10**9)}.md"
 
     def files_of(self, side, mark):
-        """The note that the mark belongs to, wherever it is now. Restoring a moved note's old path makes a second."""
+        """The note that the mark belongs to, wherever it is now. A restore copies it if git missed its move."""
         sign = f"session: {self.talks[mark].session}" if mark in self.talks else f"Of herons {mark}"
         machine = self.machines[side]
         return [machine.vault / path for path, text in sorted(machine.files().items()) if sign in text]
@@ -151,9 +152,13 @@ class Story:
         machine.app.backups.commit_now()
         paths = sorted({*machine.git("-c", "core.quotePath=off", "log", "--name-only", "--format=").split("\n")})
         path = self.chance.choice([path for path in paths if path.endswith(".md")] or ["Missing.md"])
+        files = set(machine.files())
         with suppress(VaultSyncError):
             versions = machine.call("history", note=path).data["versions"]
             machine.call("history", note=path, restore=self.chance.choice(versions)["version"])
+        if path not in files:
+            others = {mark for mark in {*self.talks, *self.notes} - self.hidden[side] if self.homes[mark] != side}
+            self.copied |= {mark for mark in others if machine.vault / path in self.files_of(side, mark)}
 
     def lose_state(self, side):
         old = self.machines[side]
@@ -179,6 +184,9 @@ class Story:
             settings.save(machine.vault, backup_remote="")
         for known in (self.hidden, self.forgotten):
             known[:] = [known[0] | known[1], known[0] | known[1]]
+        for hidden in self.hidden:
+            hidden -= self.copied  # Its home could not hide a copy that it did not have.
+        self.copied.clear()
 
     def settle(self, side):
         for _ in range(2):

@@ -231,6 +231,21 @@ def test_restoring_an_old_version_brings_back_nothing_of_a_forgotten_session(mac
     assert texts(laptop) == ["Be brief."] and "wombat" not in str(laptop.files()).lower()
 
 
+def test_a_hidden_note_loses_its_link_to_a_session_that_another_machine_forgot(machine, api):
+    laptop, desk = machine(), machine()
+    talk = delicate_session(laptop, api)
+    converge(laptop, desk)
+    catch_up(desk)
+    later = later_session(desk, api).path()
+    desk.save({later: desk.read(later).replace("---\n", "---\nprivate: true\n", 1)})
+    catch_up(desk)
+    laptop.call("forget", session=talk.session)
+    converge(laptop, desk)
+    catch_up(desk)
+    desk.app.memory.eraser.erase_forgotten_sessions()
+    assert "Previous session: (forgotten)" in desk.read(later) and not has_wombat(desk.vault)
+
+
 def test_another_machine_drops_the_links_that_it_made_to_a_forgotten_session(machine, api):
     laptop, desk = machine(), machine()
     talk = delicate_session(laptop, api)
@@ -245,6 +260,44 @@ def test_another_machine_drops_the_links_that_it_made_to_a_forgotten_session(mac
     for job in desk.app.memory.list_frequent_jobs():
         job()
     assert not has_wombat(desk.app.vault_paths.state) and "wombat" not in str(desk.files()).lower()
+
+
+@pytest.mark.parametrize("arrival", ["by a merge", "by a merge, and mended by the next", "by another program"])
+def test_a_link_that_arrives_after_the_forgetting_goes_too(machine, remote, api, arrival):
+    laptop, desk = machine(), machine()
+    talk = delicate_session(laptop, api)
+    converge(laptop, desk)
+    catch_up(desk)
+    later = later_session(desk, api).path()
+    assert "wombat" in desk.read(later)
+    settings.save(laptop.vault, backup_remote="")  # so that nothing arrives too early
+    laptop.call("forget", session=talk.session)
+    laptop.sync()
+    laptop.app.memory.eraser.erase_forgotten_sessions()
+    if arrival == "by another program":
+        laptop.save({later: desk.read(later)})
+    else:
+        settings.save(laptop.vault, backup_remote=str(remote))
+        converge(laptop, desk)
+    if "mended" in arrival:
+        catch_up(desk)
+        desk.app.memory.eraser.erase_forgotten_sessions()
+        converge(desk, laptop)
+    catch_up(laptop)
+    laptop.app.memory.eraser.erase_forgotten_sessions()
+    assert "Previous session: (forgotten)" in laptop.read(later)
+    assert not has_wombat(laptop.vault) and not has_wombat(laptop.app.vault_paths.state)
+
+
+def test_the_old_path_of_a_moved_note_is_not_restored_as_a_second_note(machine):
+    laptop = machine({"wiki/Plan.md": "The wombat merger.\n"})
+    (laptop.vault / "wiki/Plan.md").rename(laptop.vault / "Moved.md")
+    first = laptop.call("history", note="wiki/Plan.md").data["versions"][-1]["version"]
+    laptop.save({"Moved.md": "The merger is off.\n"})
+    with pytest.raises(NoteError, match=r"moved to Moved\.md"):
+        laptop.call("history", note="wiki/Plan.md", restore=first)
+    laptop.call("history", note="Moved.md", restore=first)
+    assert has_wombat(laptop.vault) == ["Moved.md"]
 
 
 @pytest.mark.parametrize("how", ["ignored", "private", "ignored by git too"])

@@ -222,6 +222,7 @@ class Application:
         self.memory.sessions.unindexed.look_again()
         self.indexing.queue_paths(paths)
         self.indexing.wait(_ARRIVAL_SECONDS)
+        self.memory.eraser.look_for_forgotten(paths)  # The next merge may replace them, and leave traces in the index.
 
     def _plan_erasure(self) -> MakeCleaner | None:
         """Return what plans the removal of forgotten sessions from git's history, or None if none is forgotten."""

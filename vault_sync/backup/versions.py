@@ -175,6 +175,12 @@ class NoteHistory:
                     f"{cause}, and this would put hidden text where Claude can read it. "
                     f"To see that version, use --show {version.id}"
                 )
+            # A second copy would stay open when the first is hidden.
+            later = self._follow_renames(path, latest) if now is None else {}
+            if moved := next((each for each in later if (self.finder.vault / each).exists()), ""):
+                raise NoteError(
+                    f"it was moved to {moved}. Restore it under that name, or see that version with --show {version.id}"
+                )
             if now and now != content and is_uncommitted:
                 copy = make_conflict_path(path, now)
                 change.rewrite(change.vault / copy, lambda there: now)
@@ -199,17 +205,21 @@ class NoteHistory:
 
     def _was_renamed_and_hidden(self, path: str, latest: Version) -> bool:
         """Return whether git's renames lead from a deleted note to a hidden one. Its text may have changed since."""
-        visibility, seen = load_visibility(self.finder.vault), {path}
-        while (target := self._find_rename_target(path, latest)) and target not in seen:
+        visibility = load_visibility(self.finder.vault)
+        for target, version in self._follow_renames(path, latest).items():
             if (self.finder.vault / target).exists():
                 return is_hidden_file(visibility, target)
-            path, latest = target, self._list_versions(target)[0]
-            if find_hidden_moves(
-                visibility, {path: read_version(latest)}
-            ):  # Git does not see a folder that it ignores.
+            # Git does not see a folder that it ignores.
+            if find_hidden_moves(visibility, {target: read_version(version)}):
                 return True
-            seen.add(path)
         return False
+
+    def _follow_renames(self, path: str, latest: Version) -> dict[str, Version]:
+        """Return each path that a deleted note had afterwards, oldest first, with its latest version there."""
+        later: dict[str, Version] = {}
+        while (path := self._find_rename_target(path, latest)) and path not in later:
+            later[path] = latest = self._list_versions(path)[0]
+        return later
 
     def _find_rename_target(self, path: str, latest: Version) -> str:
         """Return the path to which a note's latest version renamed it, or ""."""

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +16,12 @@ from vault_sync.journal import EventKind
 from vault_sync.memory import leftovers
 from vault_sync.memory.briefing.told import ToldLog
 from vault_sync.memory.records.following import SessionRecords
-from vault_sync.memory.records.traces import list_forgotten_signs, plan_removal
+from vault_sync.memory.records.traces import SessionSigns, list_forgotten_signs, plan_removal
 from vault_sync.memory.sessions.forgotten import FORGOTTEN_FILE, hash_id, make_hash_mark, read_forgotten_marks
 from vault_sync.memory.upkeep import RecordUpkeep
 from vault_sync.notes.changes import Author
+from vault_sync.vault.names import is_note_name
+from vault_sync.vault.note import read_bytes
 from vault_sync.vault.stored_values import short_id
 
 _CLEANED = "forgotten.json"
@@ -44,6 +47,9 @@ class SessionEraser:
         self._following, self._upkeep, self._told = following, upkeep, told
         self._sessions, self._projects = following.store.sessions, following.store.projects
         self._state, self._followed_marks = state, frozenset[str]()
+        self._changes = self._sessions.notes.catalog.follow_changes()
+        self._changes.take()  # From here on it has paths, such as those that changed while the service was down.
+        self._quoted = deque[SessionSigns]()  # forgotten sessions that a note has brought back; any thread may add
 
     def forget(self, given: str) -> Removal:
         """Mark a session as forgotten, and remove it.
@@ -62,9 +68,11 @@ class SessionEraser:
 
     def erase_forgotten_sessions(self) -> None:
         """Erase from this machine the sessions that another machine has forgotten. Cheap when there are none."""
-        catalog = self._sessions.notes.catalog
+        catalog, changed = self._sessions.notes.catalog, self._changes.take()
         if not (marks := read_forgotten_marks(self._sessions.notes.vault)):
             return
+        has_new_marks = marks != self._followed_marks and self._state.read(_CLEANED).get("marks") != _hash_marks(marks)
+        self.look_for_forgotten([*(changed or ()), *(self._following.list_own_notes() if has_new_marks else ())])
         # A merge brings a note back if another machine had edited it.
         returned = catalog.cached(
             marks, lambda: {id_ for id_, _ in catalog.list_labelled_notes(Label.SESSION) if hash_id(id_) in marks}
@@ -72,12 +80,35 @@ class SessionEraser:
         with self._projects.lock:
             for id_ in returned:
                 self._erase_session(id_)
-            if marks != self._followed_marks:
-                # Cleaning reads the whole undo log, so it is not repeated at each start.
-                if (digest := short_id(*sorted(marks))) != self._state.read(_CLEANED).get("marks"):
-                    self._clean_state(marks)
-                    self._state.keep("", _CLEANED, {"marks": digest})
-                self._followed_marks = marks
+            has_erased = self._erase_quoted([self._quoted.popleft() for _ in range(len(self._quoted))])
+            if has_new_marks:
+                has_erased |= self._clean_state(marks)
+            if has_erased:
+                self._upkeep.compact_state()
+            elif has_new_marks:  # They are those of deleted notes.
+                self._upkeep.drop_leftovers()
+            if has_new_marks:  # They have all our notes and the whole undo log read, which no start should repeat.
+                self._state.keep("", _CLEANED, {"marks": _hash_marks(marks)})
+            self._followed_marks = marks
+
+    def look_for_forgotten(self, changed: Iterable[str]) -> None:
+        """Have a forgotten session erased again if one of these notes quotes it.
+
+        Another machine can write such a note before it hears of the forgetting, and deliver it at any later time.
+        """
+        paths = list(filter(is_note_name, changed))
+        if paths and (marks := read_forgotten_marks(self._sessions.notes.vault)):
+            remover = plan_removal(self._read_notes(paths), marks)
+            if remover and any(remover.clean_file(path, data) != data for path, data in self._read_notes(paths)):
+                self._quoted.extend(remover.sessions)
+
+    def _erase_quoted(self, quoted: Iterable[SessionSigns]) -> bool:
+        """Remove these sessions from our notes, unless a note has their path again. Return whether any was removed."""
+        vault = self._sessions.notes.vault
+        gone = [signs for signs in quoted if not any((vault / path).exists() for path in signs.paths)]
+        for signs in gone:
+            self._following.erase(signs)
+        return bool(gone)
 
     def _add_marks(self, marks: Iterable[str]) -> None:
         """Add these marks to the vault's list of what is forgotten."""
@@ -120,14 +151,12 @@ class SessionEraser:
             other_states=tuple(leftovers.list_other_states(Path(self._state.folder), id_)),
         )
 
-    def _clean_state(self, marks: frozenset[str]) -> None:
-        """Remove the sessions that have these forgotten marks from the state folder, and from notes written here."""
+    def _clean_state(self, marks: frozenset[str]) -> bool:
+        """Remove the sessions that have these marks from the state folder. Return whether its logs had any."""
         vault, log = self._sessions.notes.vault, self._projects.writer.log
         # What this machine wrote before it heard of the forgetting may quote the session, in the vault and in the log.
         remover = plan_removal(log.iter_versions(), marks)
-        for quoted in remover.sessions if remover else ():
-            if not any((vault / path).exists() for path in quoted.paths):
-                self._following.erase(quoted)
+        self._erase_quoted(remover.sessions if remover else ())
         logged = {*self._following.journal.list_paths(), *log.list_paths()}
         if signs := list_forgotten_signs((path for path in logged if not (vault / path).exists()), marks):
             self._following.clean_logs(signs, gone=())
@@ -135,10 +164,7 @@ class SessionEraser:
             if hash_id(session.id) in marks:
                 self._drop_steps(session.id)
         self._told.forget_where(lambda session: hash_id(session) in marks)
-        if remover or signs:
-            self._upkeep.compact_state()
-        else:  # The marks of deleted notes bring us here too.
-            self._upkeep.drop_leftovers()
+        return bool(remover or signs)
 
     def _drop_steps(self, id_: str) -> None:
         """Delete a session's stored transcript steps, and clear the path of its note."""
@@ -146,8 +172,17 @@ class SessionEraser:
         self._sessions.store.drop_text(id_)
         Path(self._state.folder, CALLS, name_notices(id_)).unlink(missing_ok=True)
 
+    def _read_notes(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Yield the path and the bytes of each note that can be read."""
+        return ((path, data) for path in paths if (data := self._read_note(path)))
+
     def _read_note(self, path: str) -> bytes:
         """Return a note's bytes, or b"" if it cannot be read."""
         with suppress(OSError, NoteError):
-            return (self._sessions.notes.vault / path).read_bytes()
+            return read_bytes(self._sessions.notes.vault / path)
         return b""
+
+
+def _hash_marks(marks: Iterable[str]) -> str:
+    """Return one hash for a set of marks."""
+    return short_id(*sorted(marks))

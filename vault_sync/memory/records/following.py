@@ -85,19 +85,9 @@ class SessionRecords:
 
     def erase(self, signs: SessionSigns) -> list[str]:
         """Remove a session from every note that vault-sync writes, hidden or not. Return the paths of deleted notes."""
-        sessions, vault = self.store.sessions, self.store.notes.vault
+        vault = self.store.notes.vault
         remover = TraceRemover([signs], [*self._list_pages(), *self._list_page_copies(), *list_discarded_notes(vault)])
-        root = vault / self.store.notes.root
-        entries = [*root.glob("mistakes/**/*.md"), *root.glob("archive/mistakes/**/*.md")]  # Some may be private.
-        ours = [
-            *remover.pages,
-            *(file.relative_to(vault).as_posix() for file in entries),
-            *sessions.notes.catalog.notes(Layer.MISTAKES),
-            *self.list_facts_and_copies(),
-            *sessions.notes.catalog.notes(label=Label.SESSION),
-            *(path for paths in sessions.unindexed.paths().values() for path in paths),
-            *signs.paths,
-        ]
+        ours = [*remover.pages, *self.list_own_notes(), *signs.paths]
         with self.store.writer.change(Author.SERVICE, "Remove a forgotten session") as change:
             # Its own notes go last, so that after a crash the rest is still found.
             for path in sorted(dict.fromkeys(ours), key=lambda path: path in signs.paths):
@@ -126,6 +116,20 @@ class SessionRecords:
         for path in log.list_paths():
             log.rewrite(path, (lambda data: None) if path in names else partial(_clean_file, remover, path))
         log.drop_empty_changes()
+
+    def list_own_notes(self) -> list[str]:
+        """Return the paths of the notes that vault-sync writes, hidden or not."""
+        notes = self.store.notes
+        root = notes.vault / notes.root
+        entries = [*root.glob("mistakes/**/*.md"), *root.glob("archive/mistakes/**/*.md")]  # Some may be private.
+        return [
+            *self._list_pages(),
+            *(file.relative_to(notes.vault).as_posix() for file in entries),
+            *notes.catalog.notes(Layer.MISTAKES),
+            *self.list_facts_and_copies(),
+            *notes.catalog.notes(label=Label.SESSION),
+            *(path for paths in self.store.sessions.unindexed.paths().values() for path in paths),
+        ]
 
     def list_facts_and_copies(self) -> list[str]:
         """Return the paths of the notes that keep facts, and of the copies of Claude Code's memory, even if private."""
