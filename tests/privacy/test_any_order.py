@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import time
+import uuid
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -211,6 +212,8 @@ class Story:
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VAULT_SYNC_TEST_SEEDS", 3))))
 def test_what_is_hidden_or_forgotten_comes_out_nowhere(machine, remote, api, seed, home, monkeypatch):
+    ids = random.Random(seed)  # They are in file names, whose order decides what the story picks.
+    monkeypatch.setattr("tests.talks.uuid", mock.Mock(uuid4=lambda: uuid.UUID(int=ids.getrandbits(128), version=4)))
     machines = [machine({".vault-sync-ignore": "attic/\n"}, remote=None) for _ in range(2)]
     story = Story(seed, machines, api, remote)
     hiding = [story.hide, story.hide, story.forget, story.forget, story.pause]
