@@ -83,6 +83,21 @@ def test_they_are_hidden_and_shown_with_the_note(start, api, folder):
         assert "closes in May" in memory.search("wombat merger closes") and "in May (" not in talk.note()
 
 
+@pytest.mark.parametrize("by", ["history", "an editor"])
+def test_an_old_version_of_the_facts_brings_back_none_of_a_hidden_session(machine, api, folder, by):
+    path = two_sessions(laptop := machine(remote=None), api, folder).path()
+    old, version = laptop.read("facts.md"), laptop.call("history", note="facts.md").data["versions"][0]["version"]
+    edit(laptop, "---\n", "---\nprivate: true\n", path)
+    if by == "history":
+        laptop.call("history", note="facts.md", restore=version)
+    else:
+        laptop.save({"facts.md": old})
+        catch_up(laptop)
+    assert "wombat" not in laptop.read("facts.md") + all_told(api, laptop, SUBJECT)
+    edit(laptop, "private: true\n", "", path)
+    assert laptop.read("facts.md").count("in May") == 1
+
+
 @pytest.mark.parametrize("is_copied_first", [True, False])
 def test_an_imported_sessions_memory_file_never_reaches_the_first_push(machine, api, folder, is_copied_first):
     laptop, talk = machine(remote=None), Talk(api).exchange("Note what we know of the merger, please.")

@@ -58,11 +58,14 @@ class RecordUpkeep:
                 with suppress(NoteError):  # A page is private. The records stay in the note until it is not.
                     self._following.restore_hidden_records(path)
             changed = self._changes.take()
-            has_lost_notes = changed is None or not all(map(self._store.notes.catalog.note, changed))
+            notes = [self._store.notes.catalog.note(path) for path in changed or ()]
+            has_lost_notes = changed is None or not all(notes)
+            # A restore or a merge can bring back a hidden session's fact.
+            has_new_facts = any(note and note.layer is Layer.FACTS for note in notes)
             if has_lost_notes:
                 self._tracker.lost_sessions.update(self._find_unmarked_deletions())
             has_lost_sessions = self._follow_sessions()
-            self._following.follow_missing_notes(is_thorough=has_lost_notes or bool(shown))
+            self._following.follow_missing_notes(is_thorough=has_lost_notes or has_new_facts or bool(shown))
             if has_lost_sessions:
                 self.drop_leftovers()
         self._followed = state

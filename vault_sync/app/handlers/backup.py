@@ -63,6 +63,7 @@ def show_history(
         restored = past.restore(path, version, latest=versions[0])
         app.backups.commit_now()
         app.journal.record(EventKind.NOTE_RESTORED, path, version=restored.version)
+        app.refresh_snapshot()  # This takes out again what the version had of hidden sessions.
         return restored
     if request.show:
         with naming_note("show", path):
