@@ -170,14 +170,15 @@ class NoteHistory:
             self.writer.change(Author.PERSON, f"Restore {path} as of {version.time}") as change,
         ):
             now = swap.read(file)
-            if cause := self._find_exposure_risk(path, version, latest, now):
+            later = {} if now else self._follow_renames(path, latest)
+            if cause := self._find_exposure_risk(path, version, latest, now, later):
                 raise NoteError(
                     f"{cause}, and this would put hidden text where Claude can read it. "
                     f"To see that version, use --show {version.id}"
                 )
             # A second copy would stay open when the first is hidden.
-            later = self._follow_renames(path, latest) if now is None else {}
-            if moved := next((each for each in later if (self.finder.vault / each).exists()), ""):
+            moved = next((each for each in later if (self.finder.vault / each).exists()), "")
+            if moved and now is None:
                 raise NoteError(
                     f"it was moved to {moved}. Restore it under that name, or see that version with --show {version.id}"
                 )
@@ -188,7 +189,9 @@ class NoteHistory:
             swap.merge_into_file(file, now, content, change.rewrite)
         return Restored(path, version.id, message)
 
-    def _find_exposure_risk(self, path: str, version: Version, latest: Version, now: Content) -> str:
+    def _find_exposure_risk(
+        self, path: str, version: Version, latest: Version, now: Content, later: dict[str, Version]
+    ) -> str:
         """Return why restoring this version would make hidden text visible, or "" if it would not."""
         visibility = load_visibility(self.finder.vault)
         if not is_document(path) or visibility.hides(path) or is_private(path, read_version(version)):
@@ -200,13 +203,13 @@ class NoteHistory:
             return "that version is from an ignored folder"
         if now:
             return ""
-        is_hidden = find_hidden_moves(visibility, {path: last_content}) or self._was_renamed_and_hidden(path, latest)
+        is_hidden = find_hidden_moves(visibility, {path: last_content}) or self._was_renamed_and_hidden(later)
         return "the note was moved into an ignored folder, or moved and made private" if is_hidden else ""
 
-    def _was_renamed_and_hidden(self, path: str, latest: Version) -> bool:
-        """Return whether git's renames lead from a deleted note to a hidden one. Its text may have changed since."""
+    def _was_renamed_and_hidden(self, later: dict[str, Version]) -> bool:
+        """Return whether a deleted note's later paths lead to a hidden note. Its text may have changed since."""
         visibility = load_visibility(self.finder.vault)
-        for target, version in self._follow_renames(path, latest).items():
+        for target, version in later.items():
             if (self.finder.vault / target).exists():
                 return is_hidden_file(visibility, target)
             # Git does not see a folder that it ignores.
