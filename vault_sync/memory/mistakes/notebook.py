@@ -29,6 +29,7 @@ from vault_sync.vault.note import Note
 from vault_sync.vault.properties import read_properties
 from vault_sync.vault.stored_values import RECORD_ID, STATUSES, MistakeStatus, is_item_with_id, short_id
 
+NOTEBOOK_FOLDERS = ("mistakes/", "archive/mistakes/")  # below the vault's root
 ORDER = ("Rule", "Problem", "Error", "Fix", "Occurrences", "Outcomes")
 RULE, PROBLEM, ERROR, FIX, OCCURRENCES, OUTCOMES = ORDER
 PROMOTE_FROM = 3

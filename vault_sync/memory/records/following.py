@@ -14,6 +14,7 @@ from vault_sync.index.queries import Label
 from vault_sync.journal import Journal
 from vault_sync.memory.format.literal import SessionLabel, format_wikilink
 from vault_sync.memory.format.parts import Part, find_part, join_parts, put_part, split_parts
+from vault_sync.memory.mistakes.notebook import NOTEBOOK_FOLDERS
 from vault_sync.memory.mistakes.shares import restore_session_text, take_session_text
 from vault_sync.memory.projects.page import add_recipe_comment
 from vault_sync.memory.records import lines
@@ -121,7 +122,9 @@ class SessionRecords:
         """Return the paths of the notes that vault-sync writes, hidden or not."""
         notes = self.store.notes
         root = notes.vault / notes.root
-        entries = [*root.glob("mistakes/**/*.md"), *root.glob("archive/mistakes/**/*.md")]  # Some may be private.
+        entries = [
+            file for folder in NOTEBOOK_FOLDERS for file in root.glob(f"{folder}**/*.md")
+        ]  # Some may be private.
         return [
             *self._list_pages(),
             *(file.relative_to(notes.vault).as_posix() for file in entries),

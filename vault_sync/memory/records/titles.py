@@ -11,7 +11,7 @@ from contextlib import suppress
 from vault_hook.records import ID, PAGE, find_records
 from vault_sync.encoding import decode
 from vault_sync.errors import NoteError
-from vault_sync.memory.mistakes.notebook import parse_mistake
+from vault_sync.memory.mistakes.notebook import NOTEBOOK_FOLDERS, parse_mistake
 from vault_sync.memory.records.lessons import read_lesson
 from vault_sync.notes.changes import Change, FileChange
 from vault_sync.operations.ui import quote_start, replace_with_quotes
@@ -43,7 +43,7 @@ def make_change_title(change: Change, root: str) -> str:
 
 def _is_entry(path: str, root: str) -> bool:
     """Whether a path is that of a notebook entry."""
-    return is_note_name(path) and path.startswith((f"{root}mistakes/", f"{root}archive/mistakes/"))
+    return is_note_name(path) and any(path.startswith(root + folder) for folder in NOTEBOOK_FOLDERS)
 
 
 def _list_entry_texts(file: FileChange, root: str) -> Iterator[tuple[str, str]]:
