@@ -71,6 +71,7 @@ class SessionEraser:
         catalog, changed = self._sessions.notes.catalog, self._changes.take()
         if not (marks := read_forgotten_marks(self._sessions.notes.vault)):
             return
+        # New marks make us read all our notes and the whole undo log. The stored hash spares each start that work.
         has_new_marks = marks != self._followed_marks and self._state.read(_CLEANED).get("marks") != _hash_marks(marks)
         self.look_for_forgotten([*(changed or ()), *(self._following.list_own_notes() if has_new_marks else ())])
         # A merge brings a note back if another machine had edited it.
@@ -85,9 +86,9 @@ class SessionEraser:
                 has_erased |= self._clean_state(marks)
             if has_erased:
                 self._upkeep.compact_state()
-            elif has_new_marks:  # They are those of deleted notes.
+            elif has_new_marks:  # Deleting a session's note adds a mark too, but leaves nothing to erase.
                 self._upkeep.drop_leftovers()
-            if has_new_marks:  # They have all our notes and the whole undo log read, which no start should repeat.
+            if has_new_marks:
                 self._state.keep("", _CLEANED, {"marks": _hash_marks(marks)})
             self._followed_marks = marks
 
